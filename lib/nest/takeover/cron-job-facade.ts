@@ -86,6 +86,9 @@ export function cronJobFacade(
       ),
   };
   Object.defineProperties(facade, Object.getOwnPropertyDescriptors(behaviour));
+  // In cron 3, which @nestjs/schedule 4 and 5 bring, `isActive` is called `running`.
+  if ('running' in specimen)
+    Object.defineProperty(facade, 'running', { get: () => handle.offered });
   return { handle, facade };
 }
 

@@ -1,9 +1,10 @@
-import type { CronOptions } from '@nestjs/schedule';
+import { Cron, type CronOptions, Interval, Timeout } from '@nestjs/schedule';
 import type { JobRegistration } from '../../engine/work.js';
 import { show } from '../../task/errors.js';
 import type { TaskPolicy } from '../../task/policy.js';
 import { zoneOfOffset } from '../../time/zone.js';
 import { logger } from '../logger.js';
+import { unsupported } from './unsupported.js';
 
 /** The decorators of `@nestjs/schedule`. */
 export type StockDecorator = '@Cron' | '@Interval' | '@Timeout';
@@ -19,7 +20,7 @@ type StockJob = Pick<JobRegistration, 'when' | 'fallbackPolicy' | 'stopped' | 'u
   readonly stockPolicy?: TaskPolicy;
 };
 
-// The package does not export these keys. They are the same in its versions 6 and 12.
+// The package does not export these keys. They are the same from its version 4 to 12.
 const NAME_KEY = 'SCHEDULER_NAME';
 const OPTION_KEYS: [StockDecorator, string][] = [
   ['@Cron', 'SCHEDULE_CRON_OPTIONS'],
@@ -36,6 +37,27 @@ export function stockMarksOf(method: object): StockMark[] {
       options: Reflect.getMetadata(key, method) as StockMark['options'],
     }),
   );
+}
+
+/** Throws unless we can read what the installed decorators store: a renamed key would hide every job. */
+export function checkStockKeys(): void {
+  const name = 'probe';
+  const cron = { name, timeZone: 'UTC' };
+  const probes: [StockDecorator, MethodDecorator, StockMark['options']][] = [
+    ['@Cron', Cron('0 0 * * *', cron), { ...cron, cronTime: '0 0 * * *' }],
+    ['@Interval', Interval(name, 1000), { timeout: 1000 }],
+    ['@Timeout', Timeout(name, 1000), { timeout: 1000 }],
+  ];
+  for (const [decorator, decorate, options] of probes) {
+    const method = { value: (): void => {} };
+    decorate({}, name, method);
+    const [mark] = stockMarksOf(method.value);
+    const isReadable =
+      mark?.decorator === decorator &&
+      mark.name === name &&
+      Object.entries(options).every(([key, value]) => Object(mark.options)[key] === value);
+    if (!isReadable) throw unsupported(`the metadata of ${decorator} was not recognized`);
+  }
 }
 
 /** A stock decorator's options in our terms. */

@@ -6,8 +6,9 @@ import type { JobDefinition } from '../discovery/job-definition.js';
 import { logger } from '../logger.js';
 import { instanceOf, type ProviderFinder, type Wrapper } from '../provider-finder.js';
 import { type CronJob, cronJobFacade } from './cron-job-facade.js';
-import type { StockDecorator } from './stock-marks.js';
+import { checkStockKeys, type StockDecorator } from './stock-marks.js';
 import { timerFacade } from './timer-facade.js';
+import { unsupported } from './unsupported.js';
 
 interface StockExplorer {
   explore?: () => void;
@@ -70,18 +71,20 @@ export class StockTakeover {
 
   /** Runs while Nest creates providers, so before any `onModuleInit`, whatever the order of imports. */
   static async of(finder: ProviderFinder): Promise<StockTakeover> {
+    checkStockKeys();
     // By name too: a library may bring its own copy of the package.
     const registries = await Promise.all(
       finder
         .where((wrapper) => wrapper.token === SchedulerRegistry || isStock(wrapper, 'doesExist'))
         .map(instanceOf<SchedulerRegistry>),
     );
-    const stockOptions = await Promise.all(
+    const stockModules = new Set(
       finder
-        .where((wrapper) => wrapper.token === 'SCHEDULE_MODULE_OPTIONS' && isInStockModule(wrapper))
-        .map((options) =>
-          silence(finder.where((it) => it.host === options.host && isStock(it, 'explore'))[0]),
-        ),
+        .where((wrapper) => isStockOptions(wrapper) || isStock(wrapper, 'lookupSchedulers'))
+        .map(({ host }) => host),
+    );
+    const stockOptions = await Promise.all(
+      [...stockModules].map((host) => silence(finder.where((wrapper) => wrapper.host === host))),
     );
     const takeover = new StockTakeover(new SchedulerRegistry(), stockOptions);
     takeover.share(takeover.registry, true);
@@ -152,17 +155,28 @@ function isStock(wrapper: Wrapper, method: string): boolean {
   return isInStockModule(wrapper) && hasMethod(wrapper.metatype, method);
 }
 
+function isStockOptions(wrapper: Wrapper): boolean {
+  return isInStockModule(wrapper) && wrapper.token === 'SCHEDULE_MODULE_OPTIONS';
+}
+
 function hasMethod(type: unknown, method: string): boolean {
   const prototype = (type as { prototype?: Record<string, unknown> } | null)?.prototype;
   return typeof prototype?.[method] === 'function';
 }
 
-/** Makes a stock explorer find nothing, and gives the options of its module. */
-async function silence(wrapper: Wrapper | undefined): Promise<ScheduleModuleOptions> {
+/** Makes the explorer among a stock module's providers find nothing, and gives the module's options. */
+async function silence(providers: Wrapper[]): Promise<ScheduleModuleOptions> {
+  const wrapper = providers.find((it) => isStock(it, 'explore'));
   const explorer = wrapper && (await instanceOf<StockExplorer>(wrapper));
-  if (explorer?.moduleOptions === undefined) throw unsupported('its explorer was not recognized');
+  // Version 4.0 has no options, and runs every kind of job.
+  const options = providers.some(isStockOptions)
+    ? explorer?.moduleOptions
+    : { cronJobs: true, intervals: true, timeouts: true };
+  if (explorer === undefined || options === undefined) {
+    throw unsupported('its explorer was not recognized');
+  }
   explorer.explore = () => {};
-  return explorer.moduleOptions;
+  return options;
 }
 
 /** A stopped job, whose classes are those of the app's own copy of `cron`, on which we do not depend. */
@@ -179,8 +193,4 @@ function makeStockCronJob(): CronJob {
   orchestrator.addCron(() => {}, { name: 'specimen', cronTime: '* * * * *', disabled: true });
   orchestrator.mountCron();
   return registry.getCronJob('specimen');
-}
-
-function unsupported(cause: string): Error {
-  return new Error(`Cannot take over from this version of @nestjs/schedule: ${cause}. Use 6 or 12`);
 }
