@@ -1,12 +1,18 @@
 import type { MigrationInterface } from 'typeorm';
 import { lockMigrations } from '../locks/sql/migrations.js';
-import { taskMigrations } from '../store/migrations.js';
+import { stepMigration, tablesMigration } from '../store/migrations.js';
+import { STEPS } from '../store/schema/steps/index.js';
 import type { TableOptions } from '../store/tables.js';
 
 /**
- * The TypeORM migrations that make the scheduler's tables, for `createTables: false`. Give it the
- * module's `schema` and `tablePrefix`, and spread the result into the DataSource's `migrations`.
+ * The TypeORM migrations that make and upgrade the scheduler's tables, for `createTables: false`.
+ * Give it the module's `schema` and `tablePrefix`, and spread the result into the DataSource's
+ * `migrations`. A release that changes the tables adds to the list.
  */
 export function schedulerMigrations(options: TableOptions = {}): (new () => MigrationInterface)[] {
-  return [...taskMigrations(options), ...lockMigrations(options)];
+  return [
+    tablesMigration(options),
+    ...lockMigrations(options),
+    ...STEPS.map((step) => stepMigration(step, options)),
+  ];
 }

@@ -1,19 +1,20 @@
 import type { MigrationInterface, QueryRunner } from 'typeorm';
-import { withinTransaction } from './connection/connection.js';
+import { type Connection, withinTransaction } from './connection/connection.js';
 import { dataSourceOf } from './connection/joined-connection.js';
 import { queryOn } from './connection/pooled-connection.js';
-import { familyOf } from './connection/server.js';
-import { createTables, dropStatements } from './schema/prepare.js';
+import { type Family, familyOf } from './connection/server.js';
+import { checkServer, createTables, dropStatements } from './schema/prepare.js';
+import { applyStep, revertStep } from './schema/run-step.js';
+import type { Step } from './schema/step.js';
 import { DEFAULT_PREFIX, type TableOptions, tablesOf } from './tables.js';
 
 /** TypeORM orders migrations by the time that ends their names, and remembers them by those names. */
 const FORMAT_1 = 1798156800000;
 
-/** The migrations of the engine's tables. */
-export function taskMigrations(options: TableOptions = {}): (new () => MigrationInterface)[] {
-  const place = [options.schema, options.tablePrefix ?? DEFAULT_PREFIX].filter(Boolean).join('_');
+/** The migration that makes the engine's tables in format 1. */
+export function tablesMigration(options: TableOptions): new () => MigrationInterface {
   class CreateSchedulerTables implements MigrationInterface {
-    readonly name = `CreateTables_${place}${FORMAT_1}`;
+    readonly name = `CreateTables_${placeOf(options)}${FORMAT_1}`;
 
     async up(runner: QueryRunner): Promise<void> {
       const dataSource = dataSourceOf(runner);
@@ -30,5 +31,43 @@ export function taskMigrations(options: TableOptions = {}): (new () => Migration
       }
     }
   }
-  return [CreateSchedulerTables];
+  return CreateSchedulerTables;
+}
+
+/** The migration of a step. It does nothing where a boot has made the step already. */
+export function stepMigration(step: Step, options: TableOptions): new () => MigrationInterface {
+  const run = async (runner: QueryRunner, change: typeof revertStep): Promise<void> => {
+    const dataSource = dataSourceOf(runner);
+    const family = familyOf(dataSource);
+    const connection = connectionOf(runner, family);
+    const product = await checkServer(connection, family);
+    await change(connection, { family, product, tables: tablesOf(dataSource, options) }, step);
+  };
+
+  return class SchedulerStep implements MigrationInterface {
+    // A second apart, which leaves the times between them to the lock table's migrations.
+    readonly name = `${step.name}_${placeOf(options)}${FORMAT_1 + 1000 * step.number}`;
+
+    up(runner: QueryRunner): Promise<void> {
+      return run(runner, applyStep);
+    }
+
+    down(runner: QueryRunner): Promise<void> {
+      return run(runner, revertStep);
+    }
+  };
+}
+
+function placeOf({ schema, tablePrefix }: TableOptions): string {
+  return [schema, tablePrefix ?? DEFAULT_PREFIX].filter(Boolean).join('_');
+}
+
+/** Joins the migrations' transaction, or opens its own under `transaction: 'none'`. */
+function connectionOf(runner: QueryRunner, family: Family): Connection {
+  const joined = withinTransaction((statement) => queryOn(runner, family, statement));
+  if (runner.isTransactionActive) return joined;
+  return {
+    query: joined.query,
+    transaction: (work) => runner.manager.transaction(() => work(joined)),
+  };
 }

@@ -27,6 +27,9 @@ export const sqlite: Dialect = {
 };
 
 /** A transaction that has read cannot wait for the right to write, so it has to take that first. */
-export async function takeWriteLock({ connection, tables }: Store): Promise<void> {
+export async function takeWriteLock({
+  connection,
+  tables,
+}: Pick<Store, 'connection' | 'tables'>): Promise<void> {
   await connection.query(sql`DELETE FROM ${tables.version} WHERE 1 = 0`);
 }

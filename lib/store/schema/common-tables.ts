@@ -1,14 +1,12 @@
 import { raw, type Sql, sql } from '../connection/sql.js';
 import type { Tables } from '../tables.js';
+import type { ColumnTypes } from './column-types.js';
 
 /** What differs between the databases in the definition of the tables. */
-export interface TableSyntax {
-  readonly string: (length: number) => string;
-  readonly longText: string;
+export interface TableSyntax extends ColumnTypes {
   readonly taskKeys: Sql;
   readonly runId: string;
   readonly runKeys: Sql;
-  readonly tableOptions: string;
 }
 
 /** Version 1 of the tables. Times are epoch milliseconds, which no zone setting can shift. */

@@ -1,25 +1,19 @@
 import type { Product } from '../connection/server.js';
 import { raw, type Sql, sql } from '../connection/sql.js';
 import type { Tables } from '../tables.js';
+import { columnTypes } from './column-types.js';
 import { commonTables } from './common-tables.js';
-
-/** The table options under which letter case and trailing spaces count in a name. */
-export function mysqlTableOptions(product: Product): string {
-  const collation = product === 'MariaDB' ? 'utf8mb4_nopad_bin' : 'utf8mb4_0900_bin';
-  return `ENGINE = InnoDB ROW_FORMAT = DYNAMIC CHARACTER SET utf8mb4 COLLATE ${collation}`;
-}
 
 /** Version 1 of the tables on MySQL and MariaDB. */
 export function mysqlSchema(tables: Tables, product: Product): Sql[] {
   const { index } = tables;
-  const tableOptions = mysqlTableOptions(product);
+  const types = columnTypes(product);
   return [
     sql`CREATE TABLE IF NOT EXISTS ${tables.fence} (
       id bigint NOT NULL AUTO_INCREMENT PRIMARY KEY
-    ) ${raw(tableOptions)}`,
+    ) ${raw(types.tableOptions)}`,
     ...commonTables(tables, {
-      string: (length) => `varchar(${length})`,
-      longText: 'mediumtext',
+      ...types,
       // The name comes first, so that no plan reads, and locks, a whole namespace by this key.
       taskKeys: sql`PRIMARY KEY (name, namespace),
         KEY ${index('task_due')} (namespace, queue, due_at),
@@ -33,7 +27,6 @@ export function mysqlSchema(tables: Tables, product: Product): Sql[] {
         KEY ${index('run_time')} (namespace, finished_at),
         KEY ${index('run_name')} (namespace, name, finished_at),
         KEY ${index('run_status')} (namespace, status, finished_at)`,
-      tableOptions,
     }),
   ];
 }

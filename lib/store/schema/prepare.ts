@@ -1,15 +1,21 @@
 import { messageOf } from '../../task/errors.js';
-import { type Connection, errorCode } from '../connection/connection.js';
+import type { Connection } from '../connection/connection.js';
 import { type Family, identifyServer, type Product, versionQuery } from '../connection/server.js';
 import { join, raw, type Sql, sql } from '../connection/sql.js';
 import { createOnce } from '../create-once.js';
 import type { Tables } from '../tables.js';
+import { isMissingTable } from './catalog.js';
 import { mysqlSchema } from './mysql.js';
 import { postgresSchema } from './postgres.js';
+import { applyStep, missingParts } from './run-step.js';
 import { sqliteSchema } from './sqlite.js';
+import { STEPS } from './steps/index.js';
 
-/** The stored format that this release reads and writes. */
-const FORMAT_VERSION = 1;
+/**
+ * The version table holds the oldest format that a node must know, and this is the newest that this
+ * release does. Steps only add, so they leave the stored number alone and older nodes still boot.
+ */
+const NEWEST_KNOWN_FORMAT = 1;
 
 const SCHEMAS = { postgres: postgresSchema, mysql: mysqlSchema, sqlite: sqliteSchema };
 
@@ -19,24 +25,36 @@ export async function checkServer(connection: Connection, family: Family): Promi
   return identifyServer(family, String(rows[0]?.version));
 }
 
-/** Checks the server and the tables, and makes those that are missing if it may. */
+/** Checks the server and the tables, and makes the tables and steps that are missing if it may. */
 export async function prepareTables(
   connection: Connection,
   family: Family,
   tables: Tables,
   mayCreate: boolean,
 ): Promise<void> {
-  await checkServer(connection, family);
+  const target = { family, tables, product: await checkServer(connection, family) };
   const missing = await findMissing(connection, family, tables);
-  if (missing === undefined) return;
-  if (mayCreate) return createTables(connection, family, tables);
-  throw new Error(
-    `The scheduler's tables are missing (${missing}), and createTables is false. ` +
+  if (missing !== undefined) {
+    if (!mayCreate) throw needsMigrations(`are missing (${missing})`);
+    await createTables(connection, family, tables);
+  }
+  for (const step of STEPS) {
+    const parts = await missingParts(connection, target, step);
+    if (parts.length === 0) continue;
+    const described = parts.map(({ description }) => description).join(', ');
+    if (!mayCreate) throw needsMigrations(`lack step ${step.number}, ${step.name} (${described})`);
+    await applyStep(connection, target, step);
+  }
+}
+
+function needsMigrations(problem: string): Error {
+  return new Error(
+    `The scheduler's tables ${problem}, and createTables is false. ` +
       "Add schedulerMigrations() to the DataSource's migrations and run them",
   );
 }
 
-/** Makes whatever is missing of the tables. */
+/** Makes whatever is missing of the tables of format 1. This is a released migration: change it by a step. */
 export async function createTables(
   connection: Connection,
   family: Family,
@@ -48,24 +66,17 @@ export async function createTables(
   await createOnce(connection, family, [
     ...(await missingSchema(connection, tables)),
     ...SCHEMAS[family](tables, product),
-    sql`INSERT INTO ${tables.version} (version) VALUES (${FORMAT_VERSION}) ${raw(keepPresent)}`,
+    sql`INSERT INTO ${tables.version} (version) VALUES (${1}) ${raw(keepPresent)}`,
   ]);
 }
 
-/** The statements that remove the tables, with all that they hold. */
+/** The statements that remove the tables of format 1, with all that they hold. */
 export function dropStatements(family: Family, tables: Tables): Sql[] {
   const { version, task, run, node, schedule, fence } = tables;
   return [
     ...[version, task, run, node, schedule].map((table) => sql`DROP TABLE IF EXISTS ${table}`),
     sql`DROP ${raw(family === 'postgres' ? 'SEQUENCE' : 'TABLE')} IF EXISTS ${fence}`,
   ];
-}
-
-/** Whether a statement failed because its table is not there. */
-export function isMissingTable(error: unknown): boolean {
-  const code = errorCode(error);
-  if (code === 'SQLITE_ERROR') return messageOf(error).includes('no such table');
-  return code === '42P01' || code === 'ER_NO_SUCH_TABLE';
 }
 
 async function findMissing(
@@ -79,13 +90,13 @@ async function findMissing(
       sql`SELECT MAX(version) AS version FROM ${tables.version}`,
     );
     const version = Number(rows[0]?.version ?? 0);
-    if (version > FORMAT_VERSION) {
+    if (version > NEWEST_KNOWN_FORMAT) {
       throw new Error(
         `The scheduler's tables are in format ${version}, written by a newer release; ` +
-          `this one reads format ${FORMAT_VERSION}. Upgrade nestjs-distributed-schedule`,
+          `this one reads format ${NEWEST_KNOWN_FORMAT}. Upgrade nestjs-distributed-schedule`,
       );
     }
-    if (version < FORMAT_VERSION) return 'no format version is stored';
+    if (version < 1) return 'no format version is stored';
     // Reading a sequence takes a right that using it does not.
     const probed = [task, run, node, schedule, ...(family === 'postgres' ? [] : [fence])];
     await connection.query(

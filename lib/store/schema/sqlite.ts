@@ -1,5 +1,6 @@
 import { NOTHING, raw, type Sql, sql } from '../connection/sql.js';
 import type { Tables } from '../tables.js';
+import { columnTypes } from './column-types.js';
 import { commonTables } from './common-tables.js';
 import { partialIndexes } from './partial-indexes.js';
 
@@ -8,12 +9,10 @@ export function sqliteSchema(tables: Tables): Sql[] {
   return [
     sql`CREATE TABLE IF NOT EXISTS ${tables.fence} (id integer PRIMARY KEY AUTOINCREMENT)`,
     ...commonTables(tables, {
-      string: (length) => `varchar(${length})`,
-      longText: 'text',
+      ...columnTypes('SQLite'),
       taskKeys: raw('PRIMARY KEY (namespace, name)'),
       runId: 'integer PRIMARY KEY',
       runKeys: NOTHING,
-      tableOptions: '',
     }),
     sql`CREATE INDEX IF NOT EXISTS ${tables.index('run_time')}
       ON ${tables.run} (namespace, finished_at)`,

@@ -1,0 +1,5 @@
+import type { Step } from '../step.js';
+import { owedAndNotes } from './001-owed-and-notes.js';
+
+/** The steps since format 1, in the order of their numbers. */
+export const STEPS: readonly Step[] = [owedAndNotes];
