@@ -6,6 +6,7 @@ import {
   type NestModule,
 } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
+import { distinctModule } from '../nest/distinct-module.js';
 import { checkKeys } from '../task/checks.js';
 import { AdminControllers } from './admin-controllers.js';
 import {
@@ -54,7 +55,12 @@ export class SchedulerAdminModule implements NestModule {
       module: SchedulerAdminModule,
       imports: options.imports ?? [],
       controllers: [controllers.main, controllers.longNames],
-      providers: [config, Dispatcher, { provide: AdminControllers, useValue: controllers }],
+      providers: [
+        config,
+        Dispatcher,
+        { provide: AdminControllers, useValue: controllers },
+        distinctModule(),
+      ],
     };
   }
 

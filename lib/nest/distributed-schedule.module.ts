@@ -1,5 +1,6 @@
 import { type DynamicModule, Module, type Provider } from '@nestjs/common';
 import { checkKeys } from '../task/checks.js';
+import { distinctModule } from './distinct-module.js';
 import type {
   DistributedScheduleAsyncOptions,
   DistributedScheduleOptions,
@@ -20,13 +21,13 @@ export class DistributedScheduleModule {
   static forRoot(options: DistributedScheduleOptions = {}): DynamicModule {
     return {
       module: DistributedScheduleModule,
-      providers: [{ provide: MODULE_OPTIONS, useFactory: () => options }],
+      providers: [{ provide: MODULE_OPTIONS, useFactory: () => options }, distinctModule()],
     };
   }
 
   /** The same, with options that come from other providers. */
   static forRootAsync(options: DistributedScheduleAsyncOptions): DynamicModule {
-    const providers = optionProviders(options);
+    const providers = [...optionProviders(options), distinctModule()];
     return { module: DistributedScheduleModule, imports: options.imports, providers };
   }
 }

@@ -10,6 +10,7 @@ import { LocalJobs } from './local/local-jobs.js';
 import { lockProviders } from './locks/lock.providers.js';
 import { ProviderFinder } from './provider-finder.js';
 import { SchedulerSetup } from './scheduler-setup.js';
+import { SchedulerShutdown } from './scheduler-shutdown.js';
 import { SchedulerService } from './scheduler.service.js';
 import { StockTakeover } from './takeover/stock-takeover.js';
 
@@ -43,6 +44,7 @@ const shared = [
   DynamicTaskService,
   SchedulerService,
   SchedulerRegistry,
+  SchedulerShutdown,
 ];
 
 /** The app's one scheduler. */
@@ -55,7 +57,7 @@ const shared = [
 export class SchedulerCoreModule implements OnApplicationShutdown {
   constructor(private readonly setup: SchedulerSetup) {}
 
-  /** Nest calls this after the hooks of the providers, so the locks have been released. */
+  /** Nest calls this after the hooks of the providers, so the node and the locks have closed. */
   onApplicationShutdown(): Promise<void> {
     return this.setup.closeDatabase();
   }

@@ -11,7 +11,9 @@ import { type SchedulerAlertHandler, watchAlerts } from '../monitoring/alerts.js
 import { JobExplorer } from './discovery/job.explorer.js';
 import { LocalJobs } from './local/local-jobs.js';
 import { ProviderFinder } from './provider-finder.js';
+import { SchedulerCoreModule } from './scheduler-core.module.js';
 import { SchedulerSetup } from './scheduler-setup.js';
+import { SchedulerShutdown } from './scheduler-shutdown.js';
 import { StockTakeover } from './takeover/stock-takeover.js';
 
 /**
@@ -35,11 +37,17 @@ export class SchedulerLifecycleModule
     private readonly explorer: JobExplorer,
     private readonly localJobs: LocalJobs,
     private readonly takeover: StockTakeover,
+    private readonly shutdown: SchedulerShutdown,
   ) {
     // Nest orders hooks by a module's distance from the root, and has no other way to go first.
     for (const module of modules.values()) {
       if (module.metatype === SchedulerLifecycleModule) module.distance = -1;
+      // Nest 11 and later put every global module here, and Nest 10 does not.
+      if (module.metatype === SchedulerCoreModule) module.distance = Number.MAX_VALUE;
     }
+    // Process 1 ignores a signal that it does not handle, and would go on to take runs. Any other
+    // waits until its node starts, as no hook would remove the listeners if another module's boot failed.
+    if (process.pid === 1) shutdown.watchSignals();
   }
 
   onModuleInit(): Promise<void> {
@@ -51,7 +59,9 @@ export class SchedulerLifecycleModule
 
   onApplicationBootstrap(): Promise<void> {
     return this.closingOnError(async () => {
+      this.shutdown.watchSignals();
       await this.setup.engine.start();
+      if (this.shutdown.hasBegun) return;
       this.localJobs.start();
       const fired = this.takeover.start();
       // Under the test kit, nothing goes on in the background.
@@ -59,17 +69,16 @@ export class SchedulerLifecycleModule
     });
   }
 
-  async onModuleDestroy(): Promise<void> {
-    this.localJobs.stop();
-    await this.setup.engine.drain();
+  onModuleDestroy(): Promise<void> {
+    return this.shutdown.onModuleDestroy();
   }
 
   beforeApplicationShutdown(): void {
-    this.takeover.emptyRegistry();
+    this.shutdown.beforeApplicationShutdown();
   }
 
   onApplicationShutdown(): Promise<void> {
-    return this.setup.engine.close();
+    return this.shutdown.onApplicationShutdown();
   }
 
   private async connectAlerts(): Promise<void> {
@@ -85,7 +94,7 @@ export class SchedulerLifecycleModule
     try {
       await step();
     } catch (error) {
-      await this.setup.engine.close();
+      await this.shutdown.close();
       await this.setup.closeDatabase();
       throw error;
     }

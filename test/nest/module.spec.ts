@@ -1,5 +1,6 @@
 import { Inject, Injectable, Module } from '@nestjs/common';
-import { Cron, Interval } from '@nestjs/schedule';
+import { NestFactory } from '@nestjs/core';
+import { Cron, Interval, SchedulerRegistry } from '@nestjs/schedule';
 import { getDataSourceToken, TypeOrmModule } from '@nestjs/typeorm';
 import {
   DistributedScheduleModule,
@@ -14,6 +15,7 @@ import {
 } from 'nestjs-distributed-schedule';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DataSource } from 'typeorm';
+import { onCleanup } from '../support/cleanup.js';
 import { connect, describeEachDatabase, sqlite } from '../support/databases.js';
 import { deferred, waitFor } from '../support/wait.js';
 import { boot, bootNode, QUICK, simulate, typeOrm } from './app.js';
@@ -264,6 +266,18 @@ describe('the options', () => {
     );
     await expect(boot({ imports })).rejects.toThrow(/more than once with different options/);
   });
+
+  it("are not lost to a library's forRoot() where Nest compares modules by content, as 10 does", async () => {
+    const imports = [{}, { dataSource, nodeId: 'one' }].map((options) =>
+      DistributedScheduleModule.forRoot(options),
+    );
+    const app = await NestFactory.createApplicationContext(
+      { module: class AppModule {}, imports },
+      { moduleIdGeneratorAlgorithm: 'deep-hash', logger: false, abortOnError: false },
+    );
+    onCleanup(() => app.close());
+    expect(await nodeIds(app)).toEqual(['one']);
+  });
 });
 
 describe('the life cycle', () => {
@@ -351,6 +365,25 @@ describe('the life cycle', () => {
     });
     await app.close();
     expect(results).toEqual(Array(8).fill('created'));
+  });
+
+  it("empties the registry only after the app's own hooks", async () => {
+    @Injectable()
+    class Poller {
+      constructor(readonly registry: SchedulerRegistry) {
+        for (const name of ['deleted', 'forgotten'])
+          registry.addInterval(
+            name,
+            setInterval(() => {}, 1000),
+          );
+      }
+      beforeApplicationShutdown() {
+        this.registry.deleteInterval('deleted');
+      }
+    }
+    const app = await bootNode(await sqlite.create(), { providers: [Poller] });
+    await app.close();
+    expect(app.get(Poller).registry.getIntervals()).toEqual([]);
   });
 
   it('closes the database that it opened when the boot fails', async () => {

@@ -13,6 +13,8 @@ export interface ProcessOptions {
   clockOffset?: number;
   env?: Record<string, string | undefined>;
   args?: string[];
+  /** A command that starts Node, such as `unshare` with its arguments. */
+  launcher?: string[];
 }
 
 export interface Exit {
@@ -38,9 +40,10 @@ export function startProcess<Message = any>(
   options: ProcessOptions = {},
 ): TestProcess<Message> {
   const preload = compiledPath('test/support/fixture.ts');
+  const [command, ...args] = [...(options.launcher ?? []), process.execPath];
   const child = spawn(
-    process.execPath,
-    ['--require', preload, compiledPath(file), ...(options.args ?? [])],
+    command,
+    [...args, '--require', preload, compiledPath(file), ...(options.args ?? [])],
     {
       stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
       env: {

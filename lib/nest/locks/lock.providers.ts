@@ -39,7 +39,7 @@ class LockLifecycle implements OnModuleInit, OnApplicationShutdown {
     }
   }
 
-  /** The last hook, so that runs and requests which are finishing still have their locks. */
+  /** The last kind of hook, so that runs and requests which are finishing still have their locks. */
   onApplicationShutdown(): Promise<void> {
     return this.locker.close();
   }
