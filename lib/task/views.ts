@@ -175,6 +175,8 @@ export interface NodeInfo {
 export interface TaskProblem {
   /** The task's name. */
   name: string;
+  /** The task's kind, or null for a row in the schedule table that matches no task. */
+  kind: TaskKind | null;
   /** What is wrong. */
   problem: 'overdue' | 'orphaned' | 'hung' | 'failing' | 'invalid-schedule';
   /** The same in a sentence, with the cause. */

@@ -1,1 +1,6 @@
-export { SchedulerHealthIndicator } from './scheduler.health.js';
+export type { ProblemSummary } from './problem-summary.js';
+export {
+  type NodeCheckResult,
+  SchedulerHealthIndicator,
+  type TasksCheckResult,
+} from './scheduler.health.js';

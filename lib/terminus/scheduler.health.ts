@@ -1,39 +1,81 @@
 import { Inject, Injectable } from '@nestjs/common';
-import type { HealthIndicatorResult } from '@nestjs/terminus';
+import * as terminus from '@nestjs/terminus';
 import { Engine } from '../engine/engine.js';
-import { checkHealth, nodeHealth } from '../monitoring/health.js';
+import { nodeHealth } from '../monitoring/health.js';
+import { ifAnswered } from '../monitoring/if-answered.js';
+import { logger } from '../nest/logger.js';
+import { messageOf } from '../task/errors.js';
+import { type ProblemSummary, summarizeProblems } from './problem-summary.js';
 
-/** Indicators for `HealthCheckService.check`. List this class in the `providers` of your health module. */
+// Terminus 10's HealthIndicatorResult takes no key, so these types are spelled out.
+type Status = 'up' | 'down';
+
+/** What {@link SchedulerHealthIndicator.checkNode} reports. */
+export type NodeCheckResult<Key extends string = 'scheduler'> = Record<
+  Key,
+  { status: Status; loopAlive: boolean; databaseReachable: boolean }
+>;
+
+/**
+ * What {@link SchedulerHealthIndicator.checkTasks} reports. `truncated` says that there are more
+ * problems than were counted, and `message` why the tasks could not be checked.
+ */
+export type TasksCheckResult<Key extends string = 'scheduledTasks'> = Record<
+  Key,
+  { status: Status; problems: ProblemSummary; truncated: boolean; message?: string }
+>;
+
+/**
+ * Indicators for `HealthCheckService.check`. List this class in the `providers` of your health module.
+ * They suit a route without a guard: they give no error text, run-time task's name or node's id.
+ * With Terminus 10, a check that is down throws a `HealthCheckError`, as that version expects.
+ */
 @Injectable()
 export class SchedulerHealthIndicator {
   constructor(@Inject(Engine) private readonly engine: Engine) {}
 
   /** Up while this node's loop is alive and its database answers, however the tasks are. It sends no statement. */
-  checkNode<Key extends string = 'scheduler'>(
-    key: Key = 'scheduler' as Key,
-  ): HealthIndicatorResult<Key> {
-    const { healthy, ...details } = nodeHealth(this.engine);
-    return resultOf(key, healthy, details);
+  checkNode<Key extends string = 'scheduler'>(key: Key = 'scheduler' as Key): NodeCheckResult<Key> {
+    const { healthy, loopAlive, databaseReachable } = nodeHealth(this.engine);
+    return report(key, { status: healthy ? 'up' : 'down', loopAlive, databaseReachable });
   }
 
   /**
-   * Down while a task of the cluster is overdue, orphaned, hung, failing or invalidly scheduled.
+   * Down while a task of the cluster has a problem; `SchedulerService.health()` has the details.
    * Every node gives the same answer, so do not restart or unroute a node by it.
    */
   async checkTasks<Key extends string = 'scheduledTasks'>(
     key: Key = 'scheduledTasks' as Key,
-  ): Promise<HealthIndicatorResult<Key>> {
-    const { healthy, ...details } = (await checkHealth(this.engine)).tasks;
-    const isUnknown = !healthy && details.problems.length === 0;
-    const message = "The scheduler's database does not answer";
-    return resultOf(key, healthy, isUnknown ? { ...details, message } : details);
+  ): Promise<TasksCheckResult<Key>> {
+    return report(key, await this.readTasks());
+  }
+
+  private async readTasks(): Promise<TasksCheckResult['scheduledTasks']> {
+    const unknown = { status: 'down', problems: {}, truncated: false } as const;
+    try {
+      const tasks = await ifAnswered(this.engine.inspector.problems());
+      if (!tasks) return { ...unknown, message: "The scheduler's database does not answer" };
+      const { healthy, problems, truncated } = tasks;
+      return { status: healthy ? 'up' : 'down', problems: summarizeProblems(problems), truncated };
+    } catch (error) {
+      // Terminus would throw it on, and an app's exception filter may send its text to the caller.
+      logger.error(`The tasks could not be checked: ${messageOf(error)}`);
+      return { ...unknown, message: 'The tasks could not be checked' };
+    }
   }
 }
 
-function resultOf<Key extends string>(
+/** Terminus 10 counts all that is returned as a success, and Terminus 12 all that is thrown as a 500. */
+function report<Key extends string, Details extends { status: Status }>(
   key: Key,
-  healthy: boolean,
-  details: object,
-): HealthIndicatorResult<Key> {
-  return { [key]: { status: healthy ? 'up' : 'down', ...details } } as HealthIndicatorResult<Key>;
+  details: Details,
+): Record<Key, Details> {
+  const result = { [key]: details } as Record<Key, Details>;
+  // The service came with version 11, which was also the first to read a returned status.
+  if (details.status === 'up' || 'HealthIndicatorService' in terminus) return result;
+  // Terminus 10 knows a HealthCheckError by this flag. Version 12 has no such class to import.
+  throw Object.assign(new Error(`The check ${key} is down`), {
+    isHealthCheckError: true,
+    causes: result,
+  });
 }

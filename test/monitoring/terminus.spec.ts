@@ -1,115 +1,104 @@
-import { Controller, Get, Injectable } from '@nestjs/common';
-import { HealthCheck, HealthCheckService, TerminusModule } from '@nestjs/terminus';
-import { Test } from '@nestjs/testing';
-import {
-  DistributedScheduleModule,
-  Scheduled,
-  SchedulerService,
-} from 'nestjs-distributed-schedule';
-import { SchedulerHealthIndicator } from 'nestjs-distributed-schedule/terminus';
 import type { DataSourceOptions } from 'typeorm';
-import { QUICK, typeOrm } from '../nest/app.js';
 import { onCleanup } from '../support/cleanup.js';
-import { describeEachDatabase } from '../support/databases.js';
+import { connect, describeEachDatabase } from '../support/databases.js';
+import { startProcess } from '../support/processes.js';
 import { throughProxy } from '../support/proxy.js';
 import { waitFor } from '../support/wait.js';
 
-@Controller('health')
-class HealthController {
-  constructor(
-    private readonly health: HealthCheckService,
-    private readonly scheduler: SchedulerHealthIndicator,
-  ) {}
-
-  @Get('node')
-  @HealthCheck()
-  node() {
-    return this.health.check([() => this.scheduler.checkNode()]);
-  }
-
-  @Get('tasks')
-  @HealthCheck()
-  tasks() {
-    return this.health.check([() => this.scheduler.checkTasks('jobs')]);
-  }
-}
-
-@Injectable()
-class Jobs {
-  @Scheduled({ name: 'report', fixedDelay: '1h', initialDelay: '1h' })
-  report() {
-    throw new Error('no paper');
-  }
-}
-
-async function serve(database: DataSourceOptions) {
-  const module = await Test.createTestingModule({
-    imports: [
-      typeOrm(database),
-      DistributedScheduleModule.forRoot({ ...QUICK, nodeId: 'one', lease: '6s' }),
-      TerminusModule,
-    ],
-    controllers: [HealthController],
-    providers: [SchedulerHealthIndicator, Jobs],
-  }).compile();
-  const app = module.createNestApplication({ logger: false });
-  onCleanup(() => app.close());
-  await app.listen(0, '127.0.0.1');
-  const url = await app.getUrl();
-  const check = async (part: string) => {
-    const response = await fetch(`${url}/health/${part}`);
-    return { code: response.status, ...(await response.json()).details };
+async function startApp(database: DataSourceOptions, options = {}) {
+  const app = startProcess('test/monitoring/fixtures/health-app.ts', { database, options });
+  const url = await app.request('url');
+  const check = async (path: string) => {
+    const response = await fetch(url + path);
+    return { code: response.status, body: await response.json() };
   };
-  return { scheduler: app.get(SchedulerService), check };
+  return { app, check };
 }
 
-describeEachDatabase('a Terminus check', (database) => {
-  it('is down for the tasks and up for the node while a job fails', async () => {
-    const { scheduler, check } = await serve(await database.create());
-    expect(await check('tasks')).toEqual({
-      code: 200,
-      jobs: { status: 'up', problems: [], truncated: false },
+// Tests compare whole answers, so that nothing more can be in them.
+const up = (key: string, values: object) => {
+  const details = { [key]: { status: 'up', ...values } };
+  return { code: 200, body: { status: 'ok', info: details, error: {}, details } };
+};
+const down = (key: string, values: object) => {
+  const details = { [key]: { status: 'down', ...values } };
+  return { code: 503, body: { status: 'error', info: {}, error: details, details } };
+};
+const unchecked = (message: string) =>
+  down('scheduledTasks', { problems: {}, truncated: false, message });
+
+describeEachDatabase('the health routes without a guard', (database) => {
+  it("give only kinds of problem, counts and declared jobs' names", async () => {
+    const options = await database.create();
+    const { app, check } = await startApp(options);
+    expect(await check('/health/tasks')).toEqual(
+      up('scheduledTasks', { problems: {}, truncated: false }),
+    );
+
+    await app.request('run', 'report');
+    await app.request('schedule', 'dunning:ann@example.com', 'dunning');
+    await app.request('hold', 'mail:bob@example.com');
+    await app.request('schedule', 'export:eve@example.com', 'no-such-handler');
+    const sql = await connect(options);
+    await sql.query("INSERT INTO scheduler_schedule (name) VALUES ('gone:joe@example.com')");
+    const problems = await waitFor(async () => {
+      const found = await app.request('problems');
+      return found.length === 5 && found;
+    });
+    expect(problems).toContainEqual({
+      name: 'dunning:ann@example.com',
+      kind: 'stored',
+      problem: 'failing',
+      message: expect.stringContaining('card 4242'),
     });
 
-    await scheduler.runAndWait('report');
-    const problem = {
-      name: 'report',
-      problem: 'failing',
-      message: 'Its last run failed: no paper',
-    };
-    expect(await check('tasks')).toEqual({
-      code: 503,
-      jobs: { status: 'down', problems: [problem], truncated: false },
-    });
-    expect(await check('node')).toEqual({
-      code: 200,
-      scheduler: { status: 'up', nodeId: 'one', loopAlive: true, databaseReachable: true },
-    });
+    expect(await check('/health/tasks')).toEqual(
+      down('scheduledTasks', {
+        problems: {
+          failing: { count: 3, jobs: ['report'] },
+          orphaned: { count: 1, jobs: [] },
+          'invalid-schedule': { count: 1, jobs: [] },
+        },
+        truncated: false,
+      }),
+    );
+    expect(await check('/health')).toEqual(
+      up('scheduler', { loopAlive: true, databaseReachable: true }),
+    );
+  });
+
+  it('keep the cause to the log when a row cannot be read', async () => {
+    const options = await database.create();
+    const { app, check } = await startApp(options);
+    const sql = await connect(options);
+    await sql.query("UPDATE scheduler_task SET schedule = 'ann@example.com'");
+
+    expect(await check('/health/tasks')).toEqual(unchecked('The tasks could not be checked'));
+    await app.waitForOutput(/The tasks could not be checked: .+/);
   });
 });
 
 describeEachDatabase(
-  'a Terminus check without a database',
+  'the health routes without a database',
   (database) => {
-    it.each(['refuse', 'silence'] as const)('is down, then up again: %s', async (fault) => {
+    it.each(['refuse', 'silence'] as const)('are down, then up again: %s', async (fault) => {
       const { proxy, options } = await throughProxy(await database.create());
-      const { check } = await serve(options);
+      const { check } = await startApp(options, { pollInterval: 50, lease: '6s' });
       onCleanup(() => proxy.restore());
       proxy[fault]();
 
-      expect(await check('tasks')).toMatchObject({
-        code: 503,
-        jobs: { message: "The scheduler's database does not answer" },
+      expect(await check('/health/tasks')).toEqual(
+        unchecked("The scheduler's database does not answer"),
+      );
+      const answer = await waitFor(async () => {
+        const node = await check('/health');
+        return node.code === 503 && node;
       });
-      const down = await waitFor(async () => {
-        const answer = await check('node');
-        return answer.code === 503 && answer;
-      });
-      expect(down.scheduler).toMatchObject({ loopAlive: true, databaseReachable: false });
+      expect(answer).toEqual(down('scheduler', { loopAlive: true, databaseReachable: false }));
 
       proxy.restore();
-      for (const part of ['node', 'tasks']) {
-        await waitFor(async () => (await check(part)).code === 200, part);
+      for (const path of ['/health', '/health/tasks']) {
+        await waitFor(async () => (await check(path)).code === 200, path);
       }
     });
   },

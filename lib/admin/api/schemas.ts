@@ -141,6 +141,7 @@ export const schemas = {
       problems: list(
         object<View.TaskProblem>({
           name: string,
+          kind: nullable(oneOf(TASK_KINDS)),
           problem: oneOf(['overdue', 'orphaned', 'hung', 'failing', 'invalid-schedule']),
           message: string,
         }),

@@ -59,7 +59,7 @@ function problemsOf(task: Task, { now, nodes, overdueAfter }: Moment): TaskProbl
   const state = stateOf(task, nodes);
   const problems: TaskProblem[] = [];
   const add = (problem: TaskProblem['problem'], message: string): void => {
-    problems.push({ name: publicName(task), problem, message });
+    problems.push({ name: publicName(task), kind: task.kind, problem, message });
   };
   // The row of a dead node's run stays claimed until a node that has its work settles it.
   const isAbandoned =
@@ -82,7 +82,7 @@ function problemsOf(task: Task, { now, nodes, overdueAfter }: Moment): TaskProbl
 
 function unmatchedRow(name: string): TaskProblem {
   const message = 'The schedule table has a row of this name, but there is no such task.';
-  return { name, problem: 'invalid-schedule', message };
+  return { name, kind: null, problem: 'invalid-schedule', message };
 }
 
 function whyOrphaned(task: Task, nodes: readonly ClusterNode[]): string {

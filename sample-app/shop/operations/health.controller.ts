@@ -16,7 +16,7 @@ export class HealthController {
     return this.health.check([() => this.scheduler.checkNode()]);
   }
 
-  /** For a monitor: names each task that is failing, overdue, hung or orphaned. */
+  /** For a monitor. It counts the problems and names only declared jobs, so it needs no guard. */
   @Get('tasks')
   @HealthCheck()
   tasks(): Promise<HealthCheckResult> {
