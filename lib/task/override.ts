@@ -1,7 +1,8 @@
 import { parseCron } from '../time/cron.js';
+import { isOff } from '../time/cron-text.js';
 import { normalizeZone } from '../time/zone.js';
 import { messageOf } from './errors.js';
-import { blankToUndefined } from './schedule.js';
+import { blankToUndefined, storedCrons } from './schedule.js';
 import type { Override, Task } from './task.js';
 
 /** A row of the schedule table, as an operator typed it. */
@@ -15,16 +16,17 @@ export interface ScheduleRow {
 /** A row's cron and zone in their clean form. Throws if the task cannot take them. */
 export function parseScheduleRow(
   row: Pick<ScheduleRow, 'cronExpression' | 'timeZone'>,
-  { schedule }: Pick<Task, 'schedule'>,
+  task: Pick<Task, 'schedule' | 'override'>,
 ): { cron: string | null; timeZone: string | null; warning?: string } {
+  const { schedule } = task;
   const cron = blankToUndefined(row.cronExpression);
   const zone = blankToUndefined(row.timeZone);
   const timeZone = zone === undefined ? null : normalizeZone(zone);
   if (cron === undefined) return { cron: null, timeZone };
   if (schedule.type === 'once') throw new Error('it runs once, so a cron cannot replace its time');
-  if (typeof cron === 'string' && cron.trim() === '-') return { cron: '-', timeZone };
+  if (isOff(cron)) return { cron: '-', timeZone };
   const dayMatch = schedule.type === 'cron' ? schedule.dayMatch : undefined;
-  const { expression, warning } = parseCron(cron, dayMatch);
+  const { expression, warning } = parseCron(cron, dayMatch, storedCrons(task));
   return { cron: expression, timeZone, warning };
 }
 

@@ -1,8 +1,10 @@
-import { type DayMatch, parseCron } from '../time/cron.js';
+import { compileCron, type DayMatch, parseCron } from '../time/cron.js';
+import { isOff, unwrapCron } from '../time/cron-text.js';
 import type { Duration } from '../time/duration.js';
 import { normalizeZone } from '../time/zone.js';
 import { checkChoice, checkDuration, checkKeys, checkName } from './checks.js';
 import { show } from './errors.js';
+import type { Task } from './task.js';
 
 /** A cron expression, with how to read it. */
 export interface CronSchedule {
@@ -55,6 +57,8 @@ export interface ScheduleContext {
   readonly timeZone?: string;
   /** Told of an expression that Nest and Spring read differently. */
   readonly warn: (message: string) => void;
+  /** Lets an ambiguous cron pass, for a caller that refuses it later unless the task has it already. */
+  readonly defersAmbiguity?: boolean;
 }
 
 const MIN_PERIOD = 10;
@@ -84,6 +88,12 @@ export function scheduleKey(schedule: Schedule): string {
   return JSON.stringify({ ...schedule, initialDelay: undefined });
 }
 
+/** The crons that a task has accepted, from its registration and from the schedule table. */
+export function storedCrons({ schedule, override }: Pick<Task, 'schedule' | 'override'>): string[] {
+  const registered = schedule.type === 'cron' ? schedule.cron : null;
+  return [registered, override?.cron].filter((cron) => typeof cron === 'string');
+}
+
 function parseDate(date: Date): Schedule {
   const at = date.getTime();
   if (!(at >= 0 && at <= LAST_DATE)) {
@@ -105,7 +115,7 @@ function parseRecurring(given: Record<string, unknown>, context: ScheduleContext
     given.initialDelay === undefined
       ? undefined
       : checkDuration(given.initialDelay, 'initialDelay');
-  if (typeof value === 'string' && value.trim() === '-') return { type: 'off' };
+  if (isOff(value)) return { type: 'off' };
   if (kind === 'dependsOn') return parseDependencies(value);
   if (kind !== 'cron') return { type: kind, period: parsePeriod(value, kind), initialDelay };
 
@@ -113,14 +123,18 @@ function parseRecurring(given: Record<string, unknown>, context: ScheduleContext
     given.dayMatch === undefined
       ? undefined
       : checkChoice(given.dayMatch, ['or', 'and'], 'dayMatch');
-  const { expression, warning } = parseCron(value, dayMatch);
+  const { expression, warning } = context.defersAmbiguity
+    ? compileCron(value, dayMatch).parsed
+    : parseCron(value, dayMatch);
   if (warning !== undefined) context.warn(warning);
   return { type: 'cron', cron: expression, timeZone, dayMatch, initialDelay };
 }
 
-/** A field that was left empty counts as not given. */
+/** A field that was left empty, or holds only an env file's `""` or comment, counts as not given. */
 export function blankToUndefined<T>(value: T | null): T | undefined {
-  return value === null || (typeof value === 'string' && value.trim() === '') ? undefined : value;
+  return value === null || (typeof value === 'string' && unwrapCron(value) === '')
+    ? undefined
+    : value;
 }
 
 function parsePeriod(value: unknown, kind: string): number {

@@ -10,14 +10,16 @@ interface Field {
   readonly names?: readonly string[];
 }
 
-const WEEKDAYS = ['SUN', 'MON', 'TUE', 'WED', 'THU', 'FRI', 'SAT'];
+/** The names of the days, from Sunday as 0. */
+export const WEEKDAYS = ['SUN', 'MON', 'TUE', 'WED', 'THU', 'FRI', 'SAT'];
 const MONTHS = 'JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC'.split(' ');
 const NUMBER_OF_NAME = new Map([
   ...WEEKDAYS.map((name, index) => [name, index] as const),
   ...MONTHS.map((name, index) => [name, index + 1] as const),
 ]);
 
-const FIELDS = {
+/** What each field is called, and the values that it takes. */
+export const FIELDS = {
   second: { label: 'second', min: 0, max: 59 },
   minute: { label: 'minute', min: 0, max: 59 },
   hour: { label: 'hour', min: 0, max: 23 },

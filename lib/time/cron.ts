@@ -1,7 +1,10 @@
 import { Cron, english } from 'croner';
 import * as allowed from './cron-fields.js';
 import { cleanExpression, type CronFields, misplacedName, readFields } from './cron-syntax.js';
+import { isOff, unwrapCron } from './cron-text.js';
+import { diagnose, invisibleCharacter } from './foreign-crons.js';
 import { memoize } from './memoize.js';
+import { weekdayAmbiguity } from './numbered-weekdays.js';
 import { show } from './show.js';
 import { WallClockTimes } from './wall-clock.js';
 
@@ -13,7 +16,7 @@ export type DayMatch = 'or' | 'and';
 
 /** A valid cron expression. */
 export interface ParsedCron {
-  /** Equal for spellings that differ in spaces and letter case. */
+  /** Equal for spellings that differ in spaces, letter case, quotes and a comment. */
   readonly expression: string;
   /** Set where Nest and Spring read it differently. */
   readonly warning?: string;
@@ -22,6 +25,8 @@ export interface ParsedCron {
 /** A cron, ready for arithmetic. */
 export interface CompiledCron {
   readonly parsed: ParsedCron;
+  /** Set where Quartz and Spring read its weekdays a day apart. `times` follows Spring. */
+  readonly ambiguity: string | undefined;
   readonly times: WallClockTimes;
   /** Whether times that the clocks jump over get a run at the end of the jump. */
   readonly makesUpGap: boolean;
@@ -43,12 +48,28 @@ const compilers = new Map(
   ]),
 );
 
-/** Checks and cleans an expression. Throws, with the value and the cause, if it cannot ever fire. */
-export function parseCron(expression: unknown, dayMatch?: DayMatch): ParsedCron {
-  return compileCron(expression, dayMatch).parsed;
+/**
+ * Checks and cleans an expression. Throws, with the value and the cause, if it cannot ever fire, or
+ * if Quartz and Spring read it a day apart and it is none of the task's `stored` expressions.
+ */
+export function parseCron(
+  expression: unknown,
+  dayMatch?: DayMatch,
+  stored: readonly string[] = [],
+): ParsedCron {
+  const { parsed, ambiguity } = compileCron(expression, dayMatch);
+  if (ambiguity === undefined) return parsed;
+  if (!stored.includes(parsed.expression)) throw invalid(expression, ambiguity);
+  const warning = `The stored cron ${show(parsed.expression)} keeps running as Spring reads it`;
+  return { ...parsed, warning: `${warning}, but a new one is refused: ${ambiguity}.` };
 }
 
-/** As `parseCron`, for the arithmetic in this folder. */
+/** Whether `parseCron` takes this valid expression only where it is stored already. */
+export function isAmbiguousCron(expression: string, dayMatch?: DayMatch): boolean {
+  return compileCron(expression, dayMatch).ambiguity !== undefined;
+}
+
+/** Reads an expression for the arithmetic. It takes an ambiguous one, since that may be stored. */
 export function compileCron(expression: unknown, dayMatch?: DayMatch): CompiledCron {
   const compiler = compilers.get(dayMatch ?? undefined);
   if (!compiler) throw new Error(`dayMatch must be one of or, and, got ${show(dayMatch)}`);
@@ -61,7 +82,7 @@ export function compileCron(expression: unknown, dayMatch?: DayMatch): CompiledC
 
 /** An expression in English, such as `'At 09:00, on Monday'`. */
 export function describeCron(expression: string, dayMatch?: DayMatch): string {
-  const fields = readFields(parseCron(expression, dayMatch).expression);
+  const fields = readFields(compileCron(expression, dayMatch).parsed.expression);
   const { second, minute, hour, month } = fields;
   // Croner has no L-n, so it is given L and other words for that.
   const day = isEveryDay(allowed.days(fields.day)) ? '*' : fields.day.replace(/L-\d+/g, 'L');
@@ -79,22 +100,47 @@ export function describeCron(expression: string, dayMatch?: DayMatch): string {
 }
 
 function compile(typed: string, dayMatch: DayMatch | undefined): CompiledCron {
-  let expression: string;
-  let fields: CronFields;
   try {
-    expression = cleanExpression(typed);
-    fields = readFields(expression);
+    return compileText(unwrapCron(typed), dayMatch);
   } catch (error) {
-    throw invalid(typed, (error as Error).message);
+    throw invalid(typed, explain(typed, error as Error, dayMatch));
   }
+}
+
+/** The cause of a refusal. A replacement is offered only once the parser has taken it. */
+function explain(typed: string, error: Error, dayMatch: DayMatch | undefined): string {
+  const diagnosis = diagnose(unwrapCron(typed));
+  if (diagnosis === undefined) return error.message;
+  const { cause, rewritten, advice } = diagnosis;
+  const suffix = advice === undefined ? '' : `. ${advice}`;
+  if (rewritten === undefined) return cause + suffix;
+  if (isOff(rewritten)) return `${cause}; write "-"`;
+  let nextCause: string;
+  try {
+    const { parsed, ambiguity } = compileText(unwrapCron(rewritten), dayMatch);
+    if (ambiguity === undefined) return `${cause}; write ${show(parsed.expression)}${suffix}`;
+    nextCause = ambiguity;
+  } catch (next) {
+    nextCause = explain(rewritten, next as Error, dayMatch);
+  }
+  return `${cause}${suffix}. Also, ${nextCause}`;
+}
+
+/** What it throws is the cause alone. */
+function compileText(text: string, dayMatch: DayMatch | undefined): CompiledCron {
+  const invisible = invisibleCharacter(text);
+  if (invisible) throw new Error(invisible.cause);
+  const expression = cleanExpression(text);
+  const fields = readFields(expression);
   const eitherDay = takesEitherDay(fields, dayMatch);
   const times = new WallClockTimes(fields, eitherDay);
-  if (!times.exist()) throw invalid(typed, 'it never fires, as none of its months has such a day');
+  if (!times.exist()) throw new Error('it never fires, as none of its months has such a day');
 
   const warning = warningFor(expression, eitherDay && dayMatch === undefined);
   const everyHour = allowed.hours(fields.hour).length === 24;
   return {
     parsed: warning === undefined ? { expression } : { expression, warning },
+    ambiguity: weekdayAmbiguity(expression),
     times,
     makesUpGap: !everyHour,
     runsInRepeat: everyHour || /[*/]/.test(fields.second + fields.minute),

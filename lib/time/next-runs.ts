@@ -34,7 +34,7 @@ const END_OF_TIME = Date.UTC(10_000, 0, 1);
  *
  * @param cron Five or six fields, or a macro such as `@daily`.
  * @returns The times in ascending order; fewer than `count` only at the end of the year 9999.
- * @throws If the expression is invalid or never fires, or an option is invalid.
+ * @throws If the expression is invalid, is ambiguous or never fires, or an option is invalid.
  */
 export function nextRuns(cron: string, options: NextRunsOptions = {}): Date[] {
   checkOptions(options);

@@ -4,7 +4,10 @@ import { nextRuns } from '../../lib/time/next-runs.js';
 const file = process.env.CRON_VECTORS;
 
 if (file) {
-  const vectors = JSON.parse(readFileSync(file, 'utf8'));
+  // Other schedulers refuse a trailing comment, which is dropped here: see refusals.spec.ts.
+  const vectors = JSON.parse(readFileSync(file, 'utf8')).filter(
+    ({ expression, invalid }) => !(invalid && expression.includes(' # ')),
+  );
 
   describe('the times that other schedulers give', () => {
     it.each(vectors.filter((vector) => !vector.invalid))(

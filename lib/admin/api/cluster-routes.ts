@@ -1,6 +1,7 @@
 import { checkHealth } from '../../monitoring/health.js';
 import { checking, show } from '../../task/errors.js';
 import { describeCron, parseCron } from '../../time/cron.js';
+import { isOff } from '../../time/cron-text.js';
 import { nextRuns } from '../../time/next-runs.js';
 import { normalizeZone, processZone } from '../../time/zone.js';
 import { json } from '../http/answer.js';
@@ -99,7 +100,7 @@ export const clusterRoutes: Route[] = [
       const timeZone = checking('timeZone', () =>
         normalizeZone(zone?.trim() || (engine.settings.timeZone ?? processZone())),
       );
-      if (cronExpression?.trim() === '-') {
+      if (isOff(cronExpression)) {
         const off = { cronExpression: '-', description: 'Off', warning: null, nextRuns: [] };
         return json({ ...off, timeZone });
       }

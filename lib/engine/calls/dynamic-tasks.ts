@@ -17,6 +17,7 @@ import type {
   TaskEntry,
   TransactionOptions,
 } from '../work.js';
+import { refuseNewAmbiguousCrons } from './ambiguous-crons.js';
 import { Registration } from './registration.js';
 import {
   asksAgain,
@@ -92,6 +93,7 @@ export class DynamicTasks {
       when: parseRunTimeWhen(context, checkName(name), input),
       ...parseTarget(context, options),
     }));
+    await refuseNewAmbiguousCrons(context, store, [{ name, when }]);
     if (await isGap(store, name)) return false;
     return editTasks(context, store, [name], async (edit) => {
       const task = await this.runTimeTask(edit, name);

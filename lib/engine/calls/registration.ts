@@ -9,6 +9,7 @@ import type { HeldFunction } from '../catalog/functions.js';
 import type { EngineContext } from '../context.js';
 import { type Edit, editTasks } from '../edit.js';
 import type { ScheduleResult } from '../work.js';
+import { refuseNewAmbiguousCrons } from './ambiguous-crons.js';
 import { asksAgain, refuseDeclared, type Request, scheduleAt, type Terms } from './request.js';
 
 /** One call that stores run-time tasks: all of them, or none. */
@@ -28,6 +29,7 @@ export class Registration {
   /** Stores the tasks, and tells for each what that did. */
   async perform(): Promise<ScheduleResult[]> {
     const { context, requests, terms } = this;
+    await refuseNewAmbiguousCrons(context, terms.store, requests);
     const { functions } = context.catalog;
     const earlier = functions.established(requests.map(({ name }) => name));
     // Before the row is there, since this node may claim it at once.

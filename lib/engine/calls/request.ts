@@ -85,7 +85,7 @@ export function parseEntry(context: EngineContext, entry: TaskEntry, expected?: 
   return { name, when, handler, payload: encodePayload(stored.payload), schema };
 }
 
-/** Checks the schedule of a run-time task. */
+/** Checks the schedule of a run-time task, apart from what `refuseNewAmbiguousCrons` does. */
 export function parseRunTimeWhen(
   { settings, reporter }: EngineContext,
   name: string,
@@ -99,7 +99,7 @@ export function parseRunTimeWhen(
     new Error(`the time must be a Date or { delay }, got ${show(input)}`);
   // Before it is read as a cron, whose message would mislead someone who gave a date as text.
   if (expected === 'one-off' && typeof input !== 'object') throw notOneOff();
-  const when = parseWhen(input, { timeZone: settings.timeZone, warn });
+  const when = parseWhen(input, { timeZone: settings.timeZone, warn, defersAmbiguity: true });
   if (when.type === 'dependsOn') throw new Error('dependsOn is only for @Scheduled jobs');
   const isOneOff = when.type === 'once' || when.type === 'delay';
   if (expected === 'recurring' && isOneOff) {

@@ -1,6 +1,7 @@
 import { checkDuration } from '../../task/checks.js';
 import { parseWhen, type ScheduleContext } from '../../task/schedule.js';
 import { nextTick } from '../../time/cadence.js';
+import { isOff } from '../../time/cron-text.js';
 import { processZone } from '../../time/zone.js';
 
 /** When a job that stays on this node runs. Times are epoch milliseconds; null is never. */
@@ -55,5 +56,5 @@ function once(followsWallClock: boolean, first: LocalTiming['first']): LocalTimi
 }
 
 function isPeriod(value: unknown): boolean {
-  return value !== undefined && !(typeof value === 'string' && value.trim() === '-');
+  return value !== undefined && !isOff(value);
 }
