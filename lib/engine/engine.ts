@@ -1,6 +1,7 @@
 import type { DataSource } from 'typeorm';
 import { Database } from '../store/database.js';
 import { newToken, through } from '../store/store.js';
+import type { App, WorkCode } from '../task/app-record.js';
 import type { Task } from '../task/task.js';
 import type { RunDueResult } from '../task/views.js';
 import { Controls } from './calls/controls.js';
@@ -9,6 +10,7 @@ import { Catalog } from './catalog/catalog.js';
 import type { Job, JobHandle } from './catalog/job.js';
 import { DatabaseClock } from './clock.js';
 import { Cluster } from './cluster/cluster.js';
+import { registerApp } from './cluster/register-app.js';
 import type { EngineContext } from './context.js';
 import type { RunInterceptor, SchedulerEvents } from './events.js';
 import { Inspector } from './inspection/inspector.js';
@@ -113,6 +115,11 @@ export class Engine {
   /** Adds a handler, before `start`. */
   addHandler(handler: HandlerRegistration): void {
     this.context.catalog.addHandler(handler);
+  }
+
+  /** Stores which app this node is, before `start`. Rejects if another app uses one of its names for other code. */
+  registerApp(app: App, work: readonly WorkCode[]): Promise<void> {
+    return registerApp(this.context.store, { id: this.context.id, app, work });
   }
 
   /** Wraps every run from now on, and gives the function that ends that. */

@@ -2,6 +2,7 @@ import { Global, Module, type OnApplicationShutdown } from '@nestjs/common';
 import { DiscoveryModule } from '@nestjs/core';
 import { SchedulerRegistry } from '@nestjs/schedule';
 import { Engine } from '../engine/engine.js';
+import { AppCheck } from './discovery/app-check.js';
 import { JobExplorer } from './discovery/job.explorer.js';
 import { MethodFinder } from './discovery/method-finder.js';
 import { Placeholders } from './discovery/placeholders.js';
@@ -30,13 +31,20 @@ const shared = [
     useFactory: (finder: ProviderFinder) => StockTakeover.of(finder),
     inject: [ProviderFinder],
   },
+  {
+    provide: AppCheck,
+    useFactory: (setup: SchedulerSetup, methods: MethodFinder, takeover: StockTakeover) =>
+      AppCheck.open(setup, methods, takeover),
+    inject: [SchedulerSetup, MethodFinder, StockTakeover],
+  },
   ...lockProviders({
     useFactory: ({ dataSource, options, engine, clock }: SchedulerSetup) => {
       const { locks, schema, tablePrefix, createTables } = options;
       const { nodeId, lease } = engine.settings;
       return { dataSource, locks, schema, tablePrefix, createTables, nodeId, lease, clock };
     },
-    inject: [SchedulerSetup],
+    // A refusal by AppCheck closes the database, which must not happen while the locks use it.
+    inject: [SchedulerSetup, AppCheck],
   }),
   ProviderFinder,
   JobExplorer,

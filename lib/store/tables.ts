@@ -21,6 +21,7 @@ export interface Tables {
   readonly task: Sql;
   readonly run: Sql;
   readonly node: Sql;
+  readonly app: Sql;
   readonly schedule: Sql;
   readonly version: Sql;
   /** A sequence on PostgreSQL, a table with an auto-increment elsewhere. */
@@ -52,6 +53,7 @@ export function tablesOf(dataSource: Source, options: TableOptions): Tables {
     task: name('task'),
     run: name('run'),
     node: name('node'),
+    app: name('app'),
     schedule: name('schedule'),
     version: name('version'),
     fence: name('fence'),

@@ -22,6 +22,7 @@ async function tablesIn(dataSource: DataSource): Promise<string[]> {
 describeEachDatabase('the tables', (database) => {
   const ours = (prefix: string) =>
     [
+      'app',
       ...(database.name === 'postgres' ? [] : ['fence']),
       'node',
       'run',

@@ -5,6 +5,7 @@ import { marksBy } from '../decorators/marks.js';
 import { LocalJobs } from '../local/local-jobs.js';
 import { SchedulerSetup } from '../scheduler-setup.js';
 import { StockTakeover } from '../takeover/stock-takeover.js';
+import { AppCheck } from './app-check.js';
 import { configuredJobs } from './configured-jobs.js';
 import { type JobDefinition, jobsOf } from './job-definition.js';
 import { type FoundMethod, MethodFinder } from './method-finder.js';
@@ -22,6 +23,7 @@ export class JobExplorer {
     private readonly placeholders: Placeholders,
     private readonly takeover: StockTakeover,
     private readonly localJobs: LocalJobs,
+    private readonly appCheck: AppCheck,
   ) {}
 
   async explore(): Promise<void> {
@@ -29,9 +31,15 @@ export class JobExplorer {
       for (const job of jobsOf(method)) this.addJob(job);
       this.addHandlers(method);
     }
+    const configured: JobDefinition[] = [];
     for (const configurer of this.methods.configurers()) {
-      for (const job of await configuredJobs(configurer)) this.addJob(job);
+      for (const job of await configuredJobs(configurer)) {
+        this.addJob(job);
+        configured.push(job);
+      }
     }
+    // The first check could not see these jobs, nor the methods of providers that a factory makes.
+    await this.appCheck.run(configured);
   }
 
   private addHandlers(method: FoundMethod): void {

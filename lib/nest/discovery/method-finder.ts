@@ -7,6 +7,7 @@ import { markJobMethod } from '../locks/job-method.js';
 import { lockedMethodsOf } from '../locks/scheduler-lock.decorator.js';
 import { isSingleton, moduleRefOf, type Wrapper } from '../provider-finder.js';
 import { type StockMark, stockMarksOf } from '../takeover/stock-marks.js';
+import { hashOfMethod } from './code-hash.js';
 
 /** A method that a decorator of ours, or of `@nestjs/schedule`, has marked. */
 export interface FoundMethod {
@@ -16,6 +17,8 @@ export interface FoundMethod {
   readonly origin: string;
   readonly marks: readonly Mark[];
   readonly stockMarks: readonly StockMark[];
+  /** A hash of the method's text, if that can be read. */
+  readonly codeHash: () => string | undefined;
   /** Calls the method as the instance has it by then, so with whatever has wrapped it since. */
   readonly call: (run: TaskRun | undefined, ...values: unknown[]) => unknown;
 }
@@ -40,7 +43,8 @@ export class MethodFinder {
         const marks = marksOf(host.prototype, key);
         const stockMarks = stockMarksOf(Reflect.get(host.prototype, key) as object);
         const isMarked = marks.length > 0 || stockMarks.length > 0;
-        return isMarked ? [{ ...describe(host, key), marks, stockMarks }] : [];
+        const codeHash = (): string | undefined => hashOfMethod(host.prototype, key);
+        return isMarked ? [{ ...describe(host, key), marks, stockMarks, codeHash }] : [];
       }),
     );
   }

@@ -92,10 +92,17 @@ export class StockTakeover {
     return takeover;
   }
 
+  /** Whether jobs of this decorator run at all: `ScheduleModule.forRoot()` can turn a kind off. */
+  isOn(stock: StockDecorator): boolean {
+    return (
+      this.stockOptions.length === 0 || this.stockOptions.some((given) => given[FIELDS[stock]])
+    );
+  }
+
   /** Places a stock job and lists it in the registry, unless `ScheduleModule.forRoot()` turns its kind off. */
   adopt(job: JobDefinition, stock: StockDecorator, place: (job: JobDefinition) => JobHandle): void {
     const field = FIELDS[stock];
-    if (this.stockOptions.length > 0 && !this.stockOptions.some((given) => given[field])) return;
+    if (!this.isOn(stock)) return;
     const { handle, facade } =
       stock === '@Cron'
         ? cronJobFacade((this.specimen ??= makeStockCronJob()), job, place, this.onceStarted)

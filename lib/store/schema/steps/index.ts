@@ -1,5 +1,6 @@
 import type { Step } from '../step.js';
 import { owedAndNotes } from './001-owed-and-notes.js';
+import { apps } from './002-apps.js';
 
 /** The steps since format 1, in the order of their numbers. */
-export const STEPS: readonly Step[] = [owedAndNotes];
+export const STEPS: readonly Step[] = [owedAndNotes, apps];

@@ -1,0 +1,106 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { App, WorkCode } from '../../task/app-record.js';
+import { messageOf, SchedulerDatabaseError } from '../../task/errors.js';
+import { marksBy } from '../decorators/marks.js';
+import { logger } from '../logger.js';
+import type { SchedulerSetup } from '../scheduler-setup.js';
+import type { StockTakeover } from '../takeover/stock-takeover.js';
+import { hashOfFunction } from './code-hash.js';
+import { findApp } from './find-app.js';
+import type { JobDefinition } from './job-definition.js';
+import type { FoundMethod, MethodFinder } from './method-finder.js';
+
+/** A name is not validated yet, and code that cannot be read has no hash. */
+interface FoundWork {
+  readonly kind: WorkCode['kind'];
+  readonly name: unknown;
+  readonly hash: string | undefined;
+}
+
+/** Stops the boot where another app on the same tables uses the name of a job or handler for other code. */
+export class AppCheck {
+  /** Not set where nothing is checked. */
+  private readonly app?: App;
+  private registered: readonly WorkCode[] = [];
+
+  private constructor(
+    private readonly setup: SchedulerSetup,
+    private readonly methods: MethodFinder,
+    private readonly takeover: StockTakeover,
+  ) {
+    // Whoever sets a namespace has chosen who shares it, and the test kit's nodes never expire.
+    if (setup.options.namespace === undefined && setup.clock === undefined) this.app = findApp();
+  }
+
+  /**
+   * Checks while Nest creates the providers, when the methods of their classes are known already.
+   * That is before any `onModuleInit`, which could schedule a task for the other app's handler.
+   */
+  static async open(
+    setup: SchedulerSetup,
+    methods: MethodFinder,
+    takeover: StockTakeover,
+  ): Promise<AppCheck> {
+    const check = new AppCheck(setup, methods, takeover);
+    try {
+      await check.run([]);
+      return check;
+    } catch (error) {
+      // Nest calls no shutdown hook after a failed boot.
+      await setup.engine.close();
+      await setup.closeDatabase();
+      throw error;
+    }
+  }
+
+  /** Checks the marked methods and the configurers' jobs, unless they have all passed already. */
+  async run(configured: readonly JobDefinition[]): Promise<void> {
+    if (this.app === undefined) return;
+    const found: FoundWork[] = [
+      ...this.methods.markedMethods().flatMap((method) => this.workOf(method)),
+      ...configured.map(({ name, run }): FoundWork => ({
+        kind: 'job',
+        name,
+        hash: hashOfFunction(run),
+      })),
+    ];
+    const work = found.filter((it) => this.isComparable(it));
+    if (isDeepStrictEqual(work, this.registered)) return;
+    try {
+      await this.setup.engine.registerApp(this.app, work);
+      this.registered = work;
+    } catch (error) {
+      if (!(error instanceof SchedulerDatabaseError)) throw error;
+      // A node starts during an outage, and this check is no reason to change that.
+      logger.warn(`Could not check that no other app uses this one's names: ${messageOf(error)}`);
+    }
+  }
+
+  /** Reads only names from the marks. `JobExplorer` validates them later, and reports what is wrong. */
+  private workOf({ name, marks, stockMarks, codeHash }: FoundMethod): FoundWork[] {
+    if (marksBy(marks, '@OnEveryNode').length > 0) return [];
+    const hash = codeHash();
+    const jobNames = [
+      ...stockMarks
+        .filter(({ decorator }) => decorator !== '@Timeout' && this.takeover.isOn(decorator))
+        .map((mark) => mark.name || name),
+      ...marksBy(marks, '@Scheduled').map(
+        ({ options }) => (options as { name?: unknown } | undefined)?.name ?? name,
+      ),
+    ];
+    return [
+      ...jobNames.map((job): FoundWork => ({ kind: 'job', name: job, hash })),
+      ...marksBy(marks, '@TaskHandler').map((mark): FoundWork => ({
+        kind: 'handler',
+        name: mark.name,
+        hash,
+      })),
+    ];
+  }
+
+  private isComparable(work: FoundWork): work is WorkCode {
+    const { kind, name, hash } = work;
+    if (typeof name !== 'string' || hash === undefined) return false;
+    return kind === 'handler' || !this.setup.options.exclude?.(name);
+  }
+}
