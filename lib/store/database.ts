@@ -51,27 +51,26 @@ export class Database {
     this.transactions = new RunTransactions(dataSource, shared, silenceMs, options.openTransaction);
   }
 
-  /** Checks the driver, the server and the tables, and makes the tables if it may. */
+  /** Checks the driver, the server and the tables, and makes or upgrades the tables if it may. */
   static async open(dataSource: DataSource, options: DatabaseOptions): Promise<Database> {
     const family = familyOf(dataSource);
     const dialect = DIALECTS[family];
     const { namespace, clock } = options;
     const timeoutMs = timeoutOf(options);
-    const connection: Connection =
+    const connect = (silenceMs: number): Connection =>
       family === 'sqlite'
         ? SqliteConnection.of(dataSource)
-        : new PooledConnection(dataSource, family, {
-            silenceMs: Math.max(options.lease, timeoutMs),
-          });
+        : new PooledConnection(dataSource, family, { silenceMs });
     const shared: Store = {
-      connection,
+      connection: connect(Math.max(options.lease, timeoutMs)),
       dialect,
       tables: tablesOf(dataSource, options),
       namespace,
       now: () => (clock ? manualTime(clock(), family === 'postgres') : dialect.now),
       announceWithinMs: 2 * options.pollInterval,
     };
-    await prepareTables(connection, family, shared.tables, options.createTables);
+    // A node that freezes in a step must lose the table's lock before the others lose their leases.
+    await prepareTables(connect(timeoutMs), family, shared.tables, options.createTables);
     const pool = await openOwnConnection(dataSource, OWN_CONNECTIONS, {
       timeoutMs,
       silenceMs: timeoutMs,

@@ -1,11 +1,12 @@
 import type { MigrationInterface, QueryRunner } from 'typeorm';
-import { type Connection, withinTransaction } from './connection/connection.js';
+import { withinTransaction } from './connection/connection.js';
 import { dataSourceOf } from './connection/joined-connection.js';
 import { queryOn } from './connection/pooled-connection.js';
-import { type Family, familyOf } from './connection/server.js';
+import { familyOf } from './connection/server.js';
+import { migrationConnection, outsideMigrations } from './schema/migration-connection.js';
 import { checkServer, createTables, dropStatements } from './schema/prepare.js';
 import { applyStep, revertStep } from './schema/run-step.js';
-import type { Step } from './schema/step.js';
+import type { Step, Target } from './schema/step.js';
 import { DEFAULT_PREFIX, type TableOptions, tablesOf } from './tables.js';
 
 /** TypeORM orders migrations by the time that ends their names, and remembers them by those names. */
@@ -36,38 +37,28 @@ export function tablesMigration(options: TableOptions): new () => MigrationInter
 
 /** The migration of a step. It does nothing where a boot has made the step already. */
 export function stepMigration(step: Step, options: TableOptions): new () => MigrationInterface {
-  const run = async (runner: QueryRunner, change: typeof revertStep): Promise<void> => {
+  const targetOf = async (runner: QueryRunner): Promise<Target> => {
     const dataSource = dataSourceOf(runner);
     const family = familyOf(dataSource);
-    const connection = connectionOf(runner, family);
-    const product = await checkServer(connection, family);
-    await change(connection, { family, product, tables: tablesOf(dataSource, options) }, step);
+    const product = await checkServer(migrationConnection(runner), family);
+    return { family, product, tables: tablesOf(dataSource, options) };
   };
 
   return class SchedulerStep implements MigrationInterface {
     // A second apart, which leaves the times between them to the lock table's migrations.
     readonly name = `${step.name}_${placeOf(options)}${FORMAT_1 + 1000 * step.number}`;
 
-    up(runner: QueryRunner): Promise<void> {
-      return run(runner, applyStep);
+    async up(runner: QueryRunner): Promise<void> {
+      const target = await targetOf(runner);
+      await outsideMigrations(runner, target, step, (on) => applyStep(on, target, step));
     }
 
-    down(runner: QueryRunner): Promise<void> {
-      return run(runner, revertStep);
+    async down(runner: QueryRunner): Promise<void> {
+      await revertStep(migrationConnection(runner), await targetOf(runner), step);
     }
   };
 }
 
 function placeOf({ schema, tablePrefix }: TableOptions): string {
   return [schema, tablePrefix ?? DEFAULT_PREFIX].filter(Boolean).join('_');
-}
-
-/** Joins the migrations' transaction, or opens its own under `transaction: 'none'`. */
-function connectionOf(runner: QueryRunner, family: Family): Connection {
-  const joined = withinTransaction((statement) => queryOn(runner, family, statement));
-  if (runner.isTransactionActive) return joined;
-  return {
-    query: joined.query,
-    transaction: (work) => runner.manager.transaction(() => work(joined)),
-  };
 }

@@ -1,9 +1,8 @@
 // What users stored in format 1 must open, whole, in every release. Never change the dumps.
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { history, runDueAt, startNode } from '../engine/node.js';
 import { HOUR, job, MINUTE, START } from '../monitoring/manual-cluster.js';
-import { connect, describeEachDatabase } from '../support/databases.js';
+import { describeEachDatabase } from '../support/databases.js';
+import { loadFormat1 } from '../upgrades/tables.js';
 import { openLockTable } from './open-store.js';
 
 const DUMPED_AT = START + 10 * MINUTE;
@@ -13,10 +12,7 @@ const byName = ([a], [b]) => a.localeCompare(b);
 
 describeEachDatabase('a dump of format 1', (database) => {
   async function open(at: number) {
-    const options = await database.create();
-    const loader = await connect({ ...options, poolSize: 1 });
-    const dump = readFileSync(join(__dirname, 'format-1', `${database.name}.sql`), 'utf8');
-    for (const statement of dump.split(/;\n/).filter(Boolean)) await loader.query(statement);
+    const { options } = await loadFormat1(database);
 
     const time = { now: at };
     const clock = () => time.now;

@@ -5,7 +5,7 @@ import { type Alteration, tryAlter } from './alter.js';
 import type { Addition, Step, Target } from './step.js';
 
 const PATIENCE_MS = 60_000;
-const RECHECK_MS = 50;
+const RECHECK_MS = 100;
 
 /** The parts of a step that the tables lack. */
 export async function missingParts(
