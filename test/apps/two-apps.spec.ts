@@ -3,15 +3,21 @@ import { join } from 'node:path';
 import type { DataSource, DataSourceOptions } from 'typeorm';
 import { onCleanup } from '../support/cleanup.js';
 import { connect, describeEachDatabase } from '../support/databases.js';
+import { oldReleaseFolder } from '../support/old-release.js';
 import { compiledPath, TestProcess } from '../support/processes.js';
 import { waitFor } from '../support/wait.js';
 import { folderWith } from './packages.js';
 
 const JOB = 'TasksService.handleCron';
+const SERVICE = 'test/apps/fixtures/service.js';
 
 /** The entry file of a new package, which has no package.json if it has no name. */
-function app(name: string | undefined, entry = 'dist/main.js'): string {
-  const main = `require(${JSON.stringify(compiledPath('test/apps/fixtures/service.ts'))});`;
+function app(
+  name: string | undefined,
+  entry = 'dist/main.js',
+  service = compiledPath(SERVICE),
+): string {
+  const main = `require(${JSON.stringify(service)});`;
   return join(folderWith({ [entry]: main, ...(name && { 'package.json': { name } }) }), entry);
 }
 
@@ -157,6 +163,13 @@ describeEachDatabase('two apps on one database', (kind) => {
     await boots(app(undefined), 'yearly');
     await boots(app('shop'), 'everyTwoSeconds');
     await boots(app('runner', 'node_modules/tool/cli.js'), 'yearly');
+  });
+
+  it('counts a node of the old release, which says nothing of its app, as the same app', async () => {
+    const old = app('billing', 'dist/main.js', join(oldReleaseFolder(), SERVICE));
+    await boots(old, 'yearly');
+    await boots(app('shop'), 'everyTwoSeconds');
+    await boots(old, 'yearly');
   });
 
   it("boots once the other app's last node is dead", async () => {
