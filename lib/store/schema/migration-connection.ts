@@ -16,7 +16,7 @@ export function migrationConnection(runner: QueryRunner): Connection {
   const joined = withinTransaction((statement) => queryOn(runner, family, statement));
   if (runner.isTransactionActive) return joined;
   return {
-    query: joined.query,
+    query: (statement) => joined.query(statement),
     transaction: (work) => runner.manager.transaction(() => work(joined)),
   };
 }

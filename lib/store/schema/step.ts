@@ -34,7 +34,7 @@ export interface Addition {
   readonly alters?: Sql;
   readonly add: readonly Sql[];
   readonly remove: readonly Sql[];
-  isPresent(connection: Connection): Promise<boolean>;
+  readonly isPresent: (connection: Connection) => Promise<boolean>;
 }
 
 /** A column at the end of a table, which all the databases add without rewriting its rows. */
