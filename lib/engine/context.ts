@@ -3,6 +3,7 @@ import type { Store } from '../store/store.js';
 import type { Task } from '../task/task.js';
 import type { Catalog } from './catalog/catalog.js';
 import type { DatabaseClock } from './clock.js';
+import type { Guest } from './guest.js';
 import type { OutageWatch } from './outage.js';
 import type { Reporter } from './reporter.js';
 import type { Settings } from './settings.js';
@@ -19,6 +20,11 @@ export interface EngineContext {
   readonly reporter: Reporter;
   readonly outage: OutageWatch;
   readonly catalog: Catalog;
+  readonly guest: Guest;
+  /** Whether the app is still booting. */
+  readonly isBooting: () => boolean;
+  /** Is told of each run-time task that this node has registered under a name that was taken. */
+  readonly registered: (task: Task) => void;
   /** Is told of each row that this node has written, so that it need not poll to learn of it. */
   readonly wrote: (task: Task) => void;
   /** Is told of each run whose end this node has stored. */

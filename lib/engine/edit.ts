@@ -1,9 +1,11 @@
 import { announce, readChildNames, readTasks, writeChanges } from '../store/statements/tasks.js';
-import { type Change, inTransaction, type Store } from '../store/store.js';
+import { inTransaction, type Store } from '../store/store.js';
 import type { ChangeContext } from '../task/change.js';
-import { followParent, reachesChildren } from '../task/children.js';
-import type { Task } from '../task/task.js';
+import { followParent, reachesChildren, skippedWith } from '../task/children.js';
+import { recordOfSkipped } from '../task/run-record.js';
+import type { SkippedTicks, Task } from '../task/task.js';
 import type { EngineContext } from './context.js';
+import { type Conclusion, keptOf, publish } from './running/conclusion.js';
 
 /** Some rows, locked for a change. */
 export interface Edit {
@@ -17,6 +19,8 @@ export interface Edit {
   put(before: Task, after: Task | null): void;
 }
 
+type Add = (before: Task, after: Task | null, skipped?: readonly SkippedTicks[]) => void;
+
 /** Locks rows by name, lets `decide` change them, and commits. `skip` leaves out rows that others have locked. */
 export async function editTasks<T>(
   context: EngineContext,
@@ -27,18 +31,24 @@ export async function editTasks<T>(
 ): Promise<T> {
   const { result, written } = await inTransaction(outer, async (store) => {
     const { tasks, now = context.clock.latest() } = await readTasks(store, names, lock);
-    const changes: Change[] = [];
+    const changes: Conclusion[] = [];
+    const add: Add = (before, after, skipped = after?.skipped ?? []) => {
+      if (after === before) return;
+      const allRecords = skipped.map((ticks) =>
+        recordOfSkipped(before, ticks, now, context.settings.nodeId),
+      );
+      const records = keptOf(context, allRecords);
+      changes.push({ before, after, records, allRecords, previousFailures: before.failures });
+    };
     const about: Edit['about'] = (task) => ({ now, policy: context.catalog.policyOf(task) });
     const decided = await decide({
       store,
       tasks,
       now,
       about,
-      put(before, after) {
-        if (after !== before) changes.push({ before, after });
-      },
+      put: add,
     });
-    changes.push(...(await changesOfChildren(store, changes, about)));
+    await changeChildren(store, [...changes], about, add);
     if ((await writeChanges(store, changes)).includes(false)) {
       throw new Error(
         'A task was changed by two calls at once inside one transaction; await each call',
@@ -46,25 +56,25 @@ export async function editTasks<T>(
     }
     const rows = changes.flatMap(({ after }) => after ?? []);
     await announce(store, rows, now);
-    return { result: decided, written: rows };
+    return { result: decided, written: changes };
   });
-  if (!outer.connection.inTransaction) written.forEach(context.wrote);
+  if (!outer.connection.inTransaction) for (const change of written) publish(context, change);
   return result;
 }
 
 /** Passes changes on to the rows that run the tasks' ticks. */
-async function changesOfChildren(
+async function changeChildren(
   store: Store,
-  changes: readonly Change[],
+  changes: readonly Conclusion[],
   about: Edit['about'],
-): Promise<Change[]> {
-  const passed: Change[] = [];
+  add: Add,
+): Promise<void> {
   for (const { before, after } of changes) {
     if (after === null || !reachesChildren(before, after)) continue;
     const { tasks } = await readTasks(store, await readChildNames(store, after.name), 'wait');
     for (const child of tasks.values()) {
-      passed.push({ before: child, after: followParent(child, before, after, about(child)) });
+      const next = followParent(child, before, after, about(child));
+      add(child, next, next === null ? skippedWith(child) : []);
     }
   }
-  return passed;
 }

@@ -13,6 +13,7 @@ import { Cluster } from './cluster/cluster.js';
 import { registerApp } from './cluster/register-app.js';
 import type { EngineContext } from './context.js';
 import type { RunInterceptor, SchedulerEvents } from './events.js';
+import { Guest } from './guest.js';
 import { Inspector } from './inspection/inspector.js';
 import { LOCK_PATIENCE_MS } from './locked-rows.js';
 import type { EngineLogger, EngineOptions } from './options.js';
@@ -29,6 +30,8 @@ export interface EngineHost {
   readonly separateDatabase?: boolean;
   /** The test kit's clock. With it, nothing happens unless it is asked for. */
   readonly clock?: () => number;
+  /** The process may be a script, a command or a test, until `stays` is called. */
+  readonly mayBeGuest?: boolean;
 }
 
 /** One node of the scheduler. */
@@ -57,10 +60,15 @@ export class Engine {
       this.cluster.reappear();
       this.worker?.reconnect();
     });
+    const guest = new Guest(host.mayBeGuest === true && settings.runTasks, clock.latest(), () => {
+      this.cluster.redeclare();
+      this.worker?.catchUpSince(guest.since);
+    });
     const catalog = new Catalog(id, settings, {
       timeZone: settings.timeZone,
       reporter,
       now: () => clock.latest(),
+      bootedAt: guest.since,
       onChange: () => this.cluster.redeclare(),
       fire: (job) => this.fire(job),
     });
@@ -73,6 +81,9 @@ export class Engine {
       reporter,
       outage,
       catalog,
+      guest,
+      isBooting: () => this.worker === undefined,
+      registered: (task) => this.cluster.noteRegistered(task),
       wrote: (task) => this.notice(task),
       ran: (name) => this.cluster.afterRun(name),
     };
@@ -135,11 +146,18 @@ export class Engine {
     if (this.draining) return;
     this.worker = new Worker(this.context, () => this.interceptors);
     if (this.settings.runTasks && !this.isManual) this.worker.startLoop();
+    this.context.guest.start();
+  }
+
+  /** Takes note that the process is a server, and so no guest. */
+  stays(): void {
+    if (!this.draining) this.context.guest.end();
   }
 
   /** Stops claiming, and waits for the runs up to `shutdownTimeout`. Task calls still work afterwards. */
   drain(): Promise<void> {
     if (!this.draining) this.cluster.beginLeaving();
+    this.context.guest.stop();
     return (this.draining ??= this.worker?.drain() ?? Promise.resolve());
   }
 
@@ -161,6 +179,7 @@ export class Engine {
   /** Runs what is due now, and the jobs that depend on it. */
   async runDue(): Promise<RunDueResult> {
     const worker = this.started();
+    this.cluster.noteRunDue();
     await this.cluster.refresh();
     await this.context.clock.catchUp();
     const result = await worker.runDue(() => this.cluster.handOver());

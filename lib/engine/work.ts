@@ -28,7 +28,7 @@ export interface TransactionOptions {
 
 /** How a task is scheduled, and its policy, which overrides its handler's. */
 export interface ScheduleOptions extends TaskPolicy, TransactionOptions {
-  /** What to do if the name is taken, also by a one-off that ran in the last 7 days. Default `'replace'`. */
+  /** What to do if the name is taken, also by a one-off that has run and is still remembered. Default `'replace'`. */
   ifExists?: 'replace' | 'keep';
 }
 
@@ -61,8 +61,6 @@ export interface JobRegistration {
   /** Asked at boot and at each refresh. Nothing means off; a throw keeps the last schedule. */
   readonly trigger?: () => unknown;
   readonly policy?: TaskPolicy;
-  /** Applies where neither `policy` nor the module's `defaults` say otherwise. */
-  readonly fallbackPolicy?: TaskPolicy;
   /** Declared, but not offered until it is started. */
   readonly stopped?: boolean;
   /** Does not keep the process alive. */

@@ -6,7 +6,7 @@ import {
   type OnModuleDestroy,
   type OnModuleInit,
 } from '@nestjs/common';
-import { ModuleRef, ModulesContainer } from '@nestjs/core';
+import { HttpAdapterHost, ModuleRef, ModulesContainer } from '@nestjs/core';
 import { type SchedulerAlertHandler, watchAlerts } from '../monitoring/alerts.js';
 import { JobExplorer } from './discovery/job.explorer.js';
 import { LocalJobs } from './local/local-jobs.js';
@@ -15,6 +15,7 @@ import { SchedulerCoreModule } from './scheduler-core.module.js';
 import { SchedulerSetup } from './scheduler-setup.js';
 import { SchedulerShutdown } from './scheduler-shutdown.js';
 import { StockTakeover } from './takeover/stock-takeover.js';
+import { watchListening } from './watch-listening.js';
 
 /**
  * Starts the scheduler after every other module, and stops it before them: handlers run only while
@@ -38,6 +39,7 @@ export class SchedulerLifecycleModule
     private readonly localJobs: LocalJobs,
     private readonly takeover: StockTakeover,
     private readonly shutdown: SchedulerShutdown,
+    private readonly adapterHost: HttpAdapterHost,
   ) {
     // Nest orders hooks by a module's distance from the root, and has no other way to go first.
     for (const module of modules.values()) {
@@ -52,6 +54,7 @@ export class SchedulerLifecycleModule
 
   onModuleInit(): Promise<void> {
     return this.closingOnError(async () => {
+      watchListening(this.adapterHost, () => this.setup.engine.stays());
       await this.explorer.explore();
       await this.connectAlerts();
     });

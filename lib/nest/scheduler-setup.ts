@@ -59,6 +59,7 @@ export class SchedulerSetup {
         logger,
         separateDatabase: isDataSourceOptions(dataSource),
         clock: simulation?.clock,
+        mayBeGuest: options.runTasks === undefined && simulation === undefined,
       });
       return new SchedulerSetup(
         { ...options, ...engineOptions },

@@ -2,6 +2,7 @@ import type { RunRecord } from '../task/run-record.js';
 import { queueOf, type Task } from '../task/task.js';
 import type { Row } from './connection/connection.js';
 import { raw, type Sql } from './connection/sql.js';
+import { owedColumn, readTicks, tickColumn } from './tick-columns.js';
 
 /** What a column holds. */
 export type Value = string | number | null;
@@ -47,7 +48,9 @@ export const TASK_COLUMNS: readonly Column<Task>[] = [
   text('parent', (task) => task.parent),
   json('override', (task) => task.override),
   integer('paused', (task) => (task.override?.paused ? 1 : 0)),
-  integer('tick_at', (task) => task.tickAt),
+  json('notes', (task) => task.notes),
+  integer('tick_at', tickColumn),
+  text('owed', owedColumn),
   json('next_attempt', (task) => task.repeat),
   integer('requested_at', (task) => task.requestedAt),
   integer('due_at', (task) => task.dueAt),
@@ -117,7 +120,7 @@ function parsed<T>(value: unknown): T | null {
 
 /** A row of the task table. */
 export function readTask(row: Row): Task {
-  const tickAt = numberOrNull(row.tick_at);
+  const { tickAt, owed, stopped } = readTicks(numberOrNull(row.tick_at), row.owed);
   return {
     name: row.name as string,
     kind: row.kind as Task['kind'],
@@ -131,7 +134,10 @@ export function readTask(row: Row): Task {
     createdAt: Number(row.created_at),
     parent: row.parent as string | null,
     override: parsed(row.override),
+    notes: parsed(row.notes),
+    owed,
     tickAt,
+    stopped,
     repeat: parsed(row.next_attempt),
     requestedAt: numberOrNull(row.requested_at),
     dueAt: numberOrNull(row.due_at),

@@ -29,6 +29,10 @@ export interface Lane {
   readonly holder?: string;
   /** Only the task of this name, and its children. */
   readonly only?: string;
+  /** Only functions that none of these nodes holds. */
+  readonly notHeldBy?: readonly string[];
+  /** Only what fell due, was made or was asked for at this time or later. */
+  readonly since?: number;
 }
 
 /** The earliest due rows of a lane. */

@@ -1,7 +1,9 @@
+import { closeTicks, dropOwed } from './owed.js';
 import { NEVER_MISFIRES, planClaim } from './plan.js';
 import type { Policy } from './policy.js';
 import { type Schedule, scheduleKey } from './schedule.js';
-import { isClaimed, type Override, type Task, type TaskDefinition } from './task.js';
+import { isClaimed, NO_TICKS, type Override, type Task, type TaskDefinition } from './task.js';
+import { rangesAfter } from './ticks.js';
 import {
   cadenceOf,
   changed,
@@ -16,6 +18,9 @@ export interface ChangeContext {
   readonly now: number;
   readonly policy: Policy;
 }
+
+/** Why history has a tick as skipped that `'-'` dropped. */
+export const TURNED_OFF = 'the task was turned off';
 
 /** The row of a task that is first declared or scheduled at `now`. */
 export function createTask(
@@ -37,7 +42,10 @@ export function createTask(
     createdAt: now,
     parent: null,
     override,
+    notes: null,
+    owed: NO_TICKS,
     tickAt: firstTick(effectiveSchedule({ schedule, override, homeZone }), now),
+    stopped: false,
     repeat: null,
     requestedAt: null,
     dueAt: null as number | null,
@@ -71,7 +79,9 @@ export function replaceTask(task: Task, definition: TaskDefinition, context: Cha
   const { revision, claim, claimedBy, claimedAt, leaseUntil, abortRequested, fence } = task;
   const { lastOutcome, lastStartedAt, lastFinishedAt, lastFence, lastError, lastSuccessAt } = task;
   const override = task.ended === 'cancelled' ? null : task.override;
-  return changed(createTask(definition, presentOf(task, context), override), {
+  const { owed, skipped, superseded } = releaseClaim(task, context);
+  const start = presentOf(task, context) + (owed.length > 0 ? 1 : 0);
+  const next = changed(createTask(definition, start, override), {
     revision,
     claim,
     claimedBy,
@@ -85,8 +95,16 @@ export function replaceTask(task: Task, definition: TaskDefinition, context: Cha
     lastFence,
     lastError,
     lastSuccessAt,
-    superseded: supersede(task, context, false),
+    owed,
+    skipped,
+    superseded,
   });
+  if (effectiveSchedule(next).type === 'off') return changed(dropOwed(next, TURNED_OFF), {});
+  // Other work that was asked for once must not run a second time, for a tick of the old task.
+  const isOtherOneOff =
+    next.schedule.type === 'once' &&
+    (next.kind !== task.kind || next.handler !== task.handler || next.payload !== task.payload);
+  return isOtherOneOff ? changed(dropOwed(next, 'a one-off replaced the task'), {}) : next;
 }
 
 /** Gives the code's side another schedule. `startsAnew`: its `initialDelay` counts from now. */
@@ -100,33 +118,31 @@ export function reschedule(
     const isSame = scheduleKey(schedule) === scheduleKey(task.schedule);
     return isSame ? task : replaceTask(task, { ...task, schedule }, context);
   }
-  return retime(task, { ...task, schedule }, context, startsAnew);
+  return retime(task, { schedule }, context, startsAnew);
+}
+
+/** Gives a cron that names no zone another process's. */
+export function rehome(task: Task, homeZone: string, context: ChangeContext): Task {
+  return retime(task, { homeZone }, context, false);
 }
 
 /** Takes over what the schedule table says. */
 export function applyOverride(task: Task, override: Override | null, context: ChangeContext): Task {
-  const next = retime(task, { ...task, override }, context, false);
-  return task.override?.paused && !override?.paused ? forgetPastTicks(next, context) : next;
+  const togglesPause = !task.override?.paused !== !override?.paused;
+  const closed = togglesPause ? closeTicks(task, presentOf(task, context)) : task;
+  return retime(closed, { override }, context, false);
 }
 
-/** Moves a recurring task past the ticks of a time in which it was not meant to run. */
-export function forgetPastTicks(task: Task, context: ChangeContext): Task {
-  const now = presentOf(task, context);
-  const schedule = effectiveSchedule(task);
-  const cadence = cadenceOf(schedule);
-  if (task.tickAt === null || task.tickAt > now) return task;
-  const repeat = task.repeat?.recovery ? task.repeat : null;
-  if (cadence) {
-    const tickAt = tickAfter(cadence, task.tickAt, now);
-    return changed(task, { tickAt, repeat, superseded: supersede(task, context, true) });
-  }
-  // A claim that no request explains is for the row's tick, which its settle moves.
-  const tickIsHeld = isClaimed(task) && task.requestedAt === null && task.superseded === null;
-  if (tickIsHeld) return task;
-  if (schedule.type === 'dependsOn')
-    return changed(task, { tickAt: null, repeat, lastStartedAt: now });
-  if (schedule.type !== 'fixedDelay') return task;
-  return changed(task, { tickAt: now + schedule.period, repeat });
+/** Takes note that no node has a recurring task started. The ticks that are due by now stay owed. */
+export function stopTicks(task: Task, context: ChangeContext): Task {
+  if (task.stopped || task.schedule.type === 'once') return task;
+  return changed(closeTicks(task, presentOf(task, context)), { stopped: true });
+}
+
+/** Moves a task past the ticks of the time in which no node had it started. */
+export function startTicks(task: Task, context: ChangeContext): Task {
+  if (!task.stopped) return task;
+  return changed(closeTicks(task, presentOf(task, context)), { stopped: false });
 }
 
 /** Removes the task, or marks it so that the settle of its run does. */
@@ -135,7 +151,8 @@ export function cancelTask(task: Task, context: ChangeContext): Task | null {
   return changed(task, {
     ended: 'cancelled',
     override: null,
-    superseded: supersede(task, context, false),
+    owed: NO_TICKS,
+    superseded: supersede(task, context),
   });
 }
 
@@ -144,15 +161,27 @@ export function requestRun(task: Task, now: number): Task {
   return changed(task, { requestedAt: task.requestedAt ?? now, ended: null, expiresAt: null });
 }
 
-function retime(task: Task, next: Task, context: ChangeContext, startsAnew: boolean): Task {
-  const schedule = effectiveSchedule(next);
-  if (scheduleKey(schedule) === scheduleKey(effectiveSchedule(task))) return changed(next, {});
+function retime(
+  task: Task,
+  fields: Partial<Task>,
+  context: ChangeContext,
+  startsAnew: boolean,
+): Task {
+  const schedule = effectiveSchedule({ ...task, ...fields });
+  if (scheduleKey(schedule) === scheduleKey(effectiveSchedule(task))) return changed(task, fields);
+  if (schedule.type === 'off') {
+    const dropped = dropOwed(releaseClaim(task, context), TURNED_OFF);
+    return changed(dropped, { ...fields, tickAt: null, repeat: null });
+  }
   const now = presentOf(task, context);
-  return changed(next, {
-    tickAt: tickAfterChange(schedule, startsAnew ? now : task.createdAt, now, startsAnew),
-    repeat: schedule.type === 'off' ? null : task.repeat,
-    lastStartedAt: schedule.type === 'dependsOn' ? now : task.lastStartedAt,
-    superseded: supersede(task, context, schedule.type !== 'off'),
+  // A run in progress finds its tick among those that are owed, and its settle removes it.
+  const closed = closeTicks(task, now);
+  const first = tickAfterChange(schedule, startsAnew ? now : task.createdAt, now, startsAnew);
+  return changed(closed, {
+    ...fields,
+    // The ticks of the new schedule come after all that are owed.
+    tickAt: first === now && closed.owed.length > 0 ? now + 1 : first,
+    lastStartedAt: schedule.type === 'dependsOn' ? now : closed.lastStartedAt,
   });
 }
 
@@ -170,17 +199,29 @@ function tickAfterChange(
   return Math.max(first, now + schedule.period);
 }
 
-function supersede(task: Task, { policy }: ChangeContext, repeatable: boolean): Task['superseded'] {
+/**
+ * Accounts for the ticks of a schedule that ends. A run in progress is superseded and takes its ticks
+ * along, so what stays owed is what no claim holds.
+ */
+function releaseClaim(task: Task, context: ChangeContext): Task {
+  if (task.ended === 'cancelled') return task;
+  const superseded = supersede(task, context);
+  const closed = closeTicks(task, presentOf(task, context));
+  const holdsTicks = task.superseded === null && superseded?.missed !== undefined;
+  const owed = holdsTicks ? rangesAfter(closed.owed, superseded.scheduledAt) : closed.owed;
+  return { ...closed, owed, superseded };
+}
+
+function supersede(task: Task, { policy }: ChangeContext): Task['superseded'] {
   if (!isClaimed(task)) return null;
-  const { run } = planClaim(task, policy, NEVER_MISFIRES);
-  const { cause, scheduledAt, attempt, losses } = run ?? {
-    cause: 'tick' as const,
-    scheduledAt: task.tickAt ?? task.claimedAt,
-    attempt: 1,
-    losses: 0,
-  };
-  const stillRepeatable = repeatable && run !== null && task.superseded?.repeatable !== false;
-  return { cause, scheduledAt, attempt, losses, repeatable: stillRepeatable };
+  if (task.superseded) return { ...task.superseded, repeatable: false };
+  const { run, missed } = planClaim(task, policy, NEVER_MISFIRES);
+  if (run === null) {
+    const scheduledAt = task.tickAt ?? task.claimedAt;
+    return { cause: 'tick', scheduledAt, attempt: 1, losses: 0, repeatable: false };
+  }
+  const isRecurring = task.schedule.type !== 'once' || task.owed.length > 0;
+  return { ...run, repeatable: false, ...(isRecurring && run.cause === 'tick' && { missed }) };
 }
 
 /** The clock was read before the row's lock was granted, and a tick may have been claimed between. */

@@ -1,7 +1,14 @@
 // Under `overlap: 'allow'`, each tick of a task is a one-off row of its own: a child.
-import { cancelTask, type ChangeContext, createTask } from './change.js';
+import { cancelTask, type ChangeContext, createTask, TURNED_OFF } from './change.js';
 import type { Policy } from './policy.js';
-import { type ClaimedTask, hasBegun, type Run, type Task, type TaskDefinition } from './task.js';
+import {
+  type ClaimedTask,
+  hasBegun,
+  type Run,
+  type SkippedTicks,
+  type Task,
+  type TaskDefinition,
+} from './task.js';
 import { changed, effectiveSchedule } from './timing.js';
 
 /** The name of the row that runs one tick of an `overlap: 'allow'` task. */
@@ -37,9 +44,16 @@ export function followParent(
   after: Task,
   context: ChangeContext,
 ): Task | null {
-  const isAskedFor = child.requestedAt !== null && !hasBegun(child);
-  if (endsTicks(before, after) && !isAskedFor) return cancelTask(child, context);
+  // A tick that has not started is owed unless its task is turned off, and a request even then.
+  const stays = !hasBegun(child) && (child.requestedAt !== null || after.schedule.type === 'once');
+  if (endsTicks(before, after) && !stays) return cancelTask(child, context);
   return child.ended === 'cancelled' ? child : followPause(child, after);
+}
+
+/** The tick of a child that `followParent` removes before its first attempt, for history. */
+export function skippedWith(child: Task): SkippedTicks[] {
+  if (hasBegun(child) || child.tickAt === null) return [];
+  return [{ first: child.tickAt, last: child.tickAt, count: 1, reason: TURNED_OFF }];
 }
 
 function endsTicks(before: Task, after: Task): boolean {

@@ -1,14 +1,20 @@
-import type { Task } from './task.js';
+import { scheduleKey } from './schedule.js';
+import { parseQueue, type Task } from './task.js';
+
+/** The `schedule` of a job that `'-'` turns off. */
+export const OFF_KEY = scheduleKey({ type: 'off' });
 
 /** A job in a node's code. */
 export interface JobDeclaration {
   readonly name: string;
-  /** The `scheduleKey` of the schedule that the code gives it. */
+  /** The `scheduleKey` of the schedule that the code gives it; empty until a trigger has answered. */
   readonly schedule: string;
   /** Its policy, as JSON. */
   readonly policy: string;
   /** False while it is stopped on that node. */
   readonly offered: boolean;
+  /** When the node last changed it, if it has since its boot. */
+  readonly since?: number;
 }
 
 /** A process, as its heartbeat describes it. */
@@ -20,6 +26,12 @@ export interface ClusterNode {
   readonly startedAt: number;
   readonly seenAt: number;
   readonly runsTasks: boolean;
+  /** It may be a script, a command or a test. Nodes that know only format 1 leave out this and the next two. */
+  readonly isGuest?: boolean;
+  /** It runs tasks when an outside scheduler has it call `runDue`. */
+  readonly callsRunDue?: boolean;
+  /** The zone of its process. */
+  readonly zone?: string;
   readonly concurrency: number;
   readonly pools: Readonly<Record<string, number>>;
   readonly jobs: readonly JobDeclaration[];
@@ -41,12 +53,25 @@ export function hasWork(
   return task.holders.some((holder) => holder.startsWith(`${node.id}:`));
 }
 
+/** Whether the node has a job started and not turned off. One that is off everywhere still takes `runNow`. */
+export function isOn(node: ClusterNode, task: Pick<Task, 'handler' | 'schedule'>): boolean {
+  const job = declarationOf(node, task.handler);
+  return job?.offered === true && (job.schedule !== OFF_KEY || task.schedule.type === 'off');
+}
+
+/** Whether the node claims from a queue. Of jobs and functions, it takes only those that it has. */
+export function servesQueue(node: ClusterNode, queue: string): boolean {
+  const { pool, handler } = parseQueue(queue);
+  if (!node.runsTasks || (pool !== '' && !Object.hasOwn(node.pools, pool))) return false;
+  return handler === null || node.handlers.includes(handler);
+}
+
 /** Whether the node would claim the task. */
 export function canRun(
   node: ClusterNode,
-  task: Pick<Task, 'kind' | 'handler' | 'holders' | 'policy'>,
+  task: Pick<Task, 'kind' | 'handler' | 'holders' | 'policy' | 'schedule'>,
 ): boolean {
   if (!node.runsTasks || !hasWork(node, task)) return false;
-  if (task.kind === 'declared') return declarationOf(node, task.handler)?.offered === true;
+  if (task.kind === 'declared') return isOn(node, task);
   return task.policy.pool === undefined || Object.hasOwn(node.pools, task.policy.pool);
 }

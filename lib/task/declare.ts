@@ -1,16 +1,22 @@
 import {
   type ChangeContext,
   createTask,
-  forgetPastTicks,
+  rehome,
   replaceTask,
   reschedule,
+  startTicks,
+  stopTicks,
 } from './change.js';
-import { type ClusterNode, declarationOf, type JobDeclaration } from './cluster-node.js';
+import type { ClusterNode } from './cluster-node.js';
 import { overrideOf, type ScheduleRow } from './override.js';
+import { dropOwed } from './owed.js';
 import type { Policy } from './policy.js';
 import { type Schedule, scheduleKey } from './schedule.js';
-import { KEPT_FOR_MS, type Task, type TaskDefinition } from './task.js';
+import { KEPT_FOR_MS, type Task, type TaskDefinition, withNotes } from './task.js';
 import { changed } from './timing.js';
+import { noteOffNodes, waitsForRunner } from './turn-off.js';
+import { declaredSince, type Declarer, declarersOf, isRunner, rankOf } from './who-runs.js';
+import { hasZone, runsInOtherZone } from './zones.js';
 
 /** A job as this node's code has it at present. */
 export interface Declaration {
@@ -19,50 +25,136 @@ export interface Declaration {
   readonly schedule: Schedule | undefined;
   readonly policy: Policy;
   readonly homeZone: string;
-  /** The schedule was set while this node ran, so it replaces whatever others declare. */
+  /** False while it is stopped on this node. */
+  readonly offered: boolean;
+  /** The schedule comes from `setTime`, or from a trigger's later answer. */
+  readonly isSetAtRunTime: boolean;
+  /** That has just happened, so the schedule replaces whatever others declare. */
   readonly insists: boolean;
-  /** It was stopped here, and has just been started. */
-  readonly starting: boolean;
+  /** The app has just stopped it or turned it off, where it ran before. */
+  readonly stopping: boolean;
+  /** The app has just started it, and it had been stopped here since this time. */
+  readonly stoppedSince?: number;
+}
+
+/** The live nodes. */
+export interface Nodes {
+  readonly self: ClusterNode;
+  readonly others: readonly ClusterNode[];
 }
 
 /** The row of a job that has none yet. */
 export function createJob(job: Declaration, now: number, row?: ScheduleRow): Task {
   const definition = definitionOf(job);
   const override = overrideOf(row, { schedule: definition.schedule, override: null });
-  return unlessPast(createTask(definition, now, override), now);
+  const task = createTask(definition, now, override);
+  const stopped = !job.offered && task.schedule.type !== 'once';
+  return noteOrigin(unlessPast({ ...task, stopped }, now), job);
 }
 
 /**
- * What a node's declaration does to the job's row: what is stored stays while another live node
- * declares it, and gives way afterwards. Gives the same object if nothing changes.
+ * What a node's declaration does to the job's row: what is stored stays while another live node that
+ * would run the job declares it, and gives way afterwards. Gives the same object if nothing changes.
  */
-export function declare(
-  task: Task,
-  job: Declaration,
-  otherNodes: readonly ClusterNode[],
-  context: ChangeContext,
-): Task {
+export function declare(task: Task, job: Declaration, nodes: Nodes, context: ChangeContext): Task {
   if (task.ended === 'cancelled') return task;
   if (task.kind !== 'declared') {
     return unlessPast(replaceTask(task, definitionOf(job), context), context.now);
   }
-  const others = otherNodes.flatMap(
-    (node): JobDeclaration | [] => declarationOf(node, job.name) ?? [],
-  );
-  let next = task;
-  const stored = { schedule: scheduleKey(task.schedule), policy: JSON.stringify(task.policy) };
-  if (job.schedule !== undefined && scheduleKey(job.schedule) !== stored.schedule) {
-    if (job.insists || !others.some(({ schedule }) => schedule === stored.schedule)) {
-      next = unlessPast(reschedule(next, job.schedule, context), context.now);
-    }
+  const [self] = declarersOf([nodes.self], job.name);
+  let next = job.insists ? takeSchedule(task, job, context) : task;
+  if (self && rankOf(self.node) > 0) {
+    const others = declarersOf(nodes.others, job.name);
+    next = followStarts(next, job, self, others, context);
+    if (isRunner(self)) next = giveWay(next, job, self, others, context);
+    else if (!others.some(isRunner)) next = turnOff(next, job, self, others, context);
   }
-  if (JSON.stringify(job.policy) !== stored.policy) {
-    if (!others.some(({ policy }) => policy === stored.policy)) {
-      next = changed(next, { policy: job.policy });
-    }
-  }
-  if (job.starting && !others.some(({ offered }) => offered)) next = forgetPastTicks(next, context);
   return next.expiresAt === null || next.ended === 'done' ? next : { ...next, expiresAt: null };
+}
+
+/** Drops the ticks of a time in which no node had the job started, once one has. */
+function followStarts(
+  task: Task,
+  job: Declaration,
+  self: Declarer,
+  others: readonly Declarer[],
+  context: ChangeContext,
+): Task {
+  const all = [self, ...others];
+  const runners = all.filter(isRunner);
+  if (runners.length === 0) return task;
+  // The stop may never have reached the row: a guest stores none, and nor does a node in an outage.
+  const wasAlone = task.notes?.offNodes === undefined && !others.some(isRunner);
+  const stopped =
+    job.stoppedSince !== undefined && wasAlone
+      ? stopTicks(task, asOf(job.stoppedSince, context))
+      : task;
+  return noteOffNodes(startTicks(stopped, asOf(declaredSince(runners), context)), all, context.now);
+}
+
+/** Stores that no live node has the job on, unless a node that had it on may come back. */
+function turnOff(
+  task: Task,
+  job: Declaration,
+  self: Declarer,
+  others: readonly Declarer[],
+  context: ChangeContext,
+): Task {
+  if (self.node.isGuest) return task;
+  const { unservedSince } = task.notes ?? {};
+  if (!job.stopping && waitsForRunner(task, context.now)) {
+    return withNotes(task, { unservedSince: unservedSince ?? context.now });
+  }
+  const stopped = job.offered
+    ? task
+    : stopTicks(task, asOf(unservedSince ?? declaredSince([self]), context));
+  return giveWay(stopped, job, self, others, context);
+}
+
+/** Stores this node's schedule, policy and zone, each unless a node that counts as much has the stored one. */
+function giveWay(
+  task: Task,
+  job: Declaration,
+  self: Declarer,
+  others: readonly Declarer[],
+  context: ChangeContext,
+): Task {
+  const holders = others.filter(
+    (other) => isRunner(other) === isRunner(self) && rankOf(other.node) >= rankOf(self.node),
+  );
+  const stored = scheduleKey(task.schedule);
+  // The node that `setTime` was called on need not be one that runs the job.
+  const mayHold = stored === task.notes?.setAtRunTime && isRunner(self) ? others : holders;
+  const isHeld = mayHold.some((other) => other.job.schedule === stored);
+  const next = takePolicy(isHeld ? task : takeSchedule(task, job, context), job, holders);
+  if (self.node.isGuest || !runsInOtherZone(next, job.homeZone)) return next;
+  return holders.some(({ node }) => hasZone(node, next.homeZone))
+    ? next
+    : rehome(next, job.homeZone, context);
+}
+
+function asOf(time: number, context: ChangeContext): ChangeContext {
+  return { ...context, now: Math.min(time, context.now) };
+}
+
+function takeSchedule(task: Task, job: Declaration, context: ChangeContext): Task {
+  const { schedule } = job;
+  if (schedule === undefined) return task;
+  if (scheduleKey(schedule) === scheduleKey(task.schedule)) {
+    return job.isSetAtRunTime ? noteOrigin(task, job) : task;
+  }
+  return noteOrigin(unlessPast(reschedule(task, schedule, context), context.now), job);
+}
+
+function takePolicy(task: Task, { policy }: Declaration, holders: readonly Declarer[]): Task {
+  const stored = JSON.stringify(task.policy);
+  const stays =
+    JSON.stringify(policy) === stored || holders.some(({ job }) => job.policy === stored);
+  return stays ? task : changed(task, { policy });
+}
+
+function noteOrigin(task: Task, { isSetAtRunTime }: Declaration): Task {
+  return withNotes(task, { setAtRunTime: isSetAtRunTime ? scheduleKey(task.schedule) : undefined });
 }
 
 function definitionOf({ name, schedule, policy, homeZone }: Declaration): TaskDefinition {
@@ -81,5 +173,6 @@ function definitionOf({ name, schedule, policy, homeZone }: Declaration): TaskDe
 /** A time in the code that has passed before the cluster knew of it does not run. */
 function unlessPast(task: Task, now: number): Task {
   if (task.schedule.type !== 'once' || task.schedule.at >= now) return task;
-  return changed(task, { ended: 'done', expiresAt: now + KEPT_FOR_MS });
+  const ended = dropOwed(task, 'the job was given a time that has passed');
+  return changed(ended, { ended: 'done', expiresAt: now + KEPT_FOR_MS });
 }

@@ -1,4 +1,5 @@
 import { show } from './errors.js';
+import { recordSkipped } from './owed.js';
 import type { Schedule } from './schedule.js';
 import { isClaimed, type Task } from './task.js';
 import { changed, effectiveSchedule } from './timing.js';
@@ -30,13 +31,19 @@ export function waitingFor(task: Task, find: TaskLookup): string[] {
  */
 export function handOver(task: Task, find: TaskLookup): Task {
   const names = dependenciesOf(task);
-  if (names.length === 0 || isClaimed(task)) return task;
+  // A run that is owed or in progress may cover the successes, which shows when it has ended.
+  if (names.length === 0 || isClaimed(task) || task.owed.length > 0) return task;
   const latest = (field: 'lastFinishedAt' | 'lastFence'): number =>
     Math.max(...names.map((name) => find(name)?.[field] ?? 0));
   const tickAt = waitingFor(task, find).length > 0 ? null : latest('lastFinishedAt');
   if (tickAt !== null && task.override?.paused) {
     // A resume replays nothing, so these successes are used up.
-    return changed(task, { tickAt: null, lastStartedAt: tickAt, lastFence: latest('lastFence') });
+    const skipped = recordSkipped(task, [{ first: tickAt, until: tickAt }], 'the task was paused');
+    return changed(skipped, {
+      tickAt: null,
+      lastStartedAt: tickAt,
+      lastFence: latest('lastFence'),
+    });
   }
   return tickAt === task.tickAt ? task : changed(task, { tickAt });
 }

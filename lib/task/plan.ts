@@ -1,14 +1,7 @@
-import { type Cadence, nextTick, splitTicks } from '../time/cadence.js';
 import type { Policy } from './policy.js';
-import type { ClaimedTask, Run, Task } from './task.js';
+import { type ClaimedTask, firstOpenTick, type Run, type Task, type TickSpan } from './task.js';
+import { dropTicks, spanEndingWith, ticksUpTo } from './ticks.js';
 import { cadenceOf, dueTimeOfTick, effectiveSchedule } from './timing.js';
-
-/** Ticks in a row that did not run. */
-export interface TickSpan {
-  readonly first: number;
-  readonly last: number;
-  readonly count: number;
-}
 
 /** What a claim is for. */
 export interface Plan {
@@ -17,7 +10,12 @@ export interface Plan {
   /** Since when the run has been due. */
   readonly dueAt: number;
   readonly missed: TickSpan | null;
+  /** Set where `misfire: 'skip'` has dropped the newest of those too. */
+  readonly misfired?: true;
 }
+
+/** For a claim that is to leave its row as it found it. */
+export const PUT_BACK: Plan = { run: null, dueAt: Infinity, missed: null };
 
 /** The most overdue ticks that `fire-all` runs. */
 export const FIRE_ALL_LIMIT = 1000;
@@ -32,17 +30,22 @@ export const NEVER_MISFIRES = -Infinity;
  * expired comes to the same answer. `waitingSince` is since when the node has had no slot for it.
  */
 export function planClaim(task: ClaimedTask, policy: Policy, waitingSince = Infinity): Plan {
-  const { repeat, requestedAt, tickAt, claimedAt, superseded } = task;
-  if (superseded) return { run: superseded, dueAt: superseded.scheduledAt, missed: null };
+  const { repeat, requestedAt, claimedAt, superseded } = task;
+  if (superseded) {
+    return { run: superseded, dueAt: superseded.scheduledAt, missed: superseded.missed ?? null };
+  }
   const isOneOff = task.schedule.type === 'once';
+  const tickAt = firstOpenTick(task);
+  // A one-off's own run ends the task, so the ticks of its time as a recurring task go first.
+  if (isOneOff && task.owed[0]) return planTick(task, task.owed[0].first, policy, waitingSince);
   if (requestedAt !== null && !repeat?.recovery) {
     return { run: requestedRun(task), dueAt: requestedAt, missed: null };
   }
   const dueAt = tickAt === null ? Infinity : dueTimeOfTick(task.name, tickAt, policy);
   if (repeat && (repeat.recovery || isOneOff || dueAt > claimedAt) && repeat.at <= claimedAt) {
-    const { scheduledAt, attempt, losses } = repeat;
+    const { scheduledAt, attempt, losses, requested } = repeat;
     return {
-      run: { cause: 'repeat', scheduledAt, attempt, losses },
+      run: { cause: 'repeat', scheduledAt, attempt, losses, requested },
       dueAt: repeat.at,
       missed: null,
     };
@@ -56,7 +59,8 @@ export function planClaim(task: ClaimedTask, policy: Policy, waitingSince = Infi
 export function requestedRun({ requestedAt, schedule, tickAt }: Task): Run | null {
   if (requestedAt === null) return null;
   const ownTime = schedule.type === 'once' ? tickAt : null;
-  return firstAttempt('request', Math.min(ownTime ?? Infinity, requestedAt));
+  const scheduledAt = Math.min(ownTime ?? Infinity, requestedAt);
+  return { ...firstAttempt('request', scheduledAt), requested: true };
 }
 
 /** What a claim is for at its start. A task that was replaced or cancelled since the claim has nothing to run. */
@@ -80,49 +84,27 @@ export function runsAsChild(task: ClaimedTask, run: Run, policy: Policy): boolea
   return cadenceOf(effectiveSchedule(task)) !== undefined;
 }
 
-/** Of the ticks from `first` up to `until`, all but the newest `keep`, and the tick after those. */
-export function dropTicks(
-  cadence: Cadence,
-  first: number,
-  until: number,
-  keep: number,
-): { dropped: TickSpan | null; next: number | null } {
-  // Nearly always there is just the one.
-  if (keep > 0 && (nextTick(cadence, first) ?? Infinity) > until) {
-    return { dropped: null, next: first };
-  }
-  const split = splitTicks(cadence, first, Math.max(first, until), keep);
-  if (split.lastDropped === null) return { dropped: null, next: first };
-  return {
-    dropped: { first, last: split.lastDropped, count: split.dropped },
-    next: split.firstKept ?? nextTick(cadence, split.lastDropped),
-  };
-}
-
 function planTick(task: ClaimedTask, first: number, policy: Policy, waitingSince: number): Plan {
-  const schedule = effectiveSchedule(task);
-  const cadence = cadenceOf(schedule);
   const keep = policy.misfire === 'fire-all' ? FIRE_ALL_LIMIT : 1;
-  const overdue = cadence && dropTicks(cadence, first, task.claimedAt - (policy.jitter ?? 0), keep);
-  const tick = overdue?.next ?? first;
-  const missed = overdue?.dropped ?? null;
+  const overdue = ticksUpTo(task, Math.max(first, task.claimedAt - (policy.jitter ?? 0)));
+  const { dropped: missed, firstKept } = dropTicks(overdue, keep);
+  const tick = firstKept ?? first;
   const dueAt = dueTimeOfTick(task.name, tick, policy);
-  const lateness = Math.min(task.claimedAt, waitingSince) - freeSince(task, dueAt, policy);
   const misfired =
     policy.misfire === 'skip' &&
-    schedule.type !== 'dependsOn' &&
-    lateness > (policy.misfireThreshold ?? MISFIRE_THRESHOLD_MS);
+    effectiveSchedule(task).type !== 'dependsOn' &&
+    latenessOf(task, dueAt, Math.min(task.claimedAt, waitingSince), policy) >
+      (policy.misfireThreshold ?? MISFIRE_THRESHOLD_MS);
   if (!misfired) return { run: firstAttempt('tick', tick), dueAt, missed };
-  return { run: null, dueAt, missed: { first, last: tick, count: (missed?.count ?? 0) + 1 } };
+  return { run: null, dueAt, missed: spanEndingWith(missed, tick), misfired };
 }
 
-/** A tick that was told to wait for the previous run is late only from that run's end. */
-function freeSince(task: ClaimedTask, dueAt: number, policy: Policy): number {
+/** How late a tick is at a time, without the time in which it waited for the task's previous run. */
+function latenessOf(task: ClaimedTask, dueAt: number, at: number, policy: Policy): number {
+  if (policy.overlap === 'allow' || task.lastOutcome === 'lost') return at - dueAt;
   const waited =
-    policy.overlap === 'wait' &&
-    task.lastOutcome !== 'lost' &&
-    (task.lastStartedAt ?? Infinity) <= dueAt;
-  return waited ? Math.max(dueAt, task.lastFinishedAt ?? 0) : dueAt;
+    Math.min(at, task.lastFinishedAt ?? 0) - Math.max(dueAt, task.lastStartedAt ?? Infinity);
+  return at - dueAt - Math.max(0, waited);
 }
 
 function firstAttempt(cause: Run['cause'], scheduledAt: number): Run {

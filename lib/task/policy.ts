@@ -26,7 +26,7 @@ export interface TaskPolicy {
   /**
    * What to do with overdue ticks: merge them into one run (`'fire-once'`), drop that run too if it
    * is older than `misfireThreshold` (`'skip'`), or run the newest 1,000 in order (`'fire-all'`).
-   * Default `'skip'` for a stock `@Cron`, else `'fire-once'`.
+   * Default `'fire-once'`; a `threshold` on a `@Cron` means `'skip'`.
    */
   misfire?: 'fire-once' | 'skip' | 'fire-all';
   /** How late a tick may start under `misfire: 'skip'`. Default `'60s'`. */

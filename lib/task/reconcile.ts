@@ -1,6 +1,5 @@
 import { applyOverride, type ChangeContext } from './change.js';
-import type { ClusterNode } from './cluster-node.js';
-import { type Declaration, declare } from './declare.js';
+import { type Declaration, declare, type Nodes } from './declare.js';
 import { handOver, type TaskLookup } from './dependencies.js';
 import { isSameOverride, overrideOf, type ScheduleRow } from './override.js';
 import type { Task } from './task.js';
@@ -9,7 +8,7 @@ import type { Task } from './task.js';
 export interface Surroundings {
   /** This node's jobs. */
   readonly jobs: ReadonlyMap<string, Declaration>;
-  readonly otherNodes: readonly ClusterNode[];
+  readonly nodes: Nodes;
   /** The schedule table. */
   readonly rows: ReadonlyMap<string, ScheduleRow>;
   readonly find: TaskLookup;
@@ -19,7 +18,7 @@ export interface Surroundings {
 export function reconcile(task: Task, around: Surroundings, context: ChangeContext): Task {
   if (task.ended === 'cancelled' || task.parent !== null) return task;
   const job = around.jobs.get(task.name);
-  const declared = job ? declare(task, job, around.otherNodes, context) : task;
+  const declared = job ? declare(task, job, around.nodes, context) : task;
   return handOver(followRow(declared, around.rows.get(task.name), context), around.find);
 }
 

@@ -1,6 +1,6 @@
 import { type ChangeContext, replaceTask, reschedule } from './change.js';
 import { scheduleKey } from './schedule.js';
-import { hasBegun, type Task, type TaskDefinition } from './task.js';
+import { hasBegun, NEVER_EXPIRES, type Task, type TaskDefinition, withNotes } from './task.js';
 import { changed } from './timing.js';
 
 /** What registering a name again does to the task that has it. Gives the same object if nothing. */
@@ -26,6 +26,13 @@ export function redefine(task: Task, definition: TaskDefinition, context: Change
   }
   const retimed = reschedule(task, schedule, context, true);
   return changed(retimed, { kind, handler, payload, holders, policy, expiresAt: null });
+}
+
+/** Has a one-off remembered after its run until it is cancelled. Gives the same object if it is. */
+export function remember(task: Task): Task {
+  if (task.schedule.type !== 'once') return task;
+  if (task.ended !== 'done') return withNotes(task, { remembered: true });
+  return task.expiresAt === NEVER_EXPIRES ? task : { ...task, expiresAt: NEVER_EXPIRES };
 }
 
 /** Whether a definition asks for nothing new, apart from who holds a function. */

@@ -16,27 +16,22 @@ const MAX_LOSSES = 3;
 
 /** The retry or recovery that follows an attempt, if there is one. */
 export function repeatAfter(
-  { scheduledAt, attempt, losses }: Attempt,
+  { scheduledAt, attempt, losses, requested }: Attempt,
   ending: Ending,
   policy: Policy,
   isOneOff: boolean,
 ): Repeat | null {
-  if (ending.final) return null;
+  if (ending.final || ending.status === 'succeeded') return null;
+  const next = { scheduledAt, attempt: attempt + 1, requested };
   if (ending.status === 'lost') {
     const recovers = policy.transactional || (policy.recover ?? isOneOff);
     if (!recovers || losses + 1 >= MAX_LOSSES) return null;
-    return { at: ending.at, scheduledAt, attempt: attempt + 1, losses: losses + 1, recovery: true };
+    return { ...next, at: ending.at, losses: losses + 1, recovery: true };
   }
   const { retry } = policy;
   const failures = attempt - losses;
   if (ending.status !== 'failed' || retry === undefined || failures >= retry.attempts) return null;
   const wait =
     retry.delay && Math.min(retry.delay * retry.factor ** (failures - 1), retry.maxDelay);
-  return {
-    at: ending.at + Math.round(wait),
-    scheduledAt,
-    attempt: attempt + 1,
-    losses,
-    recovery: false,
-  };
+  return { ...next, at: ending.at + Math.round(wait), losses, recovery: false };
 }

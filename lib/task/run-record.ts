@@ -1,5 +1,12 @@
 import { messageOf } from './errors.js';
-import { publicName, type Attempt, type ClaimedTask, type RunOutcome, type Task } from './task.js';
+import {
+  publicName,
+  type Attempt,
+  type RunOutcome,
+  type SkippedTicks,
+  type Task,
+  type TickSpan,
+} from './task.js';
 
 /** What a handler threw, as history keeps it. */
 export interface RunError {
@@ -63,9 +70,9 @@ export function recordOfRun(
 
 /** The record of ticks that did not run. */
 export function recordOfTicks(
-  task: ClaimedTask,
+  task: Task,
   status: 'skipped' | 'missed',
-  { first, last, count }: { first: number; last: number; count: number },
+  { first, last, count }: TickSpan,
   at: number,
 ): RunRecord {
   return {
@@ -75,6 +82,17 @@ export function recordOfTicks(
     startedAt: null,
     fence: null,
   };
+}
+
+/** The record of ticks that a change kept from running. `node` is the one that made the change. */
+export function recordOfSkipped(
+  task: Task,
+  ticks: SkippedTicks,
+  at: number,
+  node: string | null,
+): RunRecord {
+  const error = { name: 'Skipped', message: ticks.reason };
+  return { ...recordOfTicks(task, 'skipped', ticks, at), node, error };
 }
 
 /** Anything that was thrown, as bounded text that every database stores. */

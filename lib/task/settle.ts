@@ -1,9 +1,25 @@
-import { nextTick } from '../time/cadence.js';
-import { dropTicks, type Plan, type TickSpan } from './plan.js';
+import type { Plan } from './plan.js';
 import type { Policy } from './policy.js';
 import { type Ending, repeatAfter } from './repeat.js';
-import { recordOfRun, recordOfTicks, type RunRecord } from './run-record.js';
-import { type ClaimedTask, KEPT_FOR_MS, type Repeat, type Run, type Task } from './task.js';
+import { recordOfRun, recordOfSkipped, recordOfTicks, type RunRecord } from './run-record.js';
+import {
+  type ClaimedTask,
+  firstOpenTick,
+  KEPT_FOR_MS,
+  NEVER_EXPIRES,
+  type Repeat,
+  type Run,
+  type Task,
+  type TickSpan,
+} from './task.js';
+import {
+  rangesAfter,
+  rangesUpTo,
+  scheduledTickAfter,
+  spanEndingWith,
+  spanOf,
+  ticksUpTo,
+} from './ticks.js';
 import { cadenceOf, dueTimeOf, dueTimeOfTick, effectiveSchedule } from './timing.js';
 
 /** What a claim leaves behind. */
@@ -27,6 +43,7 @@ export function settle(task: ClaimedTask, plan: Plan, policy: Policy, ending?: E
   const records = missed ? [recordOfTicks(task, 'missed', missed, task.claimedAt)] : [];
   if (run && ending) records.push(recordOfRun(task, run, ending));
   if (task.ended === 'cancelled') return { after: null, records };
+  if (!ending) records.push(...recordOfUnstarted(task, missed));
 
   const after = released(task);
   if (ending) Object.assign(after, outcomeFields(task, task, ending));
@@ -39,13 +56,14 @@ export function settle(task: ClaimedTask, plan: Plan, policy: Policy, ending?: E
 
   if (run === null && missed === null) {
     // The claim came to nothing, and all is still to happen.
-  } else if (!isOneOff) {
-    const { tickAt, skipped } = advance(task, plan, policy, ending);
-    if (skipped && ending) records.push(recordOfTicks(task, 'skipped', skipped, ending.at));
-    after.tickAt = tickAt;
+  } else if (!isOneOff || task.owed.length > 0) {
+    advance(after, task, plan, ending);
+    const skipped = run && ending && skipTicksInside(after, task, run, policy, ending);
+    if (skipped) records.push(recordOfTicks(task, 'skipped', skipped, ending.at));
     // A run that was asked for is no attempt at the tick whose retry waits.
     const waiting = run?.cause === 'request' && !repeat?.recovery ? task.repeat : null;
-    after.repeat = unlessOvertaken(waiting ?? repeat, tickAt, task);
+    // A one-off's retry is for its own run, and not for a tick that it owed.
+    after.repeat = isOneOff ? null : unlessOvertaken(waiting ?? repeat, after);
   } else if (task.superseded || repeat || !ending) {
     after.repeat = repeat;
   } else if (task.parent === null) {
@@ -88,36 +106,31 @@ function endOneOff(draft: Draft, { status, at }: Ending): void {
   draft.ended = status === 'failed' || status === 'lost' ? 'failed' : 'done';
   if (draft.ended === 'failed') return;
   draft.payload = null;
-  draft.expiresAt = at + KEPT_FOR_MS;
+  draft.expiresAt = draft.notes?.remembered ? NEVER_EXPIRES : at + KEPT_FOR_MS;
 }
 
-/** The first tick that is still open after this claim, and the ticks that its run covered. */
-function advance(
-  task: ClaimedTask,
-  { run, missed }: Plan,
-  policy: Policy,
-  ending?: Ending,
-): { tickAt: number | null; skipped: TickSpan | null } {
-  const schedule = effectiveSchedule(task);
-  const cadence = cadenceOf(schedule);
+/** A tick that was turned off or replaced between its claim and its start is on the row no longer. */
+function recordOfUnstarted(task: ClaimedTask, recorded: TickSpan | null): RunRecord[] {
+  const { superseded, claimedAt, claimedBy } = task;
+  if (superseded?.missed === undefined) return [];
+  if (recorded !== null && recorded.last >= superseded.scheduledAt) return [];
+  const span = spanEndingWith(recorded ? null : superseded.missed, superseded.scheduledAt);
+  const reason = 'the task was turned off or replaced';
+  return [recordOfSkipped(task, { ...span, reason }, claimedAt, claimedBy)];
+}
+
+/** Moves the row past the ticks that the claim ran or missed. */
+function advance(after: Draft, task: ClaimedTask, { run, missed }: Plan, ending?: Ending): void {
+  // A change that superseded the run has taken its ticks off the row already.
   const consumed = task.superseded ? undefined : consumedTick(run, missed);
-  if (cadence === undefined) {
-    if (schedule.type === 'fixedDelay' && run?.cause !== 'request') {
-      const rested = (ending?.at ?? task.claimedAt) + schedule.period;
-      if (!task.superseded) return { tickAt: rested, skipped: null };
-      // A new task, or an `initialDelay`, says for itself when it starts.
-      if (task.superseded.repeatable && schedule.initialDelay === undefined) {
-        return { tickAt: Math.max(rested, task.tickAt ?? 0), skipped: null };
-      }
-    }
-    return { tickAt: consumed === undefined ? task.tickAt : null, skipped: null };
-  }
-  const tickAt = consumed === undefined ? task.tickAt : nextTick(cadence, consumed);
-  if (tickAt === null || ending === undefined || !skipsInside(task, tickAt, policy, ending)) {
-    return { tickAt, skipped: null };
-  }
-  const { dropped, next } = dropTicks(cadence, tickAt, ending.at - 1 - (policy.jitter ?? 0), 0);
-  return { tickAt: next, skipped: dropped };
+  if (consumed !== undefined) passTicks(after, consumed);
+  const schedule = effectiveSchedule(task);
+  if (schedule.type !== 'fixedDelay' || run?.cause === 'request') return;
+  // A new task, or the `initialDelay` of a new schedule, says for itself when it starts.
+  const isNewSchedule = (task.superseded !== null || task.owed.length > 0) && after.tickAt !== null;
+  const hasOwnStart = task.superseded?.repeatable === false || schedule.initialDelay !== undefined;
+  if (isNewSchedule && hasOwnStart) return;
+  after.tickAt = Math.max((ending?.at ?? task.claimedAt) + schedule.period, after.tickAt ?? 0);
 }
 
 function consumedTick(run: Run | null, missed: TickSpan | null): number | undefined {
@@ -125,15 +138,38 @@ function consumedTick(run: Run | null, missed: TickSpan | null): number | undefi
   return run.cause === 'tick' ? run.scheduledAt : undefined;
 }
 
-/** Ticks from before the run, and those behind a lost run, are overdue: `misfire` decides on them. */
-function skipsInside(task: ClaimedTask, tick: number, policy: Policy, ending: Ending): boolean {
-  if ((policy.overlap ?? 'skip') !== 'skip') return false;
-  if (ending.status === 'lost' || task.override?.paused) return false;
-  const dueAt = dueTimeOfTick(task.name, tick, policy);
-  return dueAt > task.claimedAt && dueAt < ending.at;
+function passTicks(draft: Draft, until: number): void {
+  draft.owed = rangesAfter(draft.owed, until);
+  draft.tickAt = scheduledTickAfter(draft, until);
 }
 
-function unlessOvertaken(repeat: Repeat | null, tickAt: number | null, task: Task): Repeat | null {
+/**
+ * Under `overlap: 'skip'`, moves the row past the ticks that fell inside the run, and gives them.
+ * Ticks from before the run, behind a lost one, or inside one that `runNow` asked for, are overdue
+ * instead: `misfire` decides on them.
+ */
+function skipTicksInside(
+  after: Draft,
+  task: ClaimedTask,
+  run: Run,
+  policy: Policy,
+  ending: Ending,
+): TickSpan | null {
+  if ((policy.overlap ?? 'skip') !== 'skip' || ending.status === 'lost' || run.requested)
+    return null;
+  const first = firstOpenTick(after);
+  const dueAt = first === null ? Infinity : dueTimeOfTick(task.name, first, policy);
+  if (first === null || dueAt <= task.claimedAt || dueAt >= ending.at) return null;
+  const until = Math.max(first, ending.at - 1 - (policy.jitter ?? 0));
+  // The ticks of a pause are left for the one record that the resume makes.
+  const isTicking = cadenceOf(effectiveSchedule(task)) && !task.override?.paused && !task.stopped;
+  const inside = isTicking ? ticksUpTo(after, until) : rangesUpTo(after.owed, until);
+  if (isTicking) passTicks(after, until);
+  else after.owed = rangesAfter(after.owed, until);
+  return spanOf(inside);
+}
+
+function unlessOvertaken(repeat: Repeat | null, task: Task): Repeat | null {
   if (repeat === null || repeat.recovery || task.override?.paused) return repeat;
-  return tickAt !== null && tickAt <= repeat.at ? null : repeat;
+  return (firstOpenTick(task) ?? Infinity) <= repeat.at ? null : repeat;
 }

@@ -1,3 +1,4 @@
+import type { Cadence } from '../time/cadence.js';
 import type { Policy } from './policy.js';
 import type { Schedule } from './schedule.js';
 
@@ -17,7 +18,7 @@ export interface TaskDefinition {
   /** A declared job's whole policy; for other tasks, what the call gave. */
   readonly policy: Policy;
   readonly schedule: Schedule;
-  /** The process's zone when a recurring task was first declared. */
+  /** The zone of a cron that names none: that of the process which last stored it. */
   readonly homeZone: string | null;
 }
 
@@ -36,6 +37,8 @@ export interface Attempt {
   readonly attempt: number;
   /** How many of the earlier attempts died with their node. */
   readonly losses: number;
+  /** Set where `runNow` asked for the first attempt, so that it is for no tick of the schedule. */
+  readonly requested?: true;
 }
 
 /** The attempt that a claim makes, and what on the row called for it. */
@@ -47,6 +50,40 @@ export interface Run extends Attempt {
 export interface SupersededRun extends Run {
   /** False once the task was replaced: the run is then neither retried nor recovered. */
   readonly repeatable: boolean;
+  /** Only for a recurring task's tick: the overdue ticks before it, which the claim passed over. */
+  readonly missed?: TickSpan | null;
+}
+
+/** The ticks of one schedule from `first` up to and including `until`. */
+export interface TickRange {
+  readonly first: number;
+  readonly until: number;
+  /** Without it, `first` is the only tick. */
+  readonly cadence?: Cadence;
+}
+
+/** Consecutive ticks that did not run. */
+export interface TickSpan {
+  readonly first: number;
+  readonly last: number;
+  readonly count: number;
+}
+
+/** Ticks that a change to their task kept from running. */
+export interface SkippedTicks extends TickSpan {
+  readonly reason: string;
+}
+
+/** Facts that few tasks have, and that no statement looks at. They share one column. */
+export interface TaskNotes {
+  /** The one-off is remembered after its run until it is cancelled. */
+  readonly remembered?: true;
+  /** The `scheduleKey` of a job's schedule that `setTime` or a trigger gave it, which any node may follow. */
+  readonly setAtRunTime?: string;
+  /** For how long some nodes had the job turned off while others ran it: as in a deploy, or as roles. */
+  readonly offNodes?: 'brief' | 'lasting';
+  /** Since when all live nodes have had such a job turned off. */
+  readonly unservedSince?: number;
 }
 
 /** A further attempt at a tick. */
@@ -67,9 +104,16 @@ export interface Task extends TaskDefinition {
   /** For one tick of an `overlap: 'allow'` task, that task's name. */
   readonly parent: string | null;
   readonly override: Override | null;
+  readonly notes: TaskNotes | null;
 
-  /** The first tick that is not accounted for. A one-off keeps its time here for good. */
+  /** Ticks that fell due before a change or a pause, oldest first. They go before `tickAt`. */
+  readonly owed: readonly TickRange[];
+  /** The schedule's first tick that is not accounted for. A one-off keeps its time here for good. */
   readonly tickAt: number | null;
+  /** Every node has stopped it, so its ticks from `tickAt` on do not exist until one starts it. */
+  readonly stopped: boolean;
+  /** Not part of the row: ticks that the edit in progress has to add to history. */
+  readonly skipped?: readonly SkippedTicks[];
   readonly repeat: Repeat | null;
   /** When `runNow` asked for a run that has not ended yet. */
   readonly requestedAt: number | null;
@@ -118,14 +162,39 @@ export function isClaimed(task: Task): task is ClaimedTask {
 /** How long a finished one-off is remembered, and an orphaned job is kept. */
 export const KEPT_FOR_MS = 7 * 24 * 3_600_000;
 
+/** When a task that no live node has had since `since` is removed: not before its next tick had its chance. */
+export function expiryOfOrphan(task: Task, since: number): number {
+  const isWaiting = task.ended === null && task.tickAt !== null;
+  return Math.max(since, isWaiting ? task.tickAt : 0) + KEPT_FOR_MS;
+}
+
+/** The `expiresAt` of a finished one-off that is remembered until it is cancelled. */
+export const NEVER_EXPIRES = Date.UTC(9999, 11, 31);
+
+/** The `owed` of nearly every task. */
+export const NO_TICKS: readonly TickRange[] = Object.freeze([]);
+
+/** The task with some notes set or cleared. Gives the same object if it has them so. */
+export function withNotes(task: Task, notes: TaskNotes): Task {
+  const keys = Object.keys(notes) as (keyof TaskNotes)[];
+  if (keys.every((key) => task.notes?.[key] === notes[key])) return task;
+  return { ...task, notes: { ...task.notes, ...notes } };
+}
+
+/** The oldest tick that is not accounted for. */
+export function firstOpenTick({ owed, tickAt }: Pick<Task, 'owed' | 'tickAt'>): number | null {
+  return owed[0]?.first ?? tickAt;
+}
+
 /** The task, unless its row only remembers one that is over. */
 export function existing(task: Task | undefined): Task | undefined {
   return task?.ended === 'cancelled' || task?.ended === 'done' ? undefined : task;
 }
 
 /** Whether a one-off has been claimed, now or before. A claim on the task that it replaced does not count. */
-export function hasBegun({ claim, superseded, ended, repeat }: Task): boolean {
-  return (claim !== null && superseded === null) || ended !== null || repeat !== null;
+export function hasBegun({ claim, superseded, owed, ended, repeat }: Task): boolean {
+  const isHeld = claim !== null && superseded === null && owed.length === 0;
+  return isHeld || ended !== null || repeat !== null;
 }
 
 /** The name that users know a row by. */
@@ -140,6 +209,12 @@ export function publicName(task: Task): string {
 export function queueName(kind: TaskKind, pool = '', handler: string | null = null): string {
   if (kind === 'declared') return kind;
   return kind === 'function' ? `${kind}:${pool}` : `${kind}:${pool}:${handler}`;
+}
+
+/** The parts of a queue's name. */
+export function parseQueue(name: string): { kind: TaskKind; pool: string; handler: string | null } {
+  const [kind, pool = '', ...rest] = name.split(':') as [TaskKind, ...string[]];
+  return { kind, pool, handler: kind === 'stored' ? rest.join(':') : null };
 }
 
 /** The queue that a task waits in. */

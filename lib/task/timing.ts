@@ -1,7 +1,7 @@
 import { type Cadence, nextTick } from '../time/cadence.js';
 import type { Policy } from './policy.js';
 import type { Schedule } from './schedule.js';
-import { isClaimed, type Task } from './task.js';
+import { firstOpenTick, isClaimed, type Task } from './task.js';
 
 type Timed = Pick<Task, 'schedule' | 'override' | 'homeZone'>;
 
@@ -54,7 +54,8 @@ export function dueTimeOfTick(name: string, tick: number, { jitter }: Policy): n
 /** When the row may be claimed. */
 export function dueTimeOf(task: Task, policy: Policy): number | null {
   if (task.claim !== null || task.ended !== null) return null;
-  const { repeat, tickAt, requestedAt } = task;
+  const { repeat, requestedAt } = task;
+  const tickAt = firstOpenTick(task);
   if (task.override?.paused) return requestedAt;
   const tickWaits = repeat !== null && (repeat.recovery || task.schedule.type === 'once');
   const earliest = Math.min(

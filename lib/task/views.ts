@@ -103,7 +103,7 @@ export interface TaskFilter extends PageRequest {
 
 /**
  * How a run stands. `lost`: its node died or lost its lease. `skipped`: the tick fell inside the
- * previous run, or its `@SchedulerLock` was held. `missed`: no node took the tick in time.
+ * previous run or a pause, `'-'` dropped it, or its `@SchedulerLock` was held. `missed`: no node took the tick in time.
  */
 export type RunStatus = 'running' | RunOutcome | 'skipped' | 'missed';
 
@@ -178,7 +178,7 @@ export interface TaskProblem {
   /** The task's kind, or null for a row in the schedule table that matches no task. */
   kind: TaskKind | null;
   /** What is wrong. */
-  problem: 'overdue' | 'orphaned' | 'hung' | 'failing' | 'invalid-schedule';
+  problem: 'overdue' | 'orphaned' | 'hung' | 'failing' | 'invalid-schedule' | 'disagreement';
   /** The same in a sentence, with the cause. */
   message: string;
 }

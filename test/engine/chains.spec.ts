@@ -83,7 +83,7 @@ describeEachDatabase('dependsOn', (database) => {
       await action();
       await node.reread();
       await runDueAt(node);
-      return names(await history(node)).join('');
+      return names(await history(node, { status: 'succeeded' })).join('');
     };
     await step(() => node.controls.updateSchedule('b', change));
     await step(() => node.controls.runNow('a'));
@@ -105,7 +105,12 @@ describeEachDatabase('dependsOn', (database) => {
     await node.controls.runAndWait('a');
     await runDueAt(node);
 
-    expect(names(await history(node))).toEqual(['a', 'a', 'b']);
+    expect((await history(node)).map(({ name, status }) => `${name} ${status}`)).toEqual([
+      'a succeeded',
+      'b skipped',
+      'a succeeded',
+      'b succeeded',
+    ]);
   });
 
   it('stops the boot at a cycle', async () => {

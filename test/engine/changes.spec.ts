@@ -91,22 +91,29 @@ describeEachDatabase('the same name again', (database) => {
     return { node, time, payloads };
   }
 
-  it('does not run a one-off twice for 7 days, with history off too', async () => {
+  it('remembers a one-off for 7 days, and one that is registered again until it is cancelled', async () => {
     const { node, time, payloads } = await manual({ history: { keep: 'none' } });
     const register = () => node.tasks.schedule({ name: 'a', when: new Date(START), work: work() });
     const results = await Promise.all([register(), register(), register()]);
     expect(results.sort()).toEqual(['created', 'unchanged', 'unchanged']);
+    await node.tasks.schedule(dueNow('b'));
     await runDueAt(node);
 
     time.now += 7 * DAY - 1;
     await node.refresh();
+    expect(await node.inspector.getTask('b')).toMatchObject({ state: 'done' });
     expect(await register()).toBe('unchanged');
-    await runDueAt(node);
-    expect(payloads).toHaveLength(1);
-
     time.now += 1;
     await node.refresh();
-    expect(await node.inspector.getTask('a')).toBeNull();
+    expect(await node.inspector.getTask('b')).toBeNull();
+
+    time.now += 999 * DAY;
+    await node.refresh();
+    expect(await register()).toBe('unchanged');
+    await runDueAt(node);
+    expect(payloads).toHaveLength(2);
+    expect(await node.tasks.cancel('a')).toBe(false);
+    expect(await register()).toBe('created');
   });
 
   it('moves a one-off to another time, unless it is to be kept', async () => {

@@ -30,7 +30,7 @@ describeEachDatabase('a deploy', (database) => {
     const old = await boot({ jobs: [job('0 9 * * *')] });
     const next = await boot({ jobs: [job('0 11 * * *')] });
     await next.refresh();
-    expect(await next.nextDueAt()).toBe(START + 9 * HOUR);
+    expect([await old.nextDueAt(), await next.nextDueAt()]).toEqual([START + 9 * HOUR, null]);
 
     await old.close();
     await next.refresh();
@@ -38,7 +38,10 @@ describeEachDatabase('a deploy', (database) => {
 
     const restarted = await boot({ jobs: [job('0 9 * * *')] });
     await restarted.refresh();
-    expect(await restarted.nextDueAt()).toBe(START + 11 * HOUR);
+    expect([await next.nextDueAt(), await restarted.nextDueAt()]).toEqual([
+      START + 11 * HOUR,
+      null,
+    ]);
   });
 
   it('leaves a task to the nodes that have its handler', async () => {
@@ -52,7 +55,7 @@ describeEachDatabase('a deploy', (database) => {
     expect(await history(old)).toMatchObject([{ name: 'task', status: 'succeeded' }]);
   });
 
-  it('keeps a deleted job for 7 days, as orphaned', async () => {
+  it('keeps a deleted job as orphaned, until 7 days after its next tick', async () => {
     const { time, boot } = await cluster();
     const old = await boot({ jobs: [job('0 9 * * *'), job('0 9 * * *', { name: 'other' })] });
     const next = await boot();
@@ -62,7 +65,7 @@ describeEachDatabase('a deploy', (database) => {
     await next.refresh();
     expect(await next.tasks.cancel('other')).toBe(true);
 
-    time.now += 7 * 24 * HOUR - 1;
+    time.now += (9 + 7 * 24) * HOUR - 1;
     await next.refresh();
     expect(await next.inspector.getTask('job')).toMatchObject({ state: 'orphaned' });
     time.now += 1;

@@ -77,7 +77,7 @@ describeEachDatabase('the schedule table', (database) => {
     expect(await edit(set("cron_expression = '0 8 * * *'"))).toBe(72 + 8);
     await runDueAt(node);
 
-    expect(await history(node)).toEqual([]);
+    expect(await history(node)).toMatchObject([{ status: 'skipped', ticks: 3 }]);
   });
 
   it("overrides a run-time task's new schedule too, and goes with its cancel", async () => {

@@ -322,7 +322,11 @@ describe('SchedulerService', () => {
     expect(await service.resetSchedule('job')).toBe(true);
     expect(await service.getTask('job')).toMatchObject({ source: 'code' });
     expect(await service.abortRun('job')).toBe(false);
-    expect((await service.listRuns({ name: 'job' })).items).toHaveLength(2);
+    expect((await service.listRuns({ name: 'job' })).items).toMatchObject([
+      { status: 'succeeded' },
+      { status: 'skipped', ticks: 2 },
+      { status: 'succeeded' },
+    ]);
 
     const entries = ['a', 'b'].map((name) => ({
       name,

@@ -143,9 +143,9 @@ describe('the stock options', () => {
   });
 
   it.each([
-    [[Cron('@daily')], {}, { misfire: 'skip' }],
+    [[Cron('@daily')], {}, {}],
     [[Cron('@daily')], { misfire: 'fire-all' }, { misfire: 'fire-all' }],
-    [[Cron('@daily', { threshold: 500 })], {}, { misfireThreshold: 500 }],
+    [[Cron('@daily', { threshold: 500 })], {}, { misfire: 'skip', misfireThreshold: 500 }],
     [[Cron('@daily', { waitForCompletion: false })], {}, { overlap: 'allow' }],
     [[Cron('@daily', { waitForCompletion: true })], { overlap: 'wait' }, { overlap: 'skip' }],
     [
@@ -159,7 +159,7 @@ describe('the stock options', () => {
     [[Interval(1000), TaskOptions({ recover: true })], {}, { recover: true }],
   ])('become a policy (%#)', async (decorators, defaults, policy) => {
     const { scheduler } = await simulate({ providers: [jobWith(...decorators)] }, { defaults });
-    expect((await scheduler.listTasks())[0].policy).toMatchObject(policy);
+    expect((await scheduler.listTasks())[0].policy).toEqual(policy);
   });
 
   it('include every CronExpression', async () => {

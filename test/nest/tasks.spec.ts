@@ -84,6 +84,8 @@ describeEachDatabase('DynamicTaskService', (database) => {
     expect(await tasks.scheduleOnce('order', after(50), note('no'))).toBe('unchanged');
     expect(await tasks.scheduleOnce('order', after(60), note('no'), keep)).toBe('unchanged');
     expect(await scheduler.advance('2d')).toEqual([]);
+    expect(await tasks.scheduleOnce('order', after(50), note())).toBe('unchanged');
+    await tasks.cancelTask('order');
     expect(await tasks.scheduleOnce('order', after(50), note())).toBe('created');
   });
 

@@ -142,7 +142,14 @@ export const schemas = {
         object<View.TaskProblem>({
           name: string,
           kind: nullable(oneOf(TASK_KINDS)),
-          problem: oneOf(['overdue', 'orphaned', 'hung', 'failing', 'invalid-schedule']),
+          problem: oneOf([
+            'overdue',
+            'orphaned',
+            'hung',
+            'failing',
+            'invalid-schedule',
+            'disagreement',
+          ]),
           message: string,
         }),
       ),

@@ -6,7 +6,7 @@ import { checkCount, checkKeys, checkName, isStorable } from '../../task/checks.
 import { checking, checkingTask, InvalidTaskError, messageOf, show } from '../../task/errors.js';
 import { parsePayload, type PayloadSchema, validatePayload } from '../../task/payload.js';
 import type { OneOffSchedule, RecurringSchedule } from '../../task/schedule.js';
-import { existing, type Task } from '../../task/task.js';
+import { existing, NEVER_EXPIRES, type Task } from '../../task/task.js';
 import { processZone } from '../../time/zone.js';
 import type { EngineContext } from '../context.js';
 import { type Edit, editTasks } from '../edit.js';
@@ -117,6 +117,8 @@ export class DynamicTasks {
     const held = functions.established([name]);
     const remains = await editTasks(context, store, [name], async (edit) => {
       const task = await this.runTimeTask(edit, name);
+      const remembered = edit.tasks.get(name);
+      if (remembered?.expiresAt === NEVER_EXPIRES) edit.put(remembered, null);
       if (task === undefined) return undefined;
       // Only a claim makes a child. One may outlast its task's change to a one-off.
       const children = task.fence === 0 ? [] : await readChildNames(edit.store, name);

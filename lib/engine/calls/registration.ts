@@ -2,7 +2,7 @@ import { readNodes } from '../../store/statements/nodes.js';
 import { insertTasks } from '../../store/statements/tasks.js';
 import { inTransaction, type NewTask, type Store } from '../../store/store.js';
 import { createTask, replaceTask } from '../../task/change.js';
-import { isSameDefinition, nodeOfHolder, redefine } from '../../task/redefine.js';
+import { isSameDefinition, nodeOfHolder, redefine, remember } from '../../task/redefine.js';
 import { existing, type Task, type TaskDefinition } from '../../task/task.js';
 import { processZone } from '../../time/zone.js';
 import type { HeldFunction } from '../catalog/functions.js';
@@ -68,7 +68,8 @@ export class Registration {
     const rows = requests.map((request): NewTask => {
       const relative = request.when.type !== 'cron' && request.when.type !== 'once';
       const start = relative ? 0 : now;
-      return { task: createTask(this.definitionOf(request, start), start), relative };
+      const task = createTask(this.definitionOf(request, start), start);
+      return { task: this.terms.isAtBoot ? remember(task) : task, relative };
     });
     const inserted = await insertTasks(store, rows);
     for (const row of rows) if (inserted.has(row.task.name)) this.created.push(row);
@@ -96,13 +97,18 @@ export class Registration {
       if (task.kind === 'declared') refuseDeclared(this.context, task.name, live);
       const definition = this.definitionOf(request, edit.now);
       const isAgain = !this.terms.keep && asksAgain(request.when, task);
-      const after = isAgain
+      const redefined = isAgain
         ? replaceTask(task, definition, edit.about(task))
         : this.redefine(task, definition, edit, known);
+      // Code that asks at a boot, or for what has run already, is likely to ask again at any later time.
+      const after =
+        this.terms.isAtBoot || redefined.ended === 'done' ? remember(redefined) : redefined;
       edit.put(task, after);
       this.rewritten.set(task.name, after);
+      this.context.registered(after);
       const isSame =
-        after === task || (!isAgain && task.ended !== 'cancelled' && isSameDefinition(task, after));
+        redefined === task ||
+        (!isAgain && task.ended !== 'cancelled' && isSameDefinition(task, after));
       this.results.set(task.name, isSame ? 'unchanged' : existing(task) ? 'replaced' : 'created');
       return false;
     });

@@ -35,6 +35,8 @@ export interface Target {
 export interface Terms extends Target {
   readonly policy: Policy;
   readonly keep: boolean;
+  /** The call was made during the app's boot. */
+  readonly isAtBoot: boolean;
 }
 
 const OPTION_KEYS = [...POLICY_KEYS, 'ifExists', 'manager'];
@@ -62,6 +64,7 @@ export function parseTerms(context: EngineContext, options: unknown): Terms {
     ...targetOf(context, manager),
     policy: parsePolicy(policy, context.settings),
     keep: checkChoice(ifExists ?? 'replace', ['replace', 'keep'], 'ifExists') === 'keep',
+    isAtBoot: context.isBooting(),
   };
 }
 

@@ -30,7 +30,7 @@ export class Catalog {
     return checkingTask(registration.name, () => {
       const name = checkName(registration.name);
       if (this.jobs.has(name)) throw new Error('two jobs have this name; give one of them another');
-      const policy = this.merge(registration.fallbackPolicy, registration.policy);
+      const policy = this.merge(registration.policy);
       const job = new Job(registration, policy, this.host);
       this.jobs.set(name, job);
       return job;
@@ -41,7 +41,7 @@ export class Catalog {
     checking(`Handler ${show(registration.name)}`, () => {
       const name = checkName(registration.name);
       if (this.handlers.has(name)) throw new Error('two methods handle this name');
-      this.handlers.set(name, { ...registration, policy: this.merge({}, registration.policy) });
+      this.handlers.set(name, { ...registration, policy: this.merge(registration.policy) });
     });
   }
 
@@ -70,12 +70,7 @@ export class Catalog {
     return [...this.jobs.values()].some((job) => job.offered && !job.registration.unref);
   }
 
-  private merge(fallback: unknown, own: unknown): Policy {
-    const { settings } = this;
-    return {
-      ...parsePolicy(fallback, settings),
-      ...settings.defaults,
-      ...parsePolicy(own, settings),
-    };
+  private merge(own: unknown): Policy {
+    return { ...this.settings.defaults, ...parsePolicy(own, this.settings) };
   }
 }

@@ -1,10 +1,12 @@
+import { reschedule } from '../../task/change.js';
 import type { JobDeclaration } from '../../task/cluster-node.js';
-import { createJob, type Declaration, declare } from '../../task/declare.js';
+import { createJob, type Declaration } from '../../task/declare.js';
 import { checkingTask, messageOf, show } from '../../task/errors.js';
 import type { Policy } from '../../task/policy.js';
 import { blankToUndefined, parseWhen, type Schedule, scheduleKey } from '../../task/schedule.js';
 import type { Task } from '../../task/task.js';
 import { upcomingTicks } from '../../task/timing.js';
+import { mayClaim } from '../../task/who-runs.js';
 import { processZone } from '../../time/zone.js';
 import type { Reporter } from '../reporter.js';
 import type { JobRegistration } from '../work.js';
@@ -33,6 +35,7 @@ export interface JobHost {
   readonly timeZone: string | undefined;
   readonly reporter: Reporter;
   readonly now: () => number;
+  readonly bootedAt: number;
   /** Has the job's declaration stored. */
   readonly onChange: () => void;
   readonly fire: (job: Job) => Promise<void>;
@@ -41,9 +44,11 @@ export interface JobHost {
 /** A job in this node's code. */
 export class Job implements JobHandle {
   readonly name: string;
-  offered: boolean;
   runsInProgress = 0;
+  /** Whether the loop may claim it, by its row as last seen. `accepts` has the last word. */
+  isClaimable = false;
   private current: Declaration;
+  private changedAt?: number;
   private row?: Task;
   private asking?: Promise<void>;
   private triggerFailure?: string;
@@ -55,15 +60,21 @@ export class Job implements JobHandle {
   ) {
     const { name, trigger, when, stopped } = registration;
     this.name = name;
-    this.offered = !stopped;
     this.current = {
       name,
       schedule: trigger ? undefined : this.parse(when),
       policy,
       homeZone: processZone(),
+      offered: !stopped,
+      isSetAtRunTime: false,
       insists: false,
-      starting: false,
+      stopping: false,
     };
+    this.review();
+  }
+
+  get offered(): boolean {
+    return this.current.offered;
   }
 
   get running(): boolean {
@@ -75,9 +86,9 @@ export class Job implements JobHandle {
     return this.current;
   }
 
-  /** Whether the loop may claim it: not before the ticks of the time it was stopped are dealt with. */
-  get isClaimable(): boolean {
-    return this.offered && !this.current.starting;
+  /** Whether this node may run what a claim on the row is for. The row may have changed since it was seen. */
+  accepts(row: Task): boolean {
+    return mayClaim(this.current.schedule, row);
   }
 
   /** What other nodes learn of it. */
@@ -88,29 +99,32 @@ export class Job implements JobHandle {
       schedule: schedule ? scheduleKey(schedule) : '',
       policy: JSON.stringify(policy),
       offered: this.offered,
+      since: this.changedAt,
     };
   }
 
   start(): void {
     if (this.offered) return;
-    this.offered = true;
-    this.change({ starting: this.row !== undefined });
+    // A job that is started during the boot counts as never stopped, and catches up on the downtime.
+    const stoppedSince = this.row && (this.changedAt ?? this.host.bootedAt);
+    this.change({ offered: true, stopping: false, stoppedSince });
   }
 
   stop(): void {
     if (!this.offered) return;
-    this.offered = false;
-    this.change({ starting: false });
+    this.change({ offered: false, stopping: this.row !== undefined });
   }
 
   setSchedule(when: unknown): void {
-    this.change({ schedule: checkingTask(this.name, () => this.parse(when)), insists: true });
+    const schedule = checkingTask(this.name, () => this.parse(when));
+    this.change({ schedule, isSetAtRunTime: true, insists: true });
   }
 
   nextDates(count: number): Date[] {
     const now = this.host.now();
     const { row, current, policy } = this;
-    const stored = row && current.insists ? declare(row, current, [], { now, policy }) : row;
+    const { schedule, insists } = current;
+    const stored = row && schedule && insists ? reschedule(row, schedule, { now, policy }) : row;
     const ticks = upcomingTicks(stored ?? createJob(current, now), now, count);
     return ticks.map((tick) => new Date(tick));
   }
@@ -130,13 +144,16 @@ export class Job implements JobHandle {
     const isOlder =
       known?.createdAt === row.createdAt &&
       (row.fence < known.fence || (row.fence === known.fence && !!row.claim && !known.claim));
-    if (!isOlder) this.row = row;
+    if (isOlder) return;
+    this.row = row;
+    this.review();
   }
 
   /** Takes note that the row has been brought in line with a declaration. */
   declared(declaration: Declaration): void {
-    if (declaration !== this.current || !(declaration.insists || declaration.starting)) return;
-    this.current = { ...declaration, insists: false, starting: false };
+    if (declaration !== this.current) return;
+    this.current = { ...declaration, insists: false, stopping: false, stoppedSince: undefined };
+    this.review();
   }
 
   /** Asks the trigger, unless it still owes an answer. Never rejects. */
@@ -153,7 +170,9 @@ export class Job implements JobHandle {
       this.triggerFailure = undefined;
       if (known && scheduleKey(known) === scheduleKey(schedule)) return;
       // An answer at boot is like any code: it does not push aside what live nodes declare.
-      this.change({ schedule, insists: this.row !== undefined });
+      const isLater = this.row !== undefined;
+      const insists = isLater && schedule.type !== 'off';
+      this.change({ schedule, isSetAtRunTime: insists, insists, stopping: isLater && !insists });
     } catch (error) {
       if (this.triggerFailure === messageOf(error)) return;
       this.triggerFailure = messageOf(error);
@@ -170,7 +189,16 @@ export class Job implements JobHandle {
 
   private change(fields: Partial<Declaration>): void {
     this.current = { ...this.current, ...fields };
+    if (this.row) this.changedAt = this.host.now();
+    this.review();
     this.host.onChange();
+  }
+
+  /** The loop waits until the ticks of a time in which the job was stopped have been dealt with. */
+  private review(): void {
+    const { offered, stoppedSince } = this.current;
+    this.isClaimable =
+      offered && stoppedSince === undefined && (!this.row || this.accepts(this.row));
   }
 
   private parse(when: unknown): Schedule {

@@ -1,5 +1,6 @@
 import { checkNoCycle } from '../../task/dependencies.js';
 import { checking } from '../../task/errors.js';
+import type { Task } from '../../task/task.js';
 import type { EngineContext } from '../context.js';
 import { LOCK_PATIENCE_MS, outlastLocks } from '../locked-rows.js';
 import { Routine, settlesWithin } from '../timers.js';
@@ -20,6 +21,7 @@ export class Cluster {
   private readonly refresher: Refresher;
   private readonly upkeep: Upkeep;
   private readonly triggers: Routine;
+  private hasStarted = false;
 
   constructor(
     private readonly context: EngineContext,
@@ -46,6 +48,7 @@ export class Cluster {
       [...catalog.jobs].map(([name, job]) => [name, job.declaration.schedule]),
     );
     checking('The jobs', () => checkNoCycle(schedules));
+    this.hasStarted = true;
     this.membership.outdate();
     await this.refresher.routine.run().catch((error: unknown) => {
       reporter.unexpected(error);
@@ -61,6 +64,16 @@ export class Cluster {
   redeclare(): void {
     this.membership.outdate();
     this.refresher.routine.within(0);
+  }
+
+  /** Has the node's code count as that of a node which runs tasks. */
+  noteRunDue(): void {
+    this.membership.noteRunDue();
+  }
+
+  /** Has a run-time task follow this process's zone, once no live node has its present one. */
+  noteRegistered(task: Task): void {
+    if (this.refresher.homeZones.watch(task)) this.refresher.routine.within(0);
   }
 
   /** Shows the others at once that this node has outlived an outage. */
@@ -111,7 +124,8 @@ export class Cluster {
     const routines = [this.refresher.routine, this.upkeep.routine, this.membership.heartbeat];
     const stop = (): Promise<unknown> => Promise.all(routines.map((routine) => routine.stop()));
     const sayGoodbye = async (): Promise<void> => {
-      await this.catchUp().catch(reporter.unexpected);
+      // A node whose boot was refused must not store its jobs on the way out.
+      if (this.hasStarted) await this.catchUp().catch(reporter.unexpected);
       if (!outage.isReachable) return;
       await stop();
       await this.membership.leave().catch(reporter.unexpected);

@@ -1,6 +1,7 @@
 import { deleteNode, readNodes, writeHeartbeat } from '../../store/statements/nodes.js';
 import type { Store } from '../../store/store.js';
 import type { ClusterNode } from '../../task/cluster-node.js';
+import { processZone } from '../../time/zone.js';
 import type { EngineContext } from '../context.js';
 import { Streak } from '../streak.js';
 import { Routine } from '../timers.js';
@@ -9,7 +10,7 @@ import { Routine } from '../timers.js';
 export class Membership {
   readonly heartbeat: Routine;
   readonly streak = new Streak();
-  private readonly startedAt: number;
+  private callsRunDue = false;
   private isLeaving = false;
   private isOutdated = true;
 
@@ -17,7 +18,6 @@ export class Membership {
     private readonly context: EngineContext,
     private readonly lifetimeMs: number,
   ) {
-    this.startedAt = context.clock.latest();
     this.heartbeat = new Routine(() => this.beat(), context.reporter.unexpected);
   }
 
@@ -38,6 +38,13 @@ export class Membership {
     return live.filter(({ id }) => id !== this.context.id);
   }
 
+  /** Takes note that the node runs tasks when it is asked to, whatever its `runTasks`. */
+  noteRunDue(): void {
+    if (this.callsRunDue) return;
+    this.callsRunDue = true;
+    this.outdate();
+  }
+
   /** Says that the node takes no further task. */
   announceLeaving(): void {
     this.isLeaving = true;
@@ -50,21 +57,30 @@ export class Membership {
     await deleteNode(this.context.store, this.context.id);
   }
 
-  private async beat(): Promise<void> {
-    const { store, id, settings, catalog } = this.context;
-    const node = {
+  /** This node as it is now. */
+  describe(): ClusterNode {
+    const { id, settings, catalog, guest, clock } = this.context;
+    return {
       id,
       label: settings.nodeId,
-      startedAt: this.startedAt,
+      startedAt: guest.since,
+      seenAt: clock.latest(),
       runsTasks: settings.runTasks && !this.isLeaving,
+      isGuest: guest.isActive,
+      callsRunDue: this.callsRunDue && !this.isLeaving,
+      zone: processZone(),
       concurrency: settings.concurrency,
       pools: settings.pools,
       jobs: [...catalog.jobs.values()].map((job) => job.describe()),
       handlers: [...catalog.handlers.keys()],
     };
+  }
+
+  private async beat(): Promise<void> {
+    const { seenAt: _, ...node } = this.describe();
     this.isOutdated = false;
     try {
-      await writeHeartbeat(store, node, this.lifetimeMs);
+      await writeHeartbeat(this.context.store, node, this.lifetimeMs);
       this.streak.worked();
     } catch (error) {
       this.streak.failed();

@@ -2,12 +2,13 @@ import type { Watched } from '../../store/statements/schedules.js';
 import { dependenciesOf } from '../../task/dependencies.js';
 import { InvalidTaskError, show } from '../../task/errors.js';
 import { isSameOverride, parseScheduleRow, type ScheduleRow } from '../../task/override.js';
-import { type Schedule, scheduleKey } from '../../task/schedule.js';
+import { scheduleKey } from '../../task/schedule.js';
 import type { Task } from '../../task/task.js';
 import { effectiveSchedule } from '../../task/timing.js';
-import { formatDuration } from '../../time/duration.js';
-import { sameZone } from '../../time/zone.js';
+import { mayClaim } from '../../task/who-runs.js';
+import type { Job } from '../catalog/job.js';
 import type { EngineContext } from '../context.js';
+import { briefOf } from '../inspection/schedule-info.js';
 
 /** Lists the jobs that this node shares with the cluster. */
 export function logJobs(
@@ -15,11 +16,23 @@ export function logJobs(
   tasks: ReadonlyMap<string, Task>,
 ): void {
   for (const job of catalog.jobs.values()) {
-    const task = tasks.get(job.name);
-    const schedule = task ? effectiveSchedule(task) : job.declaration.schedule;
-    const state = task?.override?.paused ? ', paused' : job.offered ? '' : ', stopped';
-    reporter.logger.log(`Job ${show(job.name)} runs once per cluster: ${brief(schedule)}${state}`);
+    reporter.logger.log(`Job ${show(job.name)} ${describeJob(job, tasks.get(job.name))}`);
   }
+}
+
+function describeJob({ declaration, offered }: Job, task: Task | undefined): string {
+  const own = declaration.schedule;
+  const schedule = task ? effectiveSchedule(task) : own;
+  if (task?.ended && own?.type === 'once' && own.at === task.tickAt) {
+    return `will not run: its time, ${new Date(own.at).toISOString()}, has passed`;
+  }
+  if (task && own?.type === 'off' && task.schedule.type !== 'off') return 'is off on this node';
+  const state = task?.override?.paused ? ', paused' : offered ? '' : ', stopped';
+  const differs = task && offered && !task.stopped && !mayClaim(own, task);
+  const here = differs
+    ? `. This node declares ${briefOf(own)}, and runs the job once that is stored`
+    : '';
+  return `runs once per cluster: ${briefOf(schedule)}${state}${here}`;
 }
 
 /** Says what a refresh has changed. Only the node that made the change does, so the cluster says it once. */
@@ -36,7 +49,7 @@ export function reportChange(
   }
   const schedule = effectiveSchedule(after);
   if (before && scheduleKey(schedule) !== scheduleKey(effectiveSchedule(before))) {
-    reporter.logger.log(`${subject} has a new schedule: ${brief(schedule)}`);
+    reporter.logger.log(`${subject} has a new schedule: ${briefOf(schedule)}`);
   }
   if (before && !before.override?.paused !== !override?.paused) {
     reporter.logger.log(`${subject} is ${override?.paused ? 'paused' : 'resumed'}`);
@@ -52,7 +65,7 @@ export function reportChange(
   }
 }
 
-/** Warns, once each, of names that match nothing and of zones that differ. */
+/** Warns, once each, of names that match nothing. */
 export function warnOfMismatches(
   { catalog, reporter }: EngineContext,
   { tasks, rows }: Watched,
@@ -64,40 +77,15 @@ export function warnOfMismatches(
       meant === undefined ? '' : `; letter case and spaces count, and there is ${show(meant)}`;
     reporter.warnOnce(`The schedule table has a row for ${show(name)}, which is no task${hint}`);
   }
-  for (const { name, declaration } of catalog.jobs.values()) {
+  for (const { name } of catalog.jobs.values()) {
     const task = tasks.get(name);
     if (task === undefined) continue;
     for (const dependency of dependenciesOf(task).filter((other) => !tasks.has(other))) {
       reporter.warnOnce(`Task ${show(name)} depends on ${show(dependency)}, which is no task`);
-    }
-    const { schedule, override, homeZone } = task;
-    const usesHomeZone = schedule.type === 'cron' && !(override?.timeZone ?? schedule.timeZone);
-    if (usesHomeZone && homeZone !== null && !sameZone(homeZone, declaration.homeZone)) {
-      reporter.warnOnce(
-        `Task ${show(name)} runs in ${homeZone}, the zone of the process that first declared it, ` +
-          `not in this process's ${declaration.homeZone}. Give it a timeZone to choose`,
-      );
     }
   }
 }
 
 function isAlike(a: string, b: string): boolean {
   return a.trim().toLowerCase() === b.trim().toLowerCase();
-}
-
-function brief(schedule: Schedule | undefined): string {
-  switch (schedule?.type) {
-    case 'cron':
-      return `${show(schedule.cron)}${schedule.timeZone ? ` in ${schedule.timeZone}` : ''}`;
-    case 'fixedRate':
-      return `every ${formatDuration(schedule.period)}`;
-    case 'fixedDelay':
-      return `${formatDuration(schedule.period)} after each run`;
-    case 'once':
-      return `at ${new Date(schedule.at).toISOString()}`;
-    case 'dependsOn':
-      return `after ${schedule.names.map(show).join(', ')}`;
-    default:
-      return 'off';
-  }
 }

@@ -1,5 +1,6 @@
 import { readScheduleRows, readWatched, type Watched } from '../../store/statements/schedules.js';
 import { insertTasks, readTasks } from '../../store/statements/tasks.js';
+import type { ClusterNode } from '../../task/cluster-node.js';
 import { createJob, type Declaration } from '../../task/declare.js';
 import { dependenciesOf } from '../../task/dependencies.js';
 import { reconcile, type Surroundings } from '../../task/reconcile.js';
@@ -7,6 +8,7 @@ import type { Task } from '../../task/task.js';
 import type { EngineContext } from '../context.js';
 import { editTasks } from '../edit.js';
 import { Routine } from '../timers.js';
+import { HomeZones } from './home-zones.js';
 import type { Membership } from './membership.js';
 import { reportChange, warnOfMismatches } from './notices.js';
 
@@ -21,6 +23,7 @@ export class Refresher {
   tasks: ReadonlyMap<string, Task> = new Map();
   /** The rows that the last round could not change, as others had locked them. */
   locked: readonly string[] = [];
+  readonly homeZones = new HomeZones();
   private dependencies = new Set<string>();
 
   constructor(
@@ -39,20 +42,26 @@ export class Refresher {
   }
 
   private async refresh(): Promise<void> {
-    const { catalog } = this.context;
+    const { catalog, guest, store } = this.context;
+    const self = this.membership.describe();
     const jobs: Jobs = new Map(
       [...catalog.jobs.values()].map((job) => [job.name, job.declaration]),
     );
     // First, or another node could undo a change for want of anyone who declares it.
     await this.membership.publish();
+    if (self.isGuest) guest.others = await this.membership.others(store);
     const watched = await this.read(jobs);
-    this.locked = await this.update(await this.findOutdated(watched, jobs), jobs);
+    this.locked = await this.update(await this.findOutdated(watched, jobs, self), jobs, self);
     for (const [name, declaration] of jobs) {
       if (!this.locked.includes(name)) catalog.jobs.get(name)?.declared(declaration);
     }
-    if ([...jobs.values()].some(({ starting }) => starting)) this.onJobsStarted();
+    if ([...jobs.values()].some(({ stoppedSince }) => stoppedSince !== undefined))
+      this.onJobsStarted();
     if (this.locked.length > 0) this.routine.within(LOCKED_RETRY_MS);
     warnOfMismatches(this.context, watched);
+    if (!self.isGuest && !this.homeZones.isEmpty) {
+      await this.homeZones.giveWay(this.context, await this.membership.others(store));
+    }
   }
 
   /** Reads the rows, once those of new jobs are there and all dependencies are known. */
@@ -88,9 +97,18 @@ export class Refresher {
     return isComplete ? watched : this.read(jobs);
   }
 
-  private async findOutdated({ tasks, rows }: Watched, jobs: Jobs): Promise<Task[]> {
+  private async findOutdated(
+    { tasks, rows }: Watched,
+    jobs: Jobs,
+    self: ClusterNode,
+  ): Promise<Task[]> {
     const { store, clock, catalog } = this.context;
-    const around: Surroundings = { jobs, rows, otherNodes: [], find: (name) => tasks.get(name) };
+    const around: Surroundings = {
+      jobs,
+      rows,
+      nodes: { self, others: [] },
+      find: (name) => tasks.get(name),
+    };
     const now = clock.latest();
     const outdated = (among: Task[], by: Surroundings): Task[] =>
       among.filter((task) => {
@@ -105,11 +123,16 @@ export class Refresher {
     // The other nodes are read only when there is something to disagree about.
     const suspects = outdated([...tasks.values()], around);
     if (!suspects.some(({ name }) => jobs.has(name))) return suspects;
-    return outdated(suspects, { ...around, otherNodes: await this.membership.others(store) });
+    const others = await this.membership.others(store);
+    return outdated(suspects, { ...around, nodes: { self, others } });
   }
 
   /** Decides again under the rows' locks, and gives the names of those that were locked by others. */
-  private async update(outdated: readonly Task[], jobs: Jobs): Promise<string[]> {
+  private async update(
+    outdated: readonly Task[],
+    jobs: Jobs,
+    self: ClusterNode,
+  ): Promise<string[]> {
     if (outdated.length === 0) return [];
     const { context } = this;
     const names = outdated.map(({ name }) => name);
@@ -123,7 +146,7 @@ export class Refresher {
         const around: Surroundings = {
           jobs,
           rows: await readScheduleRows(edit.store, names),
-          otherNodes: await this.membership.others(edit.store),
+          nodes: { self, others: await this.membership.others(edit.store) },
           find: (name) => dependencies.tasks.get(name),
         };
         const decided = tasks.map((before) => ({

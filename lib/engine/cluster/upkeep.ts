@@ -13,7 +13,7 @@ import type { Change } from '../../store/store.js';
 import { canRun, type ClusterNode, hasWork } from '../../task/cluster-node.js';
 import { show } from '../../task/errors.js';
 import { publicHandler, recordOfRun } from '../../task/run-record.js';
-import { KEPT_FOR_MS, publicName, type Task } from '../../task/task.js';
+import { expiryOfOrphan, NEVER_EXPIRES, publicName, type Task } from '../../task/task.js';
 import type { EngineContext } from '../context.js';
 import { type Conclusion, keptOf, publish } from '../running/conclusion.js';
 import type { Streak } from '../streak.js';
@@ -46,7 +46,7 @@ export class Upkeep {
     for (const node of dead) await deleteNode(store, node, true);
     await this.reportOverdue(live, now);
     await this.findOrphans(live, now);
-    while (!this.routine.isStopped && (await this.removeOutdated(live)));
+    while (!this.routine.isStopped && (await this.removeOutdated(live, now)));
     while (!this.routine.isStopped && (await pruneRuns(store, now - settings.history.retention)));
     await pruneFences(store);
   }
@@ -110,7 +110,10 @@ export class Upkeep {
     const kept = await this.write(
       orphans
         .filter((task) => !isLost(task))
-        .map((before) => ({ before, after: { ...before, expiresAt: now + KEPT_FOR_MS } })),
+        .map((before) => ({
+          before,
+          after: { ...before, expiresAt: expiryOfOrphan(before, now) },
+        })),
     );
     const lost = await this.write(orphans.filter(isLost).map((task) => this.lossOf(task, now)));
     for (const conclusion of lost) publish(this.context, conclusion);
@@ -126,12 +129,9 @@ export class Upkeep {
   }
 
   /** Removes a batch, and tells whether there may be more. */
-  private async removeOutdated(live: readonly ClusterNode[]): Promise<boolean> {
+  private async removeOutdated(live: readonly ClusterNode[], now: number): Promise<boolean> {
     const outdated = await readOutdated(this.context.store);
-    const changes = outdated.map((before) => {
-      const isBack = before.ended !== 'done' && live.some((node) => hasWork(node, before));
-      return { before, after: isBack ? { ...before, expiresAt: null } : null };
-    });
+    const changes = outdated.map((before) => ({ before, after: afterExpiry(before, live, now) }));
     return (await this.write(changes)).length > 0 && outdated.length === UPKEEP_BATCH;
   }
 
@@ -140,6 +140,15 @@ export class Upkeep {
     const made = await writeChanges(this.context.store, changes);
     return changes.filter((_, index) => made[index]);
   }
+}
+
+/** Nodes that know only format 1 give 7 days to every row, so an expiry is checked before it is obeyed. */
+function afterExpiry(task: Task, live: readonly ClusterNode[], now: number): Task | null {
+  if (task.ended === 'done')
+    return task.notes?.remembered ? { ...task, expiresAt: NEVER_EXPIRES } : null;
+  if (live.some((node) => hasWork(node, task))) return { ...task, expiresAt: null };
+  const expiresAt = expiryOfOrphan(task, 0);
+  return expiresAt > now ? { ...task, expiresAt } : null;
 }
 
 function withoutWork(tasks: readonly Task[], nodes: readonly ClusterNode[]): Task[] {

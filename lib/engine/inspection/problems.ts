@@ -4,12 +4,14 @@ import { readNodes } from '../../store/statements/nodes.js';
 import { readNow } from '../../store/statements/tasks.js';
 import type { Store } from '../../store/store.js';
 import { canRun, type ClusterNode, hasWork } from '../../task/cluster-node.js';
-import { show } from '../../task/errors.js';
+import { show, showSome } from '../../task/errors.js';
+import { type Schedule, scheduleKey } from '../../task/schedule.js';
 import { isClaimed, publicName, type Task } from '../../task/task.js';
 import { isHung } from '../../task/timing.js';
 import type { SchedulerHealth, TaskProblem } from '../../task/views.js';
+import { type Declarer, lastingDisagreement } from '../../task/who-runs.js';
 import { formatDuration } from '../../time/duration.js';
-import { orElse } from './schedule-info.js';
+import { briefOf, orElse } from './schedule-info.js';
 import { stateOf } from './task-state.js';
 
 interface Moment {
@@ -74,6 +76,9 @@ function problemsOf(task: Task, { now, nodes, overdueAfter }: Moment): TaskProbl
   }
   if (task.ended === 'cancelled' || task.ended === 'done') return problems;
   if (task.failures > 0 && state !== 'paused' && state !== 'off') add('failing', whyFailing(task));
+  const disagreeing =
+    task.kind === 'declared' && task.parent === null ? lastingDisagreement(task, nodes, now) : [];
+  if (disagreeing.length > 0) add('disagreement', whoDeclaresWhat(task, disagreeing));
   if (task.override?.error) {
     add('invalid-schedule', `Its row in the schedule table is ignored: ${task.override.error}`);
   }
@@ -95,8 +100,20 @@ function whyOrphaned(task: Task, nodes: readonly ClusterNode[]): string {
   }
   if (!having.some((node) => node.runsTasks)) return 'The nodes that have its code run no tasks.';
   return task.kind === 'declared'
-    ? 'Every node has stopped it.'
+    ? 'Every node has stopped it or turned it off.'
     : `No node that has its code has the pool ${show(task.policy.pool)}.`;
+}
+
+function whoDeclaresWhat(task: Task, declarers: readonly Declarer[]): string {
+  const keys = [...new Set(declarers.map(({ job }) => job.schedule))].sort();
+  const sides = keys.map((key) => {
+    const labels = declarers
+      .filter(({ job }) => job.schedule === key)
+      .map(({ node }) => node.label);
+    const holds = key === scheduleKey(task.schedule) ? ', which holds' : '';
+    return `${briefOf(JSON.parse(key) as Schedule)} on ${showSome(labels.sort())}${holds}`;
+  });
+  return `Its nodes declare different schedules: ${sides.join('; ')}.`;
 }
 
 function whyFailing({ ended, failures, lastError }: Task): string {

@@ -1,3 +1,4 @@
+import { show } from '../../task/errors.js';
 import type { Schedule } from '../../task/schedule.js';
 import type { ScheduleInfo } from '../../task/views.js';
 import { type DayMatch, describeCron } from '../../time/cron.js';
@@ -43,5 +44,23 @@ export function orElse<T>(read: () => T, fallback: T): T {
     return read();
   } catch {
     return fallback;
+  }
+}
+
+/** A schedule in a few words, for a log or a message. */
+export function briefOf(schedule: Schedule | undefined): string {
+  switch (schedule?.type) {
+    case 'cron':
+      return `${show(schedule.cron)}${schedule.timeZone ? ` in ${schedule.timeZone}` : ''}`;
+    case 'fixedRate':
+      return `every ${formatDuration(schedule.period)}`;
+    case 'fixedDelay':
+      return `${formatDuration(schedule.period)} after each run`;
+    case 'once':
+      return `at ${new Date(schedule.at).toISOString()}`;
+    case 'dependsOn':
+      return `after ${schedule.names.map(show).join(', ')}`;
+    default:
+      return 'off';
   }
 }

@@ -1,4 +1,4 @@
-import { canRun, type ClusterNode, declarationOf, hasWork } from '../../task/cluster-node.js';
+import { canRun, type ClusterNode, hasWork, isOn } from '../../task/cluster-node.js';
 import { dependenciesOf } from '../../task/dependencies.js';
 import { isClaimed, type Task } from '../../task/task.js';
 import type { TaskState } from '../../task/views.js';
@@ -21,7 +21,5 @@ export function stateOf(task: Task, nodes: readonly ClusterNode[]): TaskState {
 function isStoppedEverywhere(task: Task, nodes: readonly ClusterNode[]): boolean {
   const declaring = nodes.filter((node) => hasWork(node, task));
   const running = declaring.filter((node) => node.runsTasks);
-  return (running.length > 0 ? running : declaring).every(
-    (node) => !declarationOf(node, task.handler)?.offered,
-  );
+  return (running.length > 0 ? running : declaring).every((node) => !isOn(node, task));
 }

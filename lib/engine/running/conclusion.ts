@@ -29,6 +29,8 @@ export interface Conclusion extends Change {
   /** The failures in a row before the run: a child counts its parent's. */
   readonly previousFailures: number;
   readonly child?: Task;
+  /** Whether `misfire: 'skip'` dropped the tick that the claim was for. */
+  readonly misfired?: boolean;
 }
 
 /** Whether storing the outcome takes a second row: a child's parent, or a parent's new child. */
@@ -55,6 +57,7 @@ export function conclude(context: EngineContext, task: ClaimedTask, outcome: Out
     records: keptOf(context, records),
     allRecords: records,
     previousFailures: task.failures,
+    misfired: outcome.plan.misfired,
   };
 }
 
@@ -111,6 +114,12 @@ export function publish(context: EngineContext, conclusion: Conclusion, error?: 
     }
     if (status === 'lost') {
       reporter.logger.warn(`Task ${show(name)} was lost: ${record.error?.message ?? ''}`);
+    }
+    if (status === 'missed' && conclusion.misfired) {
+      const tick = new Date(record.lastScheduledAt ?? record.scheduledAt).toISOString();
+      reporter.logger.warn(
+        `Task ${show(name)} missed its tick of ${tick}: it was too late for misfire: 'skip'`,
+      );
     }
     if (!reporter.isHeard('finished')) continue;
     reporter.emit('finished', {

@@ -1,6 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 import { peek } from '../../store/statements/claims.js';
+import { formatDuration } from '../../time/duration.js';
 import type { EngineContext } from '../context.js';
+import { GUEST_MS } from '../guest.js';
 import { nextTry } from '../locked-rows.js';
 import { Streak } from '../streak.js';
 import { Alarm } from '../timers.js';
@@ -22,6 +24,7 @@ export class Loop {
   private reapAgainAt = Infinity;
   private reapedUntil = ALL_TIME;
   private steppedAt = performance.now();
+  private hasLoggedHoldingBack = false;
 
   constructor(
     private readonly context: EngineContext,
@@ -85,12 +88,13 @@ export class Loop {
   }
 
   private async step(): Promise<void> {
-    const { clock, settings, catalog } = this.context;
+    const { clock, settings, catalog, guest } = this.context;
     if (performance.now() >= this.pollAt) {
       this.pollAt = performance.now() + settings.pollInterval;
-      this.reapedUntil = ALL_TIME;
+      this.reapedUntil = guest.isActive ? guest.since : ALL_TIME;
       await this.look(this.sources.all, ALL_TIME);
       await this.claimer.readBack();
+      if (guest.isActive && !this.hasLoggedHoldingBack) await this.logHoldingBack();
     }
     if (this.untilReaping() <= 0) await this.reap();
     const due = this.sources.due(clock.earliest());
@@ -110,7 +114,7 @@ export class Loop {
 
   private async claim(source: Source): Promise<void> {
     const now = this.context.clock.earliest();
-    const lane = source.lane();
+    const lane = this.context.guest.narrow(source.lane());
     const limit = this.sources.room(source);
     if (limit === 0) return;
     source.dueAt = Infinity;
@@ -127,9 +131,38 @@ export class Loop {
     }
   }
 
+  private async logHoldingBack(): Promise<void> {
+    const { guest, store, reporter } = this.context;
+    const lanes = this.sources.all.flatMap((source) => source.lane() ?? []);
+    const overdue = {
+      lanes: lanes.map((lane) => ({ lane, after: ALL_TIME })),
+      handlers: [],
+      expiryAfter: 0,
+      withinMs: 0,
+    };
+    const { dueTimes } = await peek(store, overdue);
+    const isHoldingBack =
+      lanes.some((lane) => guest.leavesToOthers(lane)) ||
+      dueTimes.some((time) => time !== null && time < guest.since);
+    // A server has begun to listen by now, and has nothing to be told.
+    if (!isHoldingBack || !guest.isActive) return;
+    this.hasLoggedHoldingBack = true;
+    reporter.logger.log(
+      `This process listens on no port, so it may be a script. For its first ${formatDuration(GUEST_MS)} it takes ` +
+        'nothing that is overdue or that another node can run. Set runTasks to true in a worker, and to false in a script',
+    );
+  }
+
   private async reap(): Promise<void> {
     const now = this.context.clock.earliest();
-    const lockedSince = await reapExpired(this.context, this.leases, now);
+    const { guest } = this.context;
+    // The recovery of a run that was lost before a guest's boot is overdue work too.
+    const lockedSince = await reapExpired(
+      this.context,
+      this.leases,
+      now,
+      guest.isActive ? guest.since : ALL_TIME,
+    );
     this.reapAgainAt =
       lockedSince === undefined ? Infinity : nextTry(lockedSince, this.context.clock.earliest());
     this.reapedUntil = now;
@@ -149,7 +182,7 @@ export class Loop {
   private async look(sources: readonly Source[], after: number): Promise<void> {
     const { store, clock, catalog, settings } = this.context;
     const active = sources.flatMap((source) => {
-      const lane = source.lane();
+      const lane = this.context.guest.narrow(source.lane());
       // Forgotten before the question is sent, so that news which arrives meanwhile is kept.
       if (after === ALL_TIME) source.dueAt = Infinity;
       if (lane === undefined) return [];

@@ -9,13 +9,14 @@ import { conclude, concludeLocked, involvesFamily, type Outcome, publish } from 
 import type { Leases } from './leases.js';
 
 /**
- * Records as lost the runs whose lease had ended by `now`, and so frees their rows. Where it found
+ * Records as lost the runs whose lease ended after `after` and by `now`, and so frees their rows. Where it found
  * some of them locked, it gives the latest end of a lease among those.
  */
 export async function reapExpired(
   context: EngineContext,
   leases: Leases,
   now: number,
+  after = -1,
 ): Promise<number | undefined> {
   const { store, catalog } = context;
   const { batchSize } = store.dialect;
@@ -24,7 +25,7 @@ export async function reapExpired(
     lockedSince = Math.max(lockedSince ?? 0, leaseUntil ?? 0);
   };
   for (let more = true; more;) {
-    const expired = await readExpired(store, [...catalog.handlers.keys()], now, batchSize);
+    const expired = await readExpired(store, [...catalog.handlers.keys()], now, batchSize, after);
     // This node's own may yet be renewed or settled.
     const outcomes = expired
       .filter((task) => !leases.find(task))

@@ -1,5 +1,5 @@
 import { show } from '../../task/errors.js';
-import { planStart, runsAsChild } from '../../task/plan.js';
+import { planStart, PUT_BACK, runsAsChild } from '../../task/plan.js';
 import type { Policy } from '../../task/policy.js';
 import { type ClaimedTask, publicName, type Run } from '../../task/task.js';
 import type { EngineContext } from '../context.js';
@@ -53,7 +53,9 @@ export class Runner {
     try {
       const known = this.context.catalog.policyOf(task);
       const policy = origin.adapt?.(known) ?? known;
-      const plan = planStart(task, policy, origin.behindSince);
+      // A job may have got a schedule that this node does not declare since the node last saw its row.
+      const isForeign = this.context.catalog.jobOf(task)?.accepts(task) === false;
+      const plan = isForeign ? PUT_BACK : planStart(task, policy, origin.behindSince);
       claim = new Claim(task, policy, plan, this.leases.safeUntil(origin.sentAt));
       this.leases.add(claim);
       if (plan.run && !runsAsChild(task, plan.run, policy))

@@ -66,6 +66,12 @@ export class Worker {
     this.loop?.poll();
   }
 
+  /** Claims what a guest held back. The wait for that was no misfire. */
+  catchUpSince(time: number): void {
+    for (const source of this.sources.all) source.behindSince = Math.min(source.behindSince, time);
+    this.poll();
+  }
+
   /** Listens on a new connection, as the old one may have died without a word. */
   reconnect(): void {
     this.announcements?.stop();

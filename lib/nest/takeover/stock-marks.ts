@@ -16,7 +16,7 @@ export interface StockMark {
   readonly options: CronOptions & { cronTime?: unknown; timeout?: unknown };
 }
 
-type StockJob = Pick<JobRegistration, 'when' | 'fallbackPolicy' | 'stopped' | 'unref'> & {
+type StockJob = Pick<JobRegistration, 'when' | 'stopped' | 'unref'> & {
   readonly stockPolicy?: TaskPolicy;
 };
 
@@ -93,12 +93,14 @@ function cronJobOf(options: StockMark['options'], name: string): StockJob {
     logger.warn(`Task ${show(name)}: ${show(key)} is no option of @Cron, and is ignored`);
   }
   const stockPolicy: TaskPolicy = {};
-  if (threshold != null) stockPolicy.misfireThreshold = Math.abs(threshold);
+  if (threshold != null) {
+    stockPolicy.misfire = 'skip';
+    stockPolicy.misfireThreshold = Math.abs(threshold);
+  }
   if (waitForCompletion != null) stockPolicy.overlap = waitForCompletion ? 'skip' : 'allow';
   return {
     when: stockSchedule(cronTime, { timeZone, utcOffset }, initialDelay ?? undefined),
     stockPolicy,
-    fallbackPolicy: { misfire: 'skip' },
     stopped: Boolean(disabled),
     unref: Boolean(unrefTimeout),
   };

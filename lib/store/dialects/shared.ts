@@ -1,15 +1,21 @@
 import type { Task } from '../../task/task.js';
 import { type Column, TASK_COLUMNS } from '../columns.js';
-import { NOTHING, type Sql, sql } from '../connection/sql.js';
+import { join, NOTHING, type Sql, sql } from '../connection/sql.js';
 import type { Change, DueRows, Lane, Store } from '../store.js';
 
 /** The condition for the rows of a lane. */
 export function inLane({ namespace, dialect }: Store, lane: Lane): Sql {
-  const { queue, jobs, holder, only } = lane;
+  const { queue, jobs, holder, only, notHeldBy, since } = lane;
   return sql`t.namespace = ${namespace} AND t.queue = ${queue}
     ${jobs ? sql`AND t.handler ${dialect.oneOf(jobs)}` : NOTHING}
     ${holder ? sql`AND ${isHeldBy(holder)}` : NOTHING}
-    ${only ? sql`AND (t.name = ${only} OR t.parent = ${only})` : NOTHING}`;
+    ${only ? sql`AND (t.name = ${only} OR t.parent = ${only})` : NOTHING}
+    ${notHeldBy?.length ? sql`AND NOT (${join(notHeldBy.map(isHeldBy), ' OR ')})` : NOTHING}
+    ${since === undefined ? NOTHING : sql`AND ${isRecent(since)}`}`;
+}
+
+function isRecent(since: number): Sql {
+  return sql`(t.due_at >= ${since} OR t.created_at >= ${since} OR t.requested_at >= ${since}) IS TRUE`;
 }
 
 /** The condition for function tasks that a node holds. A node's id is hexadecimal. */

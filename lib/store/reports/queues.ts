@@ -1,5 +1,5 @@
-import type { ClusterNode } from '../../task/cluster-node.js';
-import { queueName, type Task, type TaskKind } from '../../task/task.js';
+import { type ClusterNode, servesQueue } from '../../task/cluster-node.js';
+import { parseQueue, queueName, type Task, type TaskKind } from '../../task/task.js';
 import { batches } from '../batches.js';
 import { readTask, TASK_WITHOUT_PAYLOAD } from '../columns.js';
 import type { Row } from '../connection/connection.js';
@@ -43,15 +43,8 @@ export function queuesOfNodes(nodes: readonly ClusterNode[]): Queue[] {
 }
 
 function queueNamed(name: string, nodes: readonly ClusterNode[]): Queue {
-  const [kind, pool = '', ...rest] = name.split(':') as [TaskKind, ...string[]];
-  const handler = kind === 'stored' ? rest.join(':') : null;
-  const takers = nodes.filter(
-    (node) =>
-      node.runsTasks &&
-      (pool === '' || Object.hasOwn(node.pools, pool)) &&
-      (handler === null || node.handlers.includes(handler)),
-  );
-  return { name, kind, handler, takers };
+  const { kind, handler } = parseQueue(name);
+  return { name, kind, handler, takers: nodes.filter((node) => servesQueue(node, name)) };
 }
 
 /** The queues of run-time tasks. Declared jobs are few, and are read whole. */

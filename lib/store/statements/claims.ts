@@ -84,15 +84,17 @@ export async function renewLeases(
   return renewed;
 }
 
-/** Rows whose lease had ended by that time, the oldest first. */
+/** Rows whose lease ended after `after` and by `until`, the oldest first. */
 export async function readExpired(
   store: Store,
   handlers: readonly string[],
   until: number,
   limit: number,
+  after = -1,
 ): Promise<ClaimedTask[]> {
   const { rows } = await store.connection.query(sql`
-    SELECT ${WHOLE_TASK} ${leased(store, handlers)} AND t.lease_until <= ${until}
+    SELECT ${WHOLE_TASK} ${leased(store, handlers)} 
+      AND t.lease_until > ${after} AND t.lease_until <= ${until}
     ORDER BY t.lease_until LIMIT ${limit}`);
   return rows.map(readTask) as ClaimedTask[];
 }
