@@ -27,7 +27,7 @@ export class AdminControllers {
   /** Fastify's router takes no parameter over 100 characters, but a wildcard of any length. */
   readonly longNames: Type;
 
-  constructor(guards: (Type<CanActivate> | CanActivate)[]) {
+  constructor(readonly guards: (Type<CanActivate> | CanActivate)[]) {
     this.main = createController(guards);
     for (const route of [...assetRoutes, ...apiRoutes]) {
       addHandler(this.main, route, (dispatcher, ...http) => dispatcher.serve(route, ...http));

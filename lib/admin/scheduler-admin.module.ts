@@ -1,11 +1,13 @@
 import {
+  type CanActivate,
   type DynamicModule,
   type FactoryProvider,
   Inject,
   Module,
   type NestModule,
+  type OnModuleInit,
 } from '@nestjs/common';
-import { HttpAdapterHost } from '@nestjs/core';
+import { HttpAdapterHost, ModuleRef } from '@nestjs/core';
 import { distinctModule } from '../nest/distinct-module.js';
 import { checkKeys } from '../task/checks.js';
 import { AdminControllers } from './admin-controllers.js';
@@ -22,11 +24,12 @@ import { Dispatcher } from './dispatcher.js';
 
 /** Serves the admin API and the dashboard. The app must import `DistributedScheduleModule` too. */
 @Module({})
-export class SchedulerAdminModule implements NestModule {
+export class SchedulerAdminModule implements NestModule, OnModuleInit {
   constructor(
     @Inject(AdminControllers) private readonly controllers: AdminControllers,
     @Inject(ADMIN_CONFIG) private readonly config: AdminConfig,
     @Inject(HttpAdapterHost) private readonly host: HttpAdapterHost,
+    @Inject(ModuleRef) private readonly moduleRef: ModuleRef,
   ) {}
 
   /** The app does not boot unless the options have `guards`, `basicAuth` or `allowAnonymous`. */
@@ -67,5 +70,19 @@ export class SchedulerAdminModule implements NestModule {
   /** Nest calls this once the HTTP platform is known, just before it reads the routes. */
   configure(): void {
     this.controllers.mount(this.config.path, this.host.httpAdapter.getType());
+  }
+
+  /** Stops the boot for a class that is no guard. Nest 10 would skip it, and leave the routes open. */
+  async onModuleInit(): Promise<void> {
+    const canActivate = (guard: Partial<CanActivate>): boolean =>
+      typeof guard.canActivate === 'function';
+    for (const [index, guard] of this.controllers.guards.entries()) {
+      if (typeof guard !== 'function' || canActivate(guard.prototype as object)) continue;
+      // `canActivate` may be a property, which only an instance has.
+      if (await this.moduleRef.resolve(guard).then(canActivate, () => false)) continue;
+      checkingOptions(() => {
+        throw new Error(`guards[${index}], the class ${guard.name}, has no method canActivate`);
+      });
+    }
   }
 }

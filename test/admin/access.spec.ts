@@ -45,10 +45,11 @@ class KeyGuard {
 class ScopedGuard {
   constructor(@Inject(REQUEST) private readonly request: any) {}
 
-  canActivate() {
-    return this.request.headers['x-team'] === 'ops';
-  }
+  canActivate = () => this.request.headers['x-team'] === 'ops';
 }
+
+@Injectable({ scope: Scope.REQUEST })
+class ScopedNoGuard {}
 
 describe('the boot', () => {
   it.each<[any, RegExp]>([
@@ -59,6 +60,10 @@ describe('the boot', () => {
     [{ guards: [undefined] }, /guards\[0\]/],
     [{ guards: [() => false] }, /guards\[0\]/],
     [{ guards: [class NoGuard {}] }, /NoGuard/],
+    [
+      { guards: [ScopedNoGuard] },
+      /guards\[0\], the class ScopedNoGuard, has no method canActivate/,
+    ],
     [{ basicAuth: { username: 'ops', password: undefined } }, /basicAuth.password/],
     [{ basicAuth: { username: 'a:b', password: 'x' } }, /basicAuth.username/],
     [{ basicAuth, readonly: true }, /unknown key "readonly"/],
