@@ -46,6 +46,16 @@ export class App {
     await this.node('--test-reporter=spec', 'dist/scenario.js');
   }
 
+  /** Runs what `runScenario` compiled last, unless the variant installs other types to compile against. */
+  async runVariant({ install, uninstall, program }) {
+    if (uninstall) await this.uninstall(...uninstall);
+    if (install) {
+      await this.install(...install);
+      await this.node(TSC);
+    }
+    await this.node('--test-reporter=spec', `dist/${program}.js`);
+  }
+
   /** Without --forceExit, so a handle that stays open fails it. */
   async runJest() {
     const { type } = this.stack;
@@ -59,16 +69,21 @@ export class App {
     writeExamples(fs.readFileSync(path.join(checkout, 'README.md'), 'utf8'), this.path('readme'));
     const config = {
       extends: './tsconfig.json',
-      compilerOptions: { noEmit: true, rootDir: 'readme' },
+      compilerOptions: { rootDir: 'readme', outDir: 'dist/readme' },
       include: ['readme'],
     };
     fs.writeFileSync(this.path('tsconfig.readme.json'), JSON.stringify(config));
     await this.node(TSC, '-p', 'tsconfig.readme.json');
   }
 
+  /** Needs `compileReadme`, and `runScenario` in the stack's own format. */
+  async runReadme() {
+    await this.node('--test-reporter=spec', 'dist/first-example.js');
+  }
+
   async reinstallFrom(source) {
     const before = this.installedFiles();
-    await run(this.folder, 'npm', ['uninstall', '--no-audit', '--prefer-offline', manifest.name]);
+    await this.uninstall(manifest.name);
     await this.install(source);
     assert.match(readJson(this.folder, 'package.json').dependencies[manifest.name], /^git\+/);
     assert.deepEqual(this.installedFiles(), before);
@@ -88,6 +103,10 @@ export class App {
   install(...packages) {
     const flags = ['--no-audit', '--no-fund', '--prefer-offline', '--strict-peer-deps'];
     return run(this.folder, 'npm', ['install', ...flags, ...packages]);
+  }
+
+  uninstall(...packages) {
+    return run(this.folder, 'npm', ['uninstall', '--no-audit', '--prefer-offline', ...packages]);
   }
 
   editManifest(changes) {

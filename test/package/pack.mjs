@@ -44,6 +44,12 @@ export async function pack(source, destination) {
 
   const files = (await run(destination, 'tar', ['-tzf', tarball])).trim().split('\n');
   const others = files.filter((file) => !/^package\/dist\/(cjs|esm)\//.test(file));
-  assert.deepEqual(others.sort(), ['package/LICENSE', 'package/README.md', 'package/package.json']);
+  const expected = ['CHANGELOG.md', 'LICENSE', 'README.md', 'package.json'].filter((file) =>
+    fs.existsSync(path.join(source, file)),
+  );
+  assert.deepEqual(
+    others.sort(),
+    expected.map((file) => `package/${file}`),
+  );
   return tarball;
 }

@@ -10,6 +10,8 @@ import { checkout, run, step } from './commands.mjs';
 import { offerBuiltSqlite, pack, snapshot } from './pack.mjs';
 import { STACKS } from './stacks.mjs';
 
+const FORMATS = { module: 'as an ES module', commonjs: 'as CommonJS' };
+
 const { values, positionals } = parseArgs({
   options: { keep: { type: 'boolean' } },
   allowPositionals: true,
@@ -49,6 +51,7 @@ console.log(process.exitCode ? 'Failed.' : 'Passed.');
 
 async function tryOn(major) {
   const app = new App(path.join(scratch, `nest-${major}`), STACKS[major]);
+  const { formats, runsReadme, variants = [] } = STACKS[major];
   const check = (title, work) => step(`Nest ${major}: ${title}`, work);
 
   if (!(await check('install the tarball', () => app.create(tarball)))) return;
@@ -56,10 +59,13 @@ async function tryOn(major) {
   if (!(await check('install the optional peers and tools', () => app.installExtras()))) return;
   console.log(`      Nest ${major}: ${app.versions()}`);
   await check('the published types hold against these peers', () => app.node('declarations.cjs'));
-  await check('as an ES module', () => app.runScenario('module'));
-  await check('as CommonJS', () => app.runScenario('commonjs'));
+  for (const type of formats) await check(FORMATS[type], () => app.runScenario(type));
   await check("the test kit in the app's Jest", () => app.runJest());
   await check("the README's examples compile", () => app.compileReadme());
+  if (runsReadme && process.env.TEST_POSTGRES_URL?.trim()) {
+    await check("the README's first example runs", () => app.runReadme());
+  }
+  for (const variant of variants) await check(variant.title, () => app.runVariant(variant));
 
   // Such an install fetches all our tools and builds. Once is enough, as it gives the same files.
   if (positionals.length > 0 || major !== majors.at(-1)) return;

@@ -1,4 +1,5 @@
-import { Controller, Get, type INestApplication, Module } from '@nestjs/common';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Controller, Get, Global, type INestApplication, Module } from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { ScheduleModule } from '@nestjs/schedule';
 import { type HealthCheckResult, HealthCheckService, TerminusModule } from '@nestjs/terminus';
@@ -28,15 +29,35 @@ class HealthController {
   }
 }
 
-/** A feature module with a hook, to show when the app's providers are torn down. */
-@Module({ providers: [Jobs] })
-export class JobsModule {
+/** Shows when a module starts and is torn down. Each Nest major orders modules in its own way. */
+export class Hooks {
+  booted = false;
   destroyed = false;
+
+  async onApplicationBootstrap(): Promise<void> {
+    // Long enough for a scheduler that had already started to run its @Timeout(0).
+    await sleep(50);
+    this.booted = true;
+  }
 
   onModuleDestroy(): void {
     this.destroyed = true;
   }
 }
+
+@Global()
+@Module({})
+class GlobalModule extends Hooks {}
+
+@Module({})
+class DeepModule extends Hooks {}
+
+@Module({ imports: [{ module: class MiddleModule {}, imports: [DeepModule] }], providers: [Jobs] })
+class JobsModule extends Hooks {}
+
+/** The hooks of the root module, a global one, a near one and a deep one. */
+export const hooksOf = (app: INestApplication): Hooks[] =>
+  ['root', GlobalModule, JobsModule, DeepModule].map((token) => app.get<Hooks>(token));
 
 /** One node, with a leftover `ScheduleModule` before or after ours. */
 export async function startNode(
@@ -45,6 +66,8 @@ export async function startNode(
 ): Promise<INestApplication> {
   const schedulers = [
     ScheduleModule.forRoot(),
+    // As a library would import it. Nest 10 must not take the two for one.
+    DistributedScheduleModule.forRoot(),
     DistributedScheduleModule.forRoot({ createTables: false, refreshInterval: '200ms' }),
   ];
 
@@ -55,14 +78,16 @@ export async function startNode(
       SchedulerAdminModule.forRoot({ basicAuth: { username: 'ops', password: 'secret' } }),
       SchedulerTelemetryModule.forRoot(),
       TerminusModule,
+      GlobalModule,
       JobsModule,
     ],
     controllers: [HealthController],
-    providers: [SchedulerHealthIndicator],
+    providers: [SchedulerHealthIndicator, { provide: 'root', useClass: Hooks }],
   })
   class AppModule {}
 
   const app = await NestFactory.create(AppModule, { logger: ['error', 'warn'] });
+  app.get(Jobs).isBooted = () => hooksOf(app).every(({ booted }) => booted);
   await app.listen(0, '127.0.0.1');
   return app;
 }

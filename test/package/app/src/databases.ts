@@ -3,6 +3,8 @@ import { DataSource, type DataSourceOptions } from 'typeorm';
 
 export interface Database {
   options: DataSourceOptions;
+  /** Set for a server. */
+  url?: string;
   drop(): Promise<void>;
 }
 
@@ -38,6 +40,7 @@ async function onServer(type: (typeof SERVERS)[number], url: string): Promise<Da
   await administer(`CREATE DATABASE ${name}`);
   return {
     options: { type, url: withDatabase(url, name) },
+    url: withDatabase(url, name),
     drop: () => administer(`DROP DATABASE ${name}${type === 'postgres' ? ' WITH (FORCE)' : ''}`),
   };
 }

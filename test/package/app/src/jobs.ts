@@ -30,6 +30,8 @@ export class Jobs {
   readonly intervals: (number | undefined)[] = [];
   timeouts = 0;
   yearlies = 0;
+  ranEarly = false;
+  isBooted = (): boolean => true;
 
   @Cron(CronExpression.EVERY_SECOND)
   cron(): void {
@@ -44,6 +46,7 @@ export class Jobs {
   @Timeout(0)
   timeout(): void {
     this.timeouts++;
+    this.ranEarly ||= !this.isBooted();
   }
 
   @Cron(CronExpression.EVERY_YEAR, { name: 'yearly', timeZone: 'UTC' })

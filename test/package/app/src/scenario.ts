@@ -12,18 +12,11 @@ import {
   SchedulerService,
 } from 'nestjs-distributed-schedule';
 import { DataSource } from 'typeorm';
-import { entities, JobsModule, startNode } from './app.js';
+import { entities, hooksOf, startNode } from './app.js';
 import { type Database, databases, using } from './databases.js';
 import { charge, Jobs, Receipt } from './jobs.js';
 import { startTelemetry } from './telemetry.js';
-
-async function until(condition: () => unknown): Promise<void> {
-  const deadline = performance.now() + 30_000;
-  while (!(await condition())) {
-    assert.ok(performance.now() < deadline, `Waited in vain for ${condition.toString()}`);
-    await sleep(20);
-  }
-}
+import { until } from './until.js';
 
 for (const [name, create] of Object.entries(databases)) {
   void describe(name, () => {
@@ -69,6 +62,10 @@ for (const [name, create] of Object.entries(databases)) {
       );
     });
 
+    void it("starts after the app's modules", () => {
+      assert.ok(jobs().every(({ timeouts, ranEarly }) => timeouts > 0 && !ranEarly));
+    });
+
     void it('answers through SchedulerRegistry', async () => {
       const yearly = one.get(SchedulerRegistry).getCronJob('yearly');
       const newYear = Date.UTC(new Date().getUTCFullYear() + 1, 0);
@@ -76,7 +73,12 @@ for (const [name, create] of Object.entries(databases)) {
       await yearly.fireOnTick();
       assert.equal(one.get(Jobs).yearlies + two.get(Jobs).yearlies, 1);
 
-      await one.get(SchedulerRegistry).getCronJob('Jobs.cron').stop();
+      const cron = one.get(SchedulerRegistry).getCronJob('Jobs.cron');
+      // Its name in cron 3, and in cron 4.
+      const flag = 'running' in cron ? 'running' : 'isActive';
+      assert.equal(Reflect.get(cron, flag), true);
+      await cron.stop();
+      assert.equal(Reflect.get(cron, flag), false);
       const [first, second] = jobs().map(({ crons }) => crons.length) as [number, number];
       await until(() => two.get(Jobs).crons.length >= second + 2);
       // One claim may have been under way.
@@ -158,8 +160,9 @@ for (const [name, create] of Object.entries(databases)) {
       assert.ok(telemetry.spans.getFinishedSpans().some(({ name }) => name.includes('charge')));
     });
 
-    void it("lets a run finish before the app's modules are destroyed", async () => {
-      const module = one.get(JobsModule);
+    void it("lets a run finish before the app's modules are destroyed, and closes before TypeORM", async () => {
+      const modules = hooksOf(one);
+      const destroyed = (): number => modules.filter((module) => module.destroyed).length;
       const dataSource = one.get(DataSource);
       let seen: object | undefined;
       let start!: () => void;
@@ -167,12 +170,19 @@ for (const [name, create] of Object.entries(databases)) {
       await one.get(DynamicTaskService).scheduleOnce('last', { delay: 0 }, async () => {
         start();
         await sleep(300);
-        seen = { receipts: await dataSource.manager.count(Receipt), destroyed: module.destroyed };
+        seen = { receipts: await dataSource.manager.count(Receipt), destroyed: destroyed() };
       });
       await started;
+      const destroy = dataSource.destroy.bind(dataSource);
+      let nodesLeft: number | undefined;
+      dataSource.destroy = async () => {
+        nodesLeft = (await two.get(SchedulerService).listNodes()).length;
+        await destroy();
+      };
       await one.close();
-      assert.deepEqual(seen, { receipts: 1, destroyed: false });
-      assert.equal(module.destroyed, true);
+      assert.deepEqual(seen, { receipts: 1, destroyed: 0 });
+      assert.equal(destroyed(), modules.length);
+      assert.equal(nodesLeft, 1);
     });
   });
 }
