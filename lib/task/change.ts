@@ -204,12 +204,13 @@ function tickAfterChange(
  * along, so what stays owed is what no claim holds.
  */
 function releaseClaim(task: Task, context: ChangeContext): Task {
-  if (task.ended === 'cancelled') return task;
+  if (task.ended === 'cancelled') return dropOwed(task, 'the task was cancelled');
   const superseded = supersede(task, context);
   const closed = closeTicks(task, presentOf(task, context));
   const holdsTicks = task.superseded === null && superseded?.missed !== undefined;
-  const owed = holdsTicks ? rangesAfter(closed.owed, superseded.scheduledAt) : closed.owed;
-  return { ...closed, owed, superseded };
+  if (!holdsTicks) return { ...closed, superseded };
+  const owed = rangesAfter(closed.owed, superseded.scheduledAt);
+  return { ...closed, owed, superseded: { ...superseded, isOwed: true } };
 }
 
 function supersede(task: Task, { policy }: ChangeContext): Task['superseded'] {

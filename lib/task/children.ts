@@ -9,6 +9,7 @@ import {
   type Task,
   type TaskDefinition,
 } from './task.js';
+import { spanOfTick } from './ticks.js';
 import { changed, effectiveSchedule } from './timing.js';
 
 /** The name of the row that runs one tick of an `overlap: 'allow'` task. */
@@ -53,7 +54,7 @@ export function followParent(
 /** The tick of a child that `followParent` removes before its first attempt, for history. */
 export function skippedWith(child: Task): SkippedTicks[] {
   if (hasBegun(child) || child.tickAt === null) return [];
-  return [{ first: child.tickAt, last: child.tickAt, count: 1, reason: TURNED_OFF }];
+  return [{ ...spanOfTick(child.tickAt), reason: TURNED_OFF }];
 }
 
 function endsTicks(before: Task, after: Task): boolean {

@@ -1,8 +1,10 @@
 // A tick that has fallen due is owed, whatever is done to its task afterwards.
-import { FIRE_ALL_LIMIT } from './plan.js';
 import { isClaimed, NO_TICKS, type Task, type TickRange } from './task.js';
-import { scheduledTickAfter, scheduledTicksUpTo, spanOf } from './ticks.js';
+import { scheduledTickAfter, scheduledTicksUpTo, spansOf } from './ticks.js';
 import { cadenceOf, effectiveSchedule } from './timing.js';
+
+/** How many earlier schedules and pauses a task owes ticks from, at most. */
+export const MAX_OWED_RANGES = 500;
 
 /**
  * Accounts for the schedule's ticks up to `now`, before a change. Those that fell due are owed.
@@ -18,13 +20,14 @@ export function closeTicks(task: Task, now: number): Task {
 
 /** Drops the ticks that a task owes, and records why. */
 export function dropOwed(task: Task, reason: string): Task {
-  return { ...recordSkipped(task, task.owed, reason), owed: NO_TICKS };
+  const superseded = task.superseded && { ...task.superseded, isOwed: false };
+  return { ...recordSkipped(task, task.owed, reason), owed: NO_TICKS, superseded };
 }
 
-/** Has some ticks recorded as skipped, in one record, when the edit is written. */
+/** Has some ticks recorded as skipped when the edit is written. */
 export function recordSkipped(task: Task, ranges: readonly TickRange[], reason: string): Task {
-  const span = spanOf(ranges);
-  return span ? { ...task, skipped: [...(task.skipped ?? []), { ...span, reason }] } : task;
+  const added = spansOf(ranges).map((span) => ({ ...span, reason }));
+  return added.length === 0 ? task : { ...task, skipped: [...(task.skipped ?? []), ...added] };
 }
 
 /** The time up to which the schedule's open ticks were meant to run. */
@@ -49,11 +52,11 @@ function passOverTicks(task: Task, now: number): Task {
   };
 }
 
-/** A task that keeps changing while no node runs it must not outgrow its row. No policy runs more ticks. */
+/** A task that keeps changing while no node runs it must not outgrow its row. */
 function limitOwed(task: Task): Task {
-  const excess = task.owed.length - FIRE_ALL_LIMIT;
+  const excess = task.owed.length - MAX_OWED_RANGES;
   if (excess <= 0 || isClaimed(task)) return task;
-  const reason = `the task owed more than ${FIRE_ALL_LIMIT} ticks`;
+  const reason = `the task was changed ${MAX_OWED_RANGES} more times before it ran`;
   const limited = recordSkipped(task, task.owed.slice(0, excess), reason);
   return { ...limited, owed: task.owed.slice(excess) };
 }

@@ -1,6 +1,6 @@
 import type { Policy } from './policy.js';
 import { type ClaimedTask, firstOpenTick, type Run, type Task, type TickSpan } from './task.js';
-import { dropTicks, spanEndingWith, ticksUpTo } from './ticks.js';
+import { dropTicks, spansOf, ticksUpTo } from './ticks.js';
 import { cadenceOf, dueTimeOfTick, effectiveSchedule } from './timing.js';
 
 /** What a claim is for. */
@@ -9,13 +9,13 @@ export interface Plan {
   readonly run: Run | null;
   /** Since when the run has been due. */
   readonly dueAt: number;
-  readonly missed: TickSpan | null;
+  readonly missed: readonly TickSpan[];
   /** Set where `misfire: 'skip'` has dropped the newest of those too. */
   readonly misfired?: true;
 }
 
 /** For a claim that is to leave its row as it found it. */
-export const PUT_BACK: Plan = { run: null, dueAt: Infinity, missed: null };
+export const PUT_BACK: Plan = { run: null, dueAt: Infinity, missed: [] };
 
 /** The most overdue ticks that `fire-all` runs. */
 export const FIRE_ALL_LIMIT = 1000;
@@ -32,14 +32,14 @@ export const NEVER_MISFIRES = -Infinity;
 export function planClaim(task: ClaimedTask, policy: Policy, waitingSince = Infinity): Plan {
   const { repeat, requestedAt, claimedAt, superseded } = task;
   if (superseded) {
-    return { run: superseded, dueAt: superseded.scheduledAt, missed: superseded.missed ?? null };
+    return { run: superseded, dueAt: superseded.scheduledAt, missed: superseded.missed ?? [] };
   }
   const isOneOff = task.schedule.type === 'once';
   const tickAt = firstOpenTick(task);
   // A one-off's own run ends the task, so the ticks of its time as a recurring task go first.
   if (isOneOff && task.owed[0]) return planTick(task, task.owed[0].first, policy, waitingSince);
   if (requestedAt !== null && !repeat?.recovery) {
-    return { run: requestedRun(task), dueAt: requestedAt, missed: null };
+    return { run: requestedRun(task), dueAt: requestedAt, missed: [] };
   }
   const dueAt = tickAt === null ? Infinity : dueTimeOfTick(task.name, tickAt, policy);
   if (repeat && (repeat.recovery || isOneOff || dueAt > claimedAt) && repeat.at <= claimedAt) {
@@ -47,11 +47,11 @@ export function planClaim(task: ClaimedTask, policy: Policy, waitingSince = Infi
     return {
       run: { cause: 'repeat', scheduledAt, attempt, losses, requested },
       dueAt: repeat.at,
-      missed: null,
+      missed: [],
     };
   }
-  if (tickAt === null || dueAt > claimedAt) return { run: null, dueAt, missed: null };
-  if (isOneOff) return { run: firstAttempt('tick', tickAt), dueAt, missed: null };
+  if (tickAt === null || dueAt > claimedAt) return { run: null, dueAt, missed: [] };
+  if (isOneOff) return { run: firstAttempt('tick', tickAt), dueAt, missed: [] };
   return planTick(task, tickAt, policy, waitingSince);
 }
 
@@ -96,7 +96,7 @@ function planTick(task: ClaimedTask, first: number, policy: Policy, waitingSince
     latenessOf(task, dueAt, Math.min(task.claimedAt, waitingSince), policy) >
       (policy.misfireThreshold ?? MISFIRE_THRESHOLD_MS);
   if (!misfired) return { run: firstAttempt('tick', tick), dueAt, missed };
-  return { run: null, dueAt, missed: spanEndingWith(missed, tick), misfired };
+  return { run: null, dueAt, missed: spansOf(overdue), misfired };
 }
 
 /** How late a tick is at a time, without the time in which it waited for the task's previous run. */

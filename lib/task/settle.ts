@@ -16,8 +16,8 @@ import {
   rangesAfter,
   rangesUpTo,
   scheduledTickAfter,
-  spanEndingWith,
-  spanOf,
+  spanOfTick,
+  spansOf,
   ticksUpTo,
 } from './ticks.js';
 import { cadenceOf, dueTimeOf, dueTimeOfTick, effectiveSchedule } from './timing.js';
@@ -40,10 +40,9 @@ const LAST_ERROR_LENGTH = 500;
  */
 export function settle(task: ClaimedTask, plan: Plan, policy: Policy, ending?: Ending): Settlement {
   const { run, missed } = plan;
-  const records = missed ? [recordOfTicks(task, 'missed', missed, task.claimedAt)] : [];
+  const records = missed.map((span) => recordOfTicks(task, 'missed', span, task.claimedAt));
   if (run && ending) records.push(recordOfRun(task, run, ending));
   if (task.ended === 'cancelled') return { after: null, records };
-  if (!ending) records.push(...recordOfUnstarted(task, missed));
 
   const after = released(task);
   if (ending) Object.assign(after, outcomeFields(task, task, ending));
@@ -54,12 +53,14 @@ export function settle(task: ClaimedTask, plan: Plan, policy: Policy, ending?: E
       ? repeatAfter(run, ending, policy, isOneOff)
       : null;
 
-  if (run === null && missed === null) {
+  if (run === null && missed.length === 0) {
     // The claim came to nothing, and all is still to happen.
   } else if (!isOneOff || task.owed.length > 0) {
     advance(after, task, plan, ending);
-    const skipped = run && ending && skipTicksInside(after, task, run, policy, ending);
-    if (skipped) records.push(recordOfTicks(task, 'skipped', skipped, ending.at));
+    if (run && ending) {
+      const skipped = skipTicksInside(after, task, run, policy, ending);
+      for (const span of skipped) records.push(recordOfTicks(task, 'skipped', span, ending.at));
+    }
     // A run that was asked for is no attempt at the tick whose retry waits.
     const waiting = run?.cause === 'request' && !repeat?.recovery ? task.repeat : null;
     // A one-off's retry is for its own run, and not for a tick that it owed.
@@ -71,6 +72,7 @@ export function settle(task: ClaimedTask, plan: Plan, policy: Policy, ending?: E
   } else {
     return { after: null, records };
   }
+  if (!ending) records.push(...returnUnstarted(after, task, missed));
   after.dueAt = dueTimeOf(after, policy);
   return { after, records };
 }
@@ -109,14 +111,21 @@ function endOneOff(draft: Draft, { status, at }: Ending): void {
   draft.expiresAt = draft.notes?.remembered ? NEVER_EXPIRES : at + KEPT_FOR_MS;
 }
 
-/** A tick that was turned off or replaced between its claim and its start is on the row no longer. */
-function recordOfUnstarted(task: ClaimedTask, recorded: TickSpan | null): RunRecord[] {
+/** A change between a tick's claim and its start has taken it off the row. It is owed again, or recorded. */
+function returnUnstarted(after: Draft, task: ClaimedTask, recorded: Plan['missed']): RunRecord[] {
   const { superseded, claimedAt, claimedBy } = task;
-  if (superseded?.missed === undefined) return [];
-  if (recorded !== null && recorded.last >= superseded.scheduledAt) return [];
-  const span = spanEndingWith(recorded ? null : superseded.missed, superseded.scheduledAt);
-  const reason = 'the task was turned off or replaced';
-  return [recordOfSkipped(task, { ...span, reason }, claimedAt, claimedBy)];
+  const recordedUntil = recorded.at(-1)?.last ?? -Infinity;
+  if (superseded?.missed === undefined || superseded.scheduledAt <= recordedUntil) return [];
+  const tick = superseded.scheduledAt;
+  const records = superseded.missed
+    .filter(({ first }) => first > recordedUntil)
+    .map((span) => recordOfTicks(task, 'missed', span, claimedAt));
+  if (superseded.isOwed) {
+    after.owed = [{ first: tick, until: tick }, ...after.owed];
+    return records;
+  }
+  const skipped = { ...spanOfTick(tick), reason: 'the task was turned off or replaced' };
+  return [...records, recordOfSkipped(task, skipped, claimedAt, claimedBy)];
 }
 
 /** Moves the row past the ticks that the claim ran or missed. */
@@ -133,8 +142,8 @@ function advance(after: Draft, task: ClaimedTask, { run, missed }: Plan, ending?
   after.tickAt = Math.max((ending?.at ?? task.claimedAt) + schedule.period, after.tickAt ?? 0);
 }
 
-function consumedTick(run: Run | null, missed: TickSpan | null): number | undefined {
-  if (run === null) return missed?.last;
+function consumedTick(run: Run | null, missed: Plan['missed']): number | undefined {
+  if (run === null) return missed.at(-1)?.last;
   return run.cause === 'tick' ? run.scheduledAt : undefined;
 }
 
@@ -154,19 +163,18 @@ function skipTicksInside(
   run: Run,
   policy: Policy,
   ending: Ending,
-): TickSpan | null {
-  if ((policy.overlap ?? 'skip') !== 'skip' || ending.status === 'lost' || run.requested)
-    return null;
+): TickSpan[] {
+  if ((policy.overlap ?? 'skip') !== 'skip' || ending.status === 'lost' || run.requested) return [];
   const first = firstOpenTick(after);
   const dueAt = first === null ? Infinity : dueTimeOfTick(task.name, first, policy);
-  if (first === null || dueAt <= task.claimedAt || dueAt >= ending.at) return null;
+  if (first === null || dueAt <= task.claimedAt || dueAt >= ending.at) return [];
   const until = Math.max(first, ending.at - 1 - (policy.jitter ?? 0));
   // The ticks of a pause are left for the one record that the resume makes.
   const isTicking = cadenceOf(effectiveSchedule(task)) && !task.override?.paused && !task.stopped;
   const inside = isTicking ? ticksUpTo(after, until) : rangesUpTo(after.owed, until);
   if (isTicking) passTicks(after, until);
   else after.owed = rangesAfter(after.owed, until);
-  return spanOf(inside);
+  return spansOf(inside);
 }
 
 function unlessOvertaken(repeat: Repeat | null, task: Task): Repeat | null {

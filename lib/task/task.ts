@@ -51,7 +51,9 @@ export interface SupersededRun extends Run {
   /** False once the task was replaced: the run is then neither retried nor recovered. */
   readonly repeatable: boolean;
   /** Only for a recurring task's tick: the overdue ticks before it, which the claim passed over. */
-  readonly missed?: TickSpan | null;
+  readonly missed?: readonly TickSpan[];
+  /** That tick is owed again if its handler turns out not to have started. */
+  readonly isOwed?: boolean;
 }
 
 /** The ticks of one schedule from `first` up to and including `until`. */

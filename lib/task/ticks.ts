@@ -41,12 +41,15 @@ export function rangesAfter(ranges: readonly TickRange[], time: number): readonl
   });
 }
 
-/** Counts all ticks of some ranges but the newest `keep`, and gives the oldest of those that it keeps. */
+/**
+ * Counts all ticks of some ranges but the newest `keep`, and gives the oldest of those that it keeps.
+ * Each range gives a span of its own, as the ticks of a pause may lie between two.
+ */
 export function dropTicks(
   ranges: readonly TickRange[],
   keep: number,
-): { dropped: TickSpan | null; firstKept: number | null } {
-  let dropped: TickSpan | null = null;
+): { dropped: TickSpan[]; firstKept: number | null } {
+  const dropped: TickSpan[] = [];
   let firstKept: number | null = null;
   let room = keep;
   for (const range of ranges.toReversed()) {
@@ -59,24 +62,23 @@ export function dropTicks(
     }
     const split = range.cadence && splitTicks(range.cadence, range.first, range.until, kept);
     firstKept = split?.firstKept ?? firstKept;
-    const last = split?.lastDropped ?? range.first;
-    dropped = joinSpans({ first: range.first, last, count: count - kept }, dropped);
+    dropped.unshift({
+      first: range.first,
+      last: split?.lastDropped ?? range.first,
+      count: count - kept,
+    });
   }
   return { dropped, firstKept };
 }
 
-/** All ticks of some ranges as one span, or null if there are none. */
-export function spanOf(ranges: readonly TickRange[]): TickSpan | null {
+/** All ticks of some ranges, counted. */
+export function spansOf(ranges: readonly TickRange[]): TickSpan[] {
   return dropTicks(ranges, 0).dropped;
 }
 
-/** Some consecutive ticks, and the tick after them, as one span. */
-export function spanEndingWith(earlier: TickSpan | null, tick: number): TickSpan {
-  return { first: earlier?.first ?? tick, last: tick, count: (earlier?.count ?? 0) + 1 };
-}
-
-function joinSpans(earlier: TickSpan, later: TickSpan | null): TickSpan {
-  return later ? { ...later, first: earlier.first, count: earlier.count + later.count } : earlier;
+/** One tick as a span. */
+export function spanOfTick(tick: number): TickSpan {
+  return { first: tick, last: tick, count: 1 };
 }
 
 function countOf({ first, until, cadence }: TickRange): number {

@@ -13,6 +13,8 @@ export interface NodeOptions extends EngineOptions {
   handlers?: HandlerRegistration[];
   /** Stands in for the database's clock; nothing then happens unless it is asked for. */
   clock?: () => number;
+  /** As a process that listens on no port. */
+  mayBeGuest?: boolean;
 }
 
 export type Node = Engine & {
@@ -25,7 +27,7 @@ export type Node = Engine & {
 /** A started engine with a DataSource of its own, which is closed afterwards. */
 export async function startNode(
   database: DataSourceOptions,
-  { jobs = [], handlers = [], clock, ...options }: NodeOptions = {},
+  { jobs = [], handlers = [], clock, mayBeGuest, ...options }: NodeOptions = {},
 ): Promise<Node> {
   const logs: string[] = [];
   const writer = (level: string) => (message: string) => void logs.push(`${level}: ${message}`);
@@ -34,7 +36,7 @@ export async function startNode(
   const engine = await Engine.open(
     dataSource,
     { pollInterval: 50, refreshInterval: 100, shutdownTimeout: '1s', ...options },
-    { logger, clock },
+    { logger, clock, mayBeGuest },
   );
   onCleanup(
     () => engine.close(),
