@@ -21,7 +21,11 @@ export interface EngineOptions {
   createTables?: boolean;
   /** Keeps apart the tasks of apps that share the tables. Default `'default'`. */
   namespace?: string;
-  /** False: this node schedules and administers, and runs nothing but `runDue()`. Default `true`. */
+  /**
+   * False: this node schedules and administers, and runs nothing but `runDue()`. By default it runs
+   * tasks, but one that listens on no port leaves overdue tasks, and those that other nodes can run,
+   * for its first 10 s, as it may be a script. `true` ends that wait.
+   */
   runTasks?: boolean;
   /** This node's label in history and logs. Default: the host name and process id. */
   nodeId?: string;
@@ -39,7 +43,7 @@ export interface EngineOptions {
   concurrency?: number;
   /** Further named limits on this node, for tasks whose policy names one. */
   pools?: Record<string, number>;
-  /** The zone of crons that name none. Default: the process's, when a task is first declared. */
+  /** The zone of crons that name none. Default: the process's; where nodes differ, the stored one holds. */
   timeZone?: string;
   /** A policy for every task; a task's own keys override it. */
   defaults?: TaskPolicy;

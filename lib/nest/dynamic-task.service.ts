@@ -25,7 +25,10 @@ export class DynamicTaskService {
     return this.engine.tasks.schedule({ name, when, work }, options, 'recurring');
   }
 
-  /** Schedules one run. The same name and `Date` again does nothing, until 7 days after it has run. */
+  /**
+   * Schedules one run. The same name and `Date` again does nothing: for 7 days after the run, or until
+   * a cancel where the call is made during a boot or repeated after the run.
+   */
   scheduleOnce(
     name: string,
     when: OneOffSchedule,

@@ -63,7 +63,7 @@ export class SchedulerService {
     return this.engine.controls.pause(name);
   }
 
-  /** Ends a pause, and replays no tick. False if there is no such task. */
+  /** Ends a pause. A tick that was due before it runs, and its own are skipped. False if there is no such task. */
   resumeTask(name: string): Promise<boolean> {
     return this.engine.controls.resume(name);
   }

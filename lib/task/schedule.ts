@@ -10,7 +10,7 @@ import type { Task } from './task.js';
 export interface CronSchedule {
   /** Five or six fields, or a macro such as `@daily`. `'-'` turns the task off. */
   cron: string;
-  /** An IANA zone or an offset. Default: the module's `timeZone`, else the process's when first declared. */
+  /** An IANA zone or an offset. Default: the module's `timeZone`, else the process's. */
   timeZone?: string;
   /** With both day fields restricted: either matches (`'or'`, as in Nest) or both (`'and'`, as in Spring). */
   dayMatch?: DayMatch;

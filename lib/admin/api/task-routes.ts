@@ -50,7 +50,13 @@ export const taskRoutes: Route[] = [
     },
   }),
   control('pauseTask', 'pause', 'pause', 'Pause a task', 'Paused'),
-  control('resumeTask', 'resume', 'resume', 'Resume a task, replaying nothing', 'Resumed'),
+  control(
+    'resumeTask',
+    'resume',
+    'resume',
+    'Resume a task, skipping the ticks of its pause',
+    'Resumed',
+  ),
   control(
     'resetSchedule',
     'reset',

@@ -20,7 +20,7 @@ export interface ScheduledOptions extends TaskPolicy {
   dependsOn?: string | readonly string[];
   /** The wait before the first tick, from when the job is first declared. Default 0. */
   initialDelay?: Duration;
-  /** The zone of `cron`. Default: the module's `timeZone`, else the process's when first declared. */
+  /** The zone of `cron`. Default: the module's `timeZone`, else the process's. */
   timeZone?: string;
   /** With both day fields restricted: either matches (`'or'`, as in Nest) or both (`'and'`, as in Spring). */
   dayMatch?: DayMatch;
