@@ -1,9 +1,17 @@
 import { closeTicks, dropOwed } from './owed.js';
-import { NEVER_MISFIRES, planClaim } from './plan.js';
 import type { Policy } from './policy.js';
 import { type Schedule, scheduleKey } from './schedule.js';
-import { isClaimed, NO_TICKS, type Override, type Task, type TaskDefinition } from './task.js';
-import { rangesAfter } from './ticks.js';
+import { endSchedule, supersede } from './supersede.js';
+import {
+  hasBegun,
+  isClaimed,
+  NEVER_EXPIRES,
+  NO_TICKS,
+  type Override,
+  type Task,
+  type TaskDefinition,
+  type TickRange,
+} from './task.js';
 import {
   cadenceOf,
   changed,
@@ -79,8 +87,13 @@ export function replaceTask(task: Task, definition: TaskDefinition, context: Cha
   const { revision, claim, claimedBy, claimedAt, leaseUntil, abortRequested, fence } = task;
   const { lastOutcome, lastStartedAt, lastFinishedAt, lastFence, lastError, lastSuccessAt } = task;
   const override = task.ended === 'cancelled' ? null : task.override;
-  const { owed, skipped, superseded } = releaseClaim(task, context);
-  const start = presentOf(task, context) + (owed.length > 0 ? 1 : 0);
+  const now = presentOf(task, context);
+  const { owed: due, skipped, superseded } = endSchedule(task, now, context.policy, false);
+  const isOneOff = definition.schedule.type === 'once';
+  const owed = isOneOff ? due : [...due, ...ownTickIfDue(task, now)];
+  const isRemembered = task.notes?.remembered || task.expiresAt === NEVER_EXPIRES;
+  // The ticks of the new schedule come after all that are owed.
+  const start = now + (owed.length > 0 ? 1 : 0);
   const next = changed(createTask(definition, start, override), {
     revision,
     claim,
@@ -95,16 +108,15 @@ export function replaceTask(task: Task, definition: TaskDefinition, context: Cha
     lastFence,
     lastError,
     lastSuccessAt,
+    notes: isOneOff && isRemembered && task.ended !== 'cancelled' ? { remembered: true } : null,
     owed,
     skipped,
     superseded,
   });
   if (effectiveSchedule(next).type === 'off') return changed(dropOwed(next, TURNED_OFF), {});
   // Other work that was asked for once must not run a second time, for a tick of the old task.
-  const isOtherOneOff =
-    next.schedule.type === 'once' &&
-    (next.kind !== task.kind || next.handler !== task.handler || next.payload !== task.payload);
-  return isOtherOneOff ? changed(dropOwed(next, 'a one-off replaced the task'), {}) : next;
+  if (!isOneOff || isSameWork(task, definition)) return next;
+  return changed(dropOwed(next, 'a one-off replaced the task'), {});
 }
 
 /** Gives the code's side another schedule. `startsAnew`: its `initialDelay` counts from now. */
@@ -152,7 +164,7 @@ export function cancelTask(task: Task, context: ChangeContext): Task | null {
     ended: 'cancelled',
     override: null,
     owed: NO_TICKS,
-    superseded: supersede(task, context),
+    superseded: supersede(task, context.policy, false),
   });
 }
 
@@ -169,18 +181,16 @@ function retime(
 ): Task {
   const schedule = effectiveSchedule({ ...task, ...fields });
   if (scheduleKey(schedule) === scheduleKey(effectiveSchedule(task))) return changed(task, fields);
-  if (schedule.type === 'off') {
-    const dropped = dropOwed(releaseClaim(task, context), TURNED_OFF);
-    return changed(dropped, { ...fields, tickAt: null, repeat: null });
-  }
   const now = presentOf(task, context);
-  // A run in progress finds its tick among those that are owed, and its settle removes it.
-  const closed = closeTicks(task, now);
+  const closed = endSchedule(task, now, context.policy, schedule.type !== 'off');
+  if (schedule.type === 'off') {
+    return changed(dropOwed(closed, TURNED_OFF), { ...fields, tickAt: null, repeat: null });
+  }
   const first = tickAfterChange(schedule, startsAnew ? now : task.createdAt, now, startsAnew);
   return changed(closed, {
     ...fields,
     // The ticks of the new schedule come after all that are owed.
-    tickAt: first === now && closed.owed.length > 0 ? now + 1 : first,
+    tickAt: first === now && (closed.owed.length > 0 || isClaimed(task)) ? now + 1 : first,
     lastStartedAt: schedule.type === 'dependsOn' ? now : closed.lastStartedAt,
   });
 }
@@ -199,30 +209,19 @@ function tickAfterChange(
   return Math.max(first, now + schedule.period);
 }
 
-/**
- * Accounts for the ticks of a schedule that ends. A run in progress is superseded and takes its ticks
- * along, so what stays owed is what no claim holds.
- */
-function releaseClaim(task: Task, context: ChangeContext): Task {
-  if (task.ended === 'cancelled') return dropOwed(task, 'the task was cancelled');
-  const superseded = supersede(task, context);
-  const closed = closeTicks(task, presentOf(task, context));
-  const holdsTicks = task.superseded === null && superseded?.missed !== undefined;
-  if (!holdsTicks) return { ...closed, superseded };
-  const owed = rangesAfter(closed.owed, superseded.scheduledAt);
-  return { ...closed, owed, superseded: { ...superseded, isOwed: true } };
+/** The time of a one-off that is due and has not begun. */
+function ownTickIfDue(task: Task, now: number): TickRange[] {
+  const { schedule } = task;
+  const isDue = schedule.type === 'once' && schedule.at <= now && !hasBegun(task);
+  // Ticks stay in their order, and it may have been moved to a time before those that it owes.
+  return isDue && schedule.at > (task.owed.at(-1)?.until ?? -1)
+    ? [{ first: schedule.at, until: schedule.at }]
+    : [];
 }
 
-function supersede(task: Task, { policy }: ChangeContext): Task['superseded'] {
-  if (!isClaimed(task)) return null;
-  if (task.superseded) return { ...task.superseded, repeatable: false };
-  const { run, missed } = planClaim(task, policy, NEVER_MISFIRES);
-  if (run === null) {
-    const scheduledAt = task.tickAt ?? task.claimedAt;
-    return { cause: 'tick', scheduledAt, attempt: 1, losses: 0, repeatable: false };
-  }
-  const isRecurring = task.schedule.type !== 'once' || task.owed.length > 0;
-  return { ...run, repeatable: false, ...(isRecurring && run.cause === 'tick' && { missed }) };
+function isSameWork(a: TaskDefinition, b: TaskDefinition): boolean {
+  if (a.kind === 'function') return a.holders === b.holders;
+  return a.kind === b.kind && a.handler === b.handler && a.payload === b.payload;
 }
 
 /** The clock was read before the row's lock was granted, and a tick may have been claimed between. */

@@ -7,41 +7,15 @@ import {
   startTicks,
   stopTicks,
 } from './change.js';
-import type { ClusterNode } from './cluster-node.js';
+import type { Declaration, Nodes } from './declaration.js';
 import { overrideOf, type ScheduleRow } from './override.js';
 import { dropOwed } from './owed.js';
-import type { Policy } from './policy.js';
-import { type Schedule, scheduleKey } from './schedule.js';
+import { scheduleKey } from './schedule.js';
 import { KEPT_FOR_MS, type Task, type TaskDefinition, withNotes } from './task.js';
 import { changed } from './timing.js';
 import { noteOffNodes, waitsForRunner } from './turn-off.js';
 import { declaredSince, type Declarer, declarersOf, isRunner, rankOf } from './who-runs.js';
 import { hasZone, runsInOtherZone } from './zones.js';
-
-/** A job as this node's code has it at present. */
-export interface Declaration {
-  readonly name: string;
-  /** Unknown while its trigger has never answered. */
-  readonly schedule: Schedule | undefined;
-  readonly policy: Policy;
-  readonly homeZone: string;
-  /** False while it is stopped on this node. */
-  readonly offered: boolean;
-  /** The schedule comes from `setTime`, or from a trigger's later answer. */
-  readonly isSetAtRunTime: boolean;
-  /** That has just happened, so the schedule replaces whatever others declare. */
-  readonly insists: boolean;
-  /** The app has just stopped it or turned it off, where it ran before. */
-  readonly stopping: boolean;
-  /** The app has just started it, and it had been stopped here since this time. */
-  readonly stoppedSince?: number;
-}
-
-/** The live nodes. */
-export interface Nodes {
-  readonly self: ClusterNode;
-  readonly others: readonly ClusterNode[];
-}
 
 /** The row of a job that has none yet. */
 export function createJob(job: Declaration, now: number, row?: ScheduleRow): Task {
@@ -69,6 +43,9 @@ export function declare(task: Task, job: Declaration, nodes: Nodes, context: Cha
     if (isRunner(self)) next = giveWay(next, job, self, others, context);
     else if (!others.some(isRunner)) next = turnOff(next, job, self, others, context);
   }
+  if (nodes.leftAt !== undefined && next.stopped && !job.offered) {
+    next = withNotes(next, { stoppedUntil: Math.max(nodes.leftAt, next.notes?.stoppedUntil ?? 0) });
+  }
   return next.expiresAt === null || next.ended === 'done' ? next : { ...next, expiresAt: null };
 }
 
@@ -83,13 +60,18 @@ function followStarts(
   const all = [self, ...others];
   const runners = all.filter(isRunner);
   if (runners.length === 0) return task;
-  // The stop may never have reached the row: a guest stores none, and nor does a node in an outage.
-  const wasAlone = task.notes?.offNodes === undefined && !others.some(isRunner);
-  const stopped =
-    job.stoppedSince !== undefined && wasAlone
-      ? stopTicks(task, asOf(job.stoppedSince, context))
-      : task;
-  return noteOffNodes(startTicks(stopped, asOf(declaredSince(runners), context)), all, context.now);
+  const { unservedSince = 0, stoppedUntil = Infinity } = task.notes ?? {};
+  let next = task;
+  // The stop may not have reached the row: a guest stores none, and others wait for a runner.
+  if (job.stoppedSince !== undefined && !others.some(isRunner)) {
+    next = stopTicks(next, asOf(Math.max(job.stoppedSince, unservedSince), context));
+  }
+  const startedAt = Math.min(
+    declaredSince(runners),
+    job.stoppedSince === undefined ? stoppedUntil : Infinity,
+  );
+  next = withNotes(startTicks(next, asOf(startedAt, context)), { stoppedUntil: undefined });
+  return noteOffNodes(next, all, context.now);
 }
 
 /** Stores that no live node has the job on, unless a node that had it on may come back. */
@@ -102,13 +84,13 @@ function turnOff(
 ): Task {
   if (self.node.isGuest) return task;
   const { unservedSince } = task.notes ?? {};
-  if (!job.stopping && waitsForRunner(task, context.now)) {
+  if (waitsForRunner(task, job, context.now)) {
     return withNotes(task, { unservedSince: unservedSince ?? context.now });
   }
   const stopped = job.offered
     ? task
     : stopTicks(task, asOf(unservedSince ?? declaredSince([self]), context));
-  return giveWay(stopped, job, self, others, context);
+  return giveWay(withNotes(stopped, { stoppedUntil: undefined }), job, self, others, context);
 }
 
 /** Stores this node's schedule, policy and zone, each unless a node that counts as much has the stored one. */
@@ -126,7 +108,8 @@ function giveWay(
   // The node that `setTime` was called on need not be one that runs the job.
   const mayHold = stored === task.notes?.setAtRunTime && isRunner(self) ? others : holders;
   const isHeld = mayHold.some((other) => other.job.schedule === stored);
-  const next = takePolicy(isHeld ? task : takeSchedule(task, job, context), job, holders);
+  const scheduled = isHeld ? task : takeSchedule(task, job, context);
+  const next = takePolicy(noteGuest(task, scheduled, job, self, context), job, holders);
   if (self.node.isGuest || !runsInOtherZone(next, job.homeZone)) return next;
   return holders.some(({ node }) => hasZone(node, next.homeZone))
     ? next
@@ -143,7 +126,27 @@ function takeSchedule(task: Task, job: Declaration, context: ChangeContext): Tas
   if (scheduleKey(schedule) === scheduleKey(task.schedule)) {
     return job.isSetAtRunTime ? noteOrigin(task, job) : task;
   }
-  return noteOrigin(unlessPast(reschedule(task, schedule, context), context.now), job);
+  // A schedule that only a guest has had leaves no tick behind, and hides none of the next one's.
+  const asOfChange = asOf(task.notes?.changedByGuestAt ?? Infinity, context);
+  const next = reschedule(task, schedule, schedule.type === 'once' ? context : asOfChange);
+  return noteOrigin(unlessPast(next, context.now), job);
+}
+
+/** Takes note that a guest has replaced the schedule, or that a node which stays has the stored one. */
+function noteGuest(
+  before: Task,
+  after: Task,
+  job: Declaration,
+  { node }: Declarer,
+  { now }: ChangeContext,
+): Task {
+  const stored = scheduleKey(after.schedule);
+  if (node.isGuest && !node.callsRunDue) {
+    if (stored === scheduleKey(before.schedule)) return after;
+    return withNotes(after, { changedByGuestAt: before.notes?.changedByGuestAt ?? now });
+  }
+  const agrees = job.schedule !== undefined && scheduleKey(job.schedule) === stored;
+  return agrees ? withNotes(after, { changedByGuestAt: undefined }) : after;
 }
 
 function takePolicy(task: Task, { policy }: Declaration, holders: readonly Declarer[]): Task {

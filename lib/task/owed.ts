@@ -4,7 +4,7 @@ import { scheduledTickAfter, scheduledTicksUpTo, spansOf } from './ticks.js';
 import { cadenceOf, effectiveSchedule } from './timing.js';
 
 /** How many earlier schedules and pauses a task owes ticks from, at most. */
-export const MAX_OWED_RANGES = 500;
+export const MAX_OWED_RANGES = 50;
 
 /**
  * Accounts for the schedule's ticks up to `now`, before a change. Those that fell due are owed.
@@ -55,7 +55,7 @@ function passOverTicks(task: Task, now: number): Task {
 /** A task that keeps changing while no node runs it must not outgrow its row. */
 function limitOwed(task: Task): Task {
   const excess = task.owed.length - MAX_OWED_RANGES;
-  if (excess <= 0 || isClaimed(task)) return task;
+  if (excess <= 0 || (isClaimed(task) && task.superseded === null)) return task;
   const reason = `the task was changed ${MAX_OWED_RANGES} more times before it ran`;
   const limited = recordSkipped(task, task.owed.slice(0, excess), reason);
   return { ...limited, owed: task.owed.slice(excess) };

@@ -32,7 +32,8 @@ export const NEVER_MISFIRES = -Infinity;
 export function planClaim(task: ClaimedTask, policy: Policy, waitingSince = Infinity): Plan {
   const { repeat, requestedAt, claimedAt, superseded } = task;
   if (superseded) {
-    return { run: superseded, dueAt: superseded.scheduledAt, missed: superseded.missed ?? [] };
+    const missed = dropTicks(superseded.ticks ?? [], 1).dropped;
+    return { run: superseded, dueAt: superseded.scheduledAt, missed };
   }
   const isOneOff = task.schedule.type === 'once';
   const tickAt = firstOpenTick(task);

@@ -1,5 +1,6 @@
 import { applyOverride, type ChangeContext } from './change.js';
-import { type Declaration, declare, type Nodes } from './declare.js';
+import type { Declaration, Nodes } from './declaration.js';
+import { declare } from './declare.js';
 import { handOver, type TaskLookup } from './dependencies.js';
 import { isSameOverride, overrideOf, type ScheduleRow } from './override.js';
 import type { Task } from './task.js';

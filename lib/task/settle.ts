@@ -12,14 +12,7 @@ import {
   type Task,
   type TickSpan,
 } from './task.js';
-import {
-  rangesAfter,
-  rangesUpTo,
-  scheduledTickAfter,
-  spanOfTick,
-  spansOf,
-  ticksUpTo,
-} from './ticks.js';
+import { rangesAfter, rangesUpTo, scheduledTickAfter, spansOf, ticksUpTo } from './ticks.js';
 import { cadenceOf, dueTimeOf, dueTimeOfTick, effectiveSchedule } from './timing.js';
 
 /** What a claim leaves behind. */
@@ -53,6 +46,7 @@ export function settle(task: ClaimedTask, plan: Plan, policy: Policy, ending?: E
       ? repeatAfter(run, ending, policy, isOneOff)
       : null;
 
+  if (task.superseded?.ticks) records.push(...returnUncovered(after, task, plan, ending));
   if (run === null && missed.length === 0) {
     // The claim came to nothing, and all is still to happen.
   } else if (!isOneOff || task.owed.length > 0) {
@@ -72,7 +66,6 @@ export function settle(task: ClaimedTask, plan: Plan, policy: Policy, ending?: E
   } else {
     return { after: null, records };
   }
-  if (!ending) records.push(...returnUnstarted(after, task, missed));
   after.dueAt = dueTimeOf(after, policy);
   return { after, records };
 }
@@ -111,21 +104,25 @@ function endOneOff(draft: Draft, { status, at }: Ending): void {
   draft.expiresAt = draft.notes?.remembered ? NEVER_EXPIRES : at + KEPT_FOR_MS;
 }
 
-/** A change between a tick's claim and its start has taken it off the row. It is owed again, or recorded. */
-function returnUnstarted(after: Draft, task: ClaimedTask, recorded: Plan['missed']): RunRecord[] {
-  const { superseded, claimedAt, claimedBy } = task;
-  const recordedUntil = recorded.at(-1)?.last ?? -Infinity;
-  if (superseded?.missed === undefined || superseded.scheduledAt <= recordedUntil) return [];
-  const tick = superseded.scheduledAt;
-  const records = superseded.missed
-    .filter(({ first }) => first > recordedUntil)
-    .map((span) => recordOfTicks(task, 'missed', span, claimedAt));
-  if (superseded.isOwed) {
-    after.owed = [{ first: tick, until: tick }, ...after.owed];
-    return records;
-  }
-  const skipped = { ...spanOfTick(tick), reason: 'the task was turned off or replaced' };
-  return [...records, recordOfSkipped(task, skipped, claimedAt, claimedBy)];
+/**
+ * A change has taken off the row the ticks that it took the claim to cover. The claim may have covered
+ * others: it was put back, or went by another policy. What it left is owed again, or recorded.
+ */
+function returnUncovered(
+  after: Draft,
+  task: ClaimedTask,
+  { run, missed }: Plan,
+  ending?: Ending,
+): RunRecord[] {
+  const { ticks = [], isOwed, repeatable } = task.superseded ?? {};
+  // Without an ending, the run becomes a child, unless its task was replaced.
+  const covered = consumedTick(ending || repeatable ? run : null, missed) ?? -Infinity;
+  const left = rangesAfter(ticks, covered);
+  after.owed = [...(isOwed ? left : []), ...rangesAfter(after.owed, covered)];
+  const reason = 'the task was turned off or replaced';
+  return spansOf(isOwed ? [] : left).map((span) =>
+    recordOfSkipped(task, { ...span, reason }, task.claimedAt, task.claimedBy),
+  );
 }
 
 /** Moves the row past the ticks that the claim ran or missed. */

@@ -50,9 +50,9 @@ export interface Run extends Attempt {
 export interface SupersededRun extends Run {
   /** False once the task was replaced: the run is then neither retried nor recovered. */
   readonly repeatable: boolean;
-  /** Only for a recurring task's tick: the overdue ticks before it, which the claim passed over. */
-  readonly missed?: readonly TickSpan[];
-  /** That tick is owed again if its handler turns out not to have started. */
+  /** Only for a recurring task's tick: that tick, after the overdue ones that the claim passed over. */
+  readonly ticks?: readonly TickRange[];
+  /** Whether those are owed again, and not skipped, where the claim turns out not to cover them. */
   readonly isOwed?: boolean;
 }
 
@@ -86,6 +86,10 @@ export interface TaskNotes {
   readonly offNodes?: 'brief' | 'lasting';
   /** Since when all live nodes have had such a job turned off. */
   readonly unservedSince?: number;
+  /** When the last node left that had the job stopped. Later ticks fell into downtime. */
+  readonly stoppedUntil?: number;
+  /** When a guest replaced the job's schedule, until a node that stays has agreed. */
+  readonly changedByGuestAt?: number;
 }
 
 /** A further attempt at a tick. */

@@ -1,9 +1,10 @@
 // `'-'` and `stop()` turn a job off on one node. When no live node has it on, that may be a release
 // which turns it off for good, or a web role whose worker is restarting. The row's notes tell which.
+import type { Declaration } from './declaration.js';
 import { expiryOfOrphan, type Task, withNotes } from './task.js';
 import { declaredSince, type Declarer, isRunner, LONGEST_DEPLOY_MS, rankOf } from './who-runs.js';
 
-/** While a node runs the job, takes note of whether others have it off, and for how long they have. */
+/** While a node runs the job, takes note that others have it off. The note stays when they restart. */
 export function noteOffNodes(task: Task, declarers: readonly Declarer[], now: number): Task {
   const runners = declarers.filter(isRunner);
   if (runners.length === 0) return task;
@@ -16,16 +17,26 @@ export function noteOffNodes(task: Task, declarers: readonly Declarer[], now: nu
     note = 'lasting';
   } else if (offNodes.length > 0) {
     note = hasLasted(runners) && hasLasted(offNodes) ? 'lasting' : (note ?? 'brief');
-  } else if (hasLasted(runners)) {
-    note = undefined;
   }
   return withNotes(task, { offNodes: note, unservedSince: undefined });
 }
 
+/** Whether a job is off on every live node, and keeps its ticks for the role that has run it so far. */
+export function awaitsWorker({ notes, stopped }: Task): boolean {
+  return notes?.offNodes === 'lasting' && notes.unservedSince !== undefined && !stopped;
+}
+
 /** Whether a job that no live node has on is to wait for a node that had it on, and may come back. */
-export function waitsForRunner(task: Task, now: number): boolean {
+export function waitsForRunner(task: Task, job: Declaration, now: number): boolean {
+  if (task.stopped || task.schedule.type === 'off') return false;
   const { offNodes, unservedSince = now } = task.notes ?? {};
-  if (offNodes === undefined || task.stopped || task.schedule.type === 'off') return false;
-  const isDeploy = offNodes === 'brief';
-  return now < (isDeploy ? unservedSince + LONGEST_DEPLOY_MS : expiryOfOrphan(task, unservedSince));
+  // A role may stop the job soon after each boot. Any other stop of the last runner is meant for the job.
+  if (
+    job.ranSince !== undefined &&
+    (offNodes !== 'lasting' || job.ranSince <= now - LONGEST_DEPLOY_MS)
+  )
+    return false;
+  if (offNodes === 'lasting') return now < expiryOfOrphan(task, unservedSince);
+  // A stop leaves no record of what it drops, so it waits even where no runner has been seen.
+  return (offNodes === 'brief' || !job.offered) && now < unservedSince + LONGEST_DEPLOY_MS;
 }

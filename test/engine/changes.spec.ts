@@ -1,4 +1,5 @@
-import { describeEachDatabase } from '../support/databases.js';
+import { Engine } from '../../lib/engine/engine.js';
+import { connect, describeEachDatabase } from '../support/databases.js';
 import { deferred, waitFor } from '../support/wait.js';
 import { dueNow, history, recorded, runDueAt, startNode } from './node.js';
 
@@ -114,6 +115,28 @@ describeEachDatabase('the same name again', (database) => {
     expect(payloads).toHaveLength(2);
     expect(await node.tasks.cancel('a')).toBe(false);
     expect(await register()).toBe('created');
+  });
+
+  it('remembers a one-off from a boot also after it was moved', async () => {
+    const time = { now: START };
+    const options = await database.create();
+    const entry = { name: 'a', when: new Date(START), work: work() };
+    const booting = await Engine.open(
+      await connect(options),
+      {},
+      { logger: console, clock: () => time.now },
+    );
+    await booting.tasks.schedule(entry).finally(() => booting.close());
+    const node = await startNode(options, {
+      clock: () => time.now,
+      handlers: [{ name: 'work', run: () => {} }],
+    });
+    await node.tasks.reschedule('a', new Date(START - 1));
+    await runDueAt(node);
+    time.now += 9 * DAY;
+    await node.refresh();
+
+    expect(await node.tasks.schedule(entry, { ifExists: 'keep' })).toBe('unchanged');
   });
 
   it('moves a one-off to another time, unless it is to be kept', async () => {

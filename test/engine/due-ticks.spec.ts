@@ -66,6 +66,46 @@ describeEachDatabase('a tick that has fallen due', (database) => {
     expect(await history(node)).toMatchObject([{ status: 'skipped' }, { status: 'succeeded' }]);
   });
 
+  it('does not run another function that was asked for once', async () => {
+    const { node, time } = await due('-');
+    const ran: string[] = [];
+    await node.tasks.schedule({ name: 'f', when: '0 * * * *', work: () => ran.push('old') });
+    time.now += HOUR;
+    await node.tasks.schedule({ name: 'f', when: { delay: '1d' }, work: () => ran.push('new') });
+    await runDueAt(node);
+
+    expect(ran).toEqual([]);
+  });
+
+  it('of a one-off runs before the cron that it is given', async () => {
+    const { node, ran } = await due(new Date(START + HOUR));
+    await node.tasks.reschedule('task', '0 9 * * *');
+    await runDueAt(node);
+
+    expect(ran).toEqual(['old@1']);
+  });
+
+  it("is recorded where '-' comes from a node that does not know the handler's policy", async () => {
+    const options = await database.create();
+    const time = { now: START };
+    const api = await startNode(options, { clock: () => time.now });
+    const run = () => api.tasks.reschedule('task', '-');
+    const handlers = [{ name: 'work', policy: { misfire: 'fire-all' }, run }];
+    const worker = await startNode(options, { clock: () => time.now, handlers });
+    await api.tasks.schedule({
+      name: 'task',
+      when: { fixedRate: '1h' },
+      work: { handler: 'work' },
+    });
+    time.now += 4 * HOUR;
+    await runDueAt(worker);
+
+    expect(await history(api)).toMatchObject([
+      { status: 'succeeded' },
+      { status: 'skipped', ticks: 4 },
+    ]);
+  });
+
   it("is logged when 'skip' drops it", async () => {
     const { node } = await due('0 * * * *', { misfire: 'skip' });
     await runDueAt(node);

@@ -29,7 +29,7 @@ class Cluster {
   row = null;
   isPaused = false;
   during = [];
-  leaving = [];
+  leaving: Promise<void>[] = [];
   operator;
   worker;
 

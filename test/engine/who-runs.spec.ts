@@ -131,10 +131,15 @@ describeEachDatabase('nodes that declare one job', (database) => {
       const worker = await boot('worker', '0 9 * * *');
       const web = await boot('web', when, { job });
       await pass(10 * MINUTE, web, worker);
-      await Promise.all([worker.close(), web.close()]);
+      await web.close();
+      await pass(0, worker);
+      await worker.close();
       const restarted = await boot('web', when, { job });
       await pass(12 * HOUR, restarted);
       await pass(12 * HOUR, restarted);
+      expect((await restarted.inspector.problems()).problems).toMatchObject([
+        { problem: 'overdue' },
+      ]);
       await pass(0, await boot('worker', '0 9 * * *'));
 
       expect(ran).toEqual(['worker@9']);
@@ -162,12 +167,13 @@ describeEachDatabase('nodes that declare one job', (database) => {
     await (await boot('on', '0 9 * * *', { job })).close();
     time.now += 10 * HOUR;
     const disabled = await boot('disabled', '0 8 * * *', { job: { ...job, stopped: true } });
+    await pass(10 * MINUTE, disabled);
     expect(await disabled.inspector.getTask('job')).toMatchObject({
       state: 'off',
       schedule: { cron: '0 8 * * *' },
     });
+    await pass(3 * DAY, disabled);
     await disabled.close();
-    time.now += 3 * DAY;
     await pass(0, await boot('back', '0 8 * * *', { job }));
 
     expect(ran).toEqual(['back@9']);
@@ -199,6 +205,50 @@ describeEachDatabase('nodes that declare one job', (database) => {
 
     expect(ran).toEqual(['server@9']);
   });
+
+  it('owe a tick that fell due after the node which had stopped the job has gone', async () => {
+    const { time, ran, boot, pass } = await cluster();
+    const job = { policy: { misfire: 'fire-all' } };
+    const node = await boot('a', '0 * * * *', { job });
+    node.jobs.job.stop();
+    await pass(0, node);
+    await pass(90 * MINUTE, node);
+    await node.close();
+    time.now += HOUR;
+    await pass(0, await boot('b', '0 * * * *', { job }));
+
+    expect(ran).toEqual(['b@2']);
+  });
+
+  it('keep the ticks of a runDue process from a role that stops the job after each boot', async () => {
+    const { ran, boot, pass } = await cluster();
+    const batch = await boot('batch', '0 9 * * *', { runTasks: false });
+    await batch.runDue();
+    await batch.close();
+    const web = await boot('web', '0 9 * * *');
+    web.jobs.job.stop();
+    await pass(0, web);
+    await pass(10 * HOUR, web);
+    await (await boot('batch', '0 9 * * *', { runTasks: false })).runDue();
+
+    expect(ran).toEqual(['batch@9']);
+  });
+
+  it.each([
+    [3, []],
+    [10, ['server@9']],
+  ])(
+    'run their own ticks alone, %d hours after a script with another cron',
+    async (hours, expected) => {
+      const { time, ran, boot, pass } = await cluster();
+      await (await boot('server', '0 9 * * *')).close();
+      await (await boot('script', '0 1 * * *', { mayBeGuest: true })).close();
+      time.now += hours * HOUR;
+      await pass(0, await boot('server', '0 9 * * *'));
+
+      expect(ran).toEqual(expected);
+    },
+  );
 
   it("take their schedule back at once from a script's", async () => {
     const { ran, boot, pass } = await cluster();

@@ -1,6 +1,7 @@
 import { reschedule } from '../../task/change.js';
 import type { JobDeclaration } from '../../task/cluster-node.js';
-import { createJob, type Declaration } from '../../task/declare.js';
+import type { Declaration } from '../../task/declaration.js';
+import { createJob } from '../../task/declare.js';
 import { checkingTask, messageOf, show } from '../../task/errors.js';
 import type { Policy } from '../../task/policy.js';
 import { blankToUndefined, parseWhen, type Schedule, scheduleKey } from '../../task/schedule.js';
@@ -68,7 +69,6 @@ export class Job implements JobHandle {
       offered: !stopped,
       isSetAtRunTime: false,
       insists: false,
-      stopping: false,
     };
     this.review();
   }
@@ -106,13 +106,12 @@ export class Job implements JobHandle {
   start(): void {
     if (this.offered) return;
     // A job that is started during the boot counts as never stopped, and catches up on the downtime.
-    const stoppedSince = this.row && (this.changedAt ?? this.host.bootedAt);
-    this.change({ offered: true, stopping: false, stoppedSince });
+    this.change({ offered: true, ranSince: undefined, stoppedSince: this.unchangedSince });
   }
 
   stop(): void {
     if (!this.offered) return;
-    this.change({ offered: false, stopping: this.row !== undefined });
+    this.change({ offered: false, ranSince: this.unchangedSince });
   }
 
   setSchedule(when: unknown): void {
@@ -152,7 +151,7 @@ export class Job implements JobHandle {
   /** Takes note that the row has been brought in line with a declaration. */
   declared(declaration: Declaration): void {
     if (declaration !== this.current) return;
-    this.current = { ...declaration, insists: false, stopping: false, stoppedSince: undefined };
+    this.current = { ...declaration, insists: false, ranSince: undefined, stoppedSince: undefined };
     this.review();
   }
 
@@ -170,9 +169,9 @@ export class Job implements JobHandle {
       this.triggerFailure = undefined;
       if (known && scheduleKey(known) === scheduleKey(schedule)) return;
       // An answer at boot is like any code: it does not push aside what live nodes declare.
-      const isLater = this.row !== undefined;
-      const insists = isLater && schedule.type !== 'off';
-      this.change({ schedule, isSetAtRunTime: insists, insists, stopping: isLater && !insists });
+      const insists = this.row !== undefined && schedule.type !== 'off';
+      const ranSince = insists ? undefined : this.unchangedSince;
+      this.change({ schedule, isSetAtRunTime: insists, insists, ranSince });
     } catch (error) {
       if (this.triggerFailure === messageOf(error)) return;
       this.triggerFailure = messageOf(error);
@@ -185,6 +184,11 @@ export class Job implements JobHandle {
         },
       );
     }
+  }
+
+  /** Since when it has been as it is. Undefined during the boot, when a change is part of the code. */
+  private get unchangedSince(): number | undefined {
+    return this.row && (this.changedAt ?? this.host.bootedAt);
   }
 
   private change(fields: Partial<Declaration>): void {

@@ -116,6 +116,9 @@ export class Cluster {
     void this.triggers.stop();
     void this.upkeep.routine.stop();
     this.membership.announceLeaving();
+    // A stop speaks for this node, so the rows have to learn that it ends here.
+    if (this.hasStarted && [...this.context.catalog.jobs.values()].some((job) => !job.offered))
+      this.redeclare();
   }
 
   /** Stores the last hand-overs, and removes the node. If that takes long, the other nodes do both. */

@@ -10,6 +10,8 @@ import { Routine } from '../timers.js';
 export class Membership {
   readonly heartbeat: Routine;
   readonly streak = new Streak();
+  /** When it began to shut down, if it has, and was a worker until then. */
+  leftAt?: number;
   private callsRunDue = false;
   private isLeaving = false;
   private isOutdated = true;
@@ -47,6 +49,8 @@ export class Membership {
 
   /** Says that the node takes no further task. */
   announceLeaving(): void {
+    const { settings, guest, clock } = this.context;
+    if (settings.runTasks && !guest.isActive) this.leftAt = clock.latest();
     this.isLeaving = true;
     this.heartbeat.within(0);
   }

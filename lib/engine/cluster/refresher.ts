@@ -1,7 +1,7 @@
 import { readScheduleRows, readWatched, type Watched } from '../../store/statements/schedules.js';
 import { insertTasks, readTasks } from '../../store/statements/tasks.js';
-import type { ClusterNode } from '../../task/cluster-node.js';
-import { createJob, type Declaration } from '../../task/declare.js';
+import type { Declaration, Nodes } from '../../task/declaration.js';
+import { createJob } from '../../task/declare.js';
 import { dependenciesOf } from '../../task/dependencies.js';
 import { reconcile, type Surroundings } from '../../task/reconcile.js';
 import type { Task } from '../../task/task.js';
@@ -14,6 +14,7 @@ import { reportChange, warnOfMismatches } from './notices.js';
 
 const LOCKED_RETRY_MS = 200;
 
+type OwnNode = Omit<Nodes, 'others'>;
 type Jobs = ReadonlyMap<string, Declaration>;
 
 /** Keeps the rows in line with this node's code, the schedule table and their dependencies. */
@@ -43,15 +44,15 @@ export class Refresher {
 
   private async refresh(): Promise<void> {
     const { catalog, guest, store } = this.context;
-    const self = this.membership.describe();
+    const own = { self: this.membership.describe(), leftAt: this.membership.leftAt };
     const jobs: Jobs = new Map(
       [...catalog.jobs.values()].map((job) => [job.name, job.declaration]),
     );
     // First, or another node could undo a change for want of anyone who declares it.
     await this.membership.publish();
-    if (self.isGuest) guest.others = await this.membership.others(store);
+    if (own.self.isGuest) guest.others = await this.membership.others(store);
     const watched = await this.read(jobs);
-    this.locked = await this.update(await this.findOutdated(watched, jobs, self), jobs, self);
+    this.locked = await this.update(await this.findOutdated(watched, jobs, own), jobs, own);
     for (const [name, declaration] of jobs) {
       if (!this.locked.includes(name)) catalog.jobs.get(name)?.declared(declaration);
     }
@@ -59,7 +60,7 @@ export class Refresher {
       this.onJobsStarted();
     if (this.locked.length > 0) this.routine.within(LOCKED_RETRY_MS);
     warnOfMismatches(this.context, watched);
-    if (!self.isGuest && !this.homeZones.isEmpty) {
+    if (!own.self.isGuest && !this.homeZones.isEmpty) {
       await this.homeZones.giveWay(this.context, await this.membership.others(store));
     }
   }
@@ -97,16 +98,12 @@ export class Refresher {
     return isComplete ? watched : this.read(jobs);
   }
 
-  private async findOutdated(
-    { tasks, rows }: Watched,
-    jobs: Jobs,
-    self: ClusterNode,
-  ): Promise<Task[]> {
+  private async findOutdated({ tasks, rows }: Watched, jobs: Jobs, own: OwnNode): Promise<Task[]> {
     const { store, clock, catalog } = this.context;
     const around: Surroundings = {
       jobs,
       rows,
-      nodes: { self, others: [] },
+      nodes: { ...own, others: [] },
       find: (name) => tasks.get(name),
     };
     const now = clock.latest();
@@ -124,15 +121,11 @@ export class Refresher {
     const suspects = outdated([...tasks.values()], around);
     if (!suspects.some(({ name }) => jobs.has(name))) return suspects;
     const others = await this.membership.others(store);
-    return outdated(suspects, { ...around, nodes: { self, others } });
+    return outdated(suspects, { ...around, nodes: { ...own, others } });
   }
 
   /** Decides again under the rows' locks, and gives the names of those that were locked by others. */
-  private async update(
-    outdated: readonly Task[],
-    jobs: Jobs,
-    self: ClusterNode,
-  ): Promise<string[]> {
+  private async update(outdated: readonly Task[], jobs: Jobs, own: OwnNode): Promise<string[]> {
     if (outdated.length === 0) return [];
     const { context } = this;
     const names = outdated.map(({ name }) => name);
@@ -146,7 +139,7 @@ export class Refresher {
         const around: Surroundings = {
           jobs,
           rows: await readScheduleRows(edit.store, names),
-          nodes: { self, others: await this.membership.others(edit.store) },
+          nodes: { ...own, others: await this.membership.others(edit.store) },
           find: (name) => dependencies.tasks.get(name),
         };
         const decided = tasks.map((before) => ({

@@ -14,6 +14,7 @@ import { canRun, type ClusterNode, hasWork } from '../../task/cluster-node.js';
 import { show } from '../../task/errors.js';
 import { publicHandler, recordOfRun } from '../../task/run-record.js';
 import { expiryOfOrphan, NEVER_EXPIRES, publicName, type Task } from '../../task/task.js';
+import { awaitsWorker } from '../../task/turn-off.js';
 import type { EngineContext } from '../context.js';
 import { type Conclusion, keptOf, publish } from '../running/conclusion.js';
 import type { Streak } from '../streak.js';
@@ -84,7 +85,8 @@ export class Upkeep {
     }));
     for (const { before: task } of await this.write(marks)) {
       // A job that was stopped everywhere, or deleted from the code, is not expected to run.
-      if (task.kind === 'declared' && !live.some((node) => canRun(node, task))) continue;
+      const isExpected = awaitsWorker(task) || live.some((node) => canRun(node, task));
+      if (task.kind === 'declared' && !isExpected) continue;
       const event = { name: publicName(task), kind: task.kind, handler: publicHandler(task) };
       const dueAt = new Date(task.dueAt ?? now);
       reporter.logger.warn(`Task ${show(event.name)} has been due since ${dueAt.toISOString()}`);

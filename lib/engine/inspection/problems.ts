@@ -9,6 +9,7 @@ import { type Schedule, scheduleKey } from '../../task/schedule.js';
 import { isClaimed, publicName, type Task } from '../../task/task.js';
 import { isHung } from '../../task/timing.js';
 import type { SchedulerHealth, TaskProblem } from '../../task/views.js';
+import { awaitsWorker } from '../../task/turn-off.js';
 import { type Declarer, lastingDisagreement } from '../../task/who-runs.js';
 import { formatDuration } from '../../time/duration.js';
 import { briefOf, orElse } from './schedule-info.js';
@@ -73,6 +74,16 @@ function problemsOf(task: Task, { now, nodes, overdueAfter }: Moment): TaskProbl
     add('hung', `Its run on ${task.claimedBy} has lasted ${roughly(now - task.claimedAt)}.`);
   } else if (state === 'scheduled' && task.dueAt !== null && task.dueAt <= now - overdueAfter) {
     add('overdue', `It has been due for ${roughly(now - task.dueAt)}, and no node has started it.`);
+  } else if (
+    state === 'off' &&
+    awaitsWorker(task) &&
+    task.dueAt !== null &&
+    task.dueAt <= now - overdueAfter
+  ) {
+    add(
+      'overdue',
+      `It has been due for ${roughly(now - task.dueAt)}, and waits for a node that has it on. If it is meant to be off, give it '-' in the schedule table.`,
+    );
   }
   if (task.ended === 'cancelled' || task.ended === 'done') return problems;
   if (task.failures > 0 && state !== 'paused' && state !== 'off') add('failing', whyFailing(task));
