@@ -6,6 +6,7 @@ import type { Task } from '../task/task.js';
 import type { RunDueResult } from '../task/views.js';
 import { Controls } from './calls/controls.js';
 import { DynamicTasks } from './calls/dynamic-tasks.js';
+import type { AddedJobHandle, AddedJobRegistration } from './catalog/added-job.js';
 import { Catalog } from './catalog/catalog.js';
 import type { Job, JobHandle } from './catalog/job.js';
 import { DatabaseClock } from './clock.js';
@@ -123,6 +124,11 @@ export class Engine {
     return this.context.catalog.addJob(job);
   }
 
+  /** Adds a job from `SchedulerRegistry.addCronJob`, at any time. It is stored in the background. */
+  addCronJob(job: AddedJobRegistration): AddedJobHandle {
+    return this.cluster.added.add(job, () => this.fire(job));
+  }
+
   /** Adds a handler, before `start`. */
   addHandler(handler: HandlerRegistration): void {
     this.context.catalog.addHandler(handler);
@@ -222,11 +228,12 @@ export class Engine {
 
   private notice(task: Task): void {
     this.worker?.notice(task);
+    this.context.catalog.added.observe(task);
     if (task.parent === null) this.context.catalog.jobOf(task)?.observe(task);
   }
 
   /** This node runs it even if it is stopped here, unless another node is quicker. */
-  private async fire({ name }: Job): Promise<void> {
+  private async fire({ name }: Pick<Job, 'name'>): Promise<void> {
     const runsHere = this.worker !== undefined && this.settings.runTasks;
     await this.controls.runAndWait(name, {}, async () => runsHere && this.runNext(name, Infinity));
   }

@@ -41,6 +41,7 @@ export class SchedulerLifecycleModule
     private readonly shutdown: SchedulerShutdown,
     private readonly adapterHost: HttpAdapterHost,
   ) {
+    takeover.appJobs.connect(setup);
     // Nest orders hooks by a module's distance from the root, and has no other way to go first.
     for (const module of modules.values()) {
       if (module.metatype === SchedulerLifecycleModule) module.distance = -1;
@@ -55,6 +56,7 @@ export class SchedulerLifecycleModule
   onModuleInit(): Promise<void> {
     return this.closingOnError(async () => {
       watchListening(this.adapterHost, () => this.setup.engine.stays());
+      this.takeover.appJobs.placeEarly();
       await this.explorer.explore();
       await this.connectAlerts();
     });

@@ -1,3 +1,4 @@
+import { isStarted, nodeOfHolder } from './holders.js';
 import { scheduleKey } from './schedule.js';
 import { parseQueue, type Task } from './task.js';
 
@@ -50,7 +51,7 @@ export function hasWork(
 ): boolean {
   if (task.kind === 'declared') return declarationOf(node, task.handler) !== undefined;
   if (task.kind === 'stored') return node.handlers.some((handler) => handler === task.handler);
-  return task.holders.some((holder) => holder.startsWith(`${node.id}:`));
+  return task.holders.some((holder) => nodeOfHolder(holder) === node.id);
 }
 
 /** Whether the node has a job started and not turned off. One that is off everywhere still takes `runNow`. */
@@ -73,5 +74,11 @@ export function canRun(
 ): boolean {
   if (!node.runsTasks || !hasWork(node, task)) return false;
   if (task.kind === 'declared') return isOn(node, task);
+  if (task.kind === 'function' && !hasStarted(node, task)) return false;
   return task.policy.pool === undefined || Object.hasOwn(node.pools, task.policy.pool);
+}
+
+/** Whether the node holds a task's function and has not stopped it. */
+export function hasStarted(node: ClusterNode, task: Pick<Task, 'holders'>): boolean {
+  return task.holders.some((holder) => isStarted(holder) && nodeOfHolder(holder) === node.id);
 }

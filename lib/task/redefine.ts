@@ -1,4 +1,5 @@
 import { type ChangeContext, replaceTask, reschedule } from './change.js';
+import { nodeOfHolder } from './holders.js';
 import { scheduleKey } from './schedule.js';
 import { hasBegun, NEVER_EXPIRES, type Task, type TaskDefinition, withNotes } from './task.js';
 import { changed } from './timing.js';
@@ -38,11 +39,6 @@ export function remember(task: Task): Task {
 /** Whether a definition asks for nothing new, apart from who holds a function. */
 export function isSameDefinition(a: TaskDefinition, b: TaskDefinition): boolean {
   return scheduleKey(a.schedule) === scheduleKey(b.schedule) && hasSameWork(a, b);
-}
-
-/** The node that a function's registration belongs to. */
-export function nodeOfHolder(holder: string): string {
-  return holder.slice(0, holder.indexOf(':'));
 }
 
 function hasSameWork(a: TaskDefinition, b: TaskDefinition): boolean {

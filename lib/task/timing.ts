@@ -1,4 +1,5 @@
 import { type Cadence, nextTick } from '../time/cadence.js';
+import { isStoppedByAll } from './holders.js';
 import type { Policy } from './policy.js';
 import type { Schedule } from './schedule.js';
 import { firstOpenTick, isClaimed, type Task } from './task.js';
@@ -56,7 +57,7 @@ export function dueTimeOf(task: Task, policy: Policy): number | null {
   if (task.claim !== null || task.ended !== null) return null;
   const { repeat, requestedAt } = task;
   const tickAt = firstOpenTick(task);
-  if (task.override?.paused) return requestedAt;
+  if (task.override?.paused || isStoppedByAll(task.holders)) return requestedAt;
   const tickWaits = repeat !== null && (repeat.recovery || task.schedule.type === 'once');
   const earliest = Math.min(
     requestedAt ?? Infinity,

@@ -10,6 +10,8 @@ import { waitFor } from '../support/wait.js';
 
 export interface NodeOptions extends EngineOptions {
   jobs?: JobRegistration[];
+  /** Added as by `addCronJob`, during the boot. */
+  cronJobs?: JobRegistration[];
   handlers?: HandlerRegistration[];
   /** Stands in for the database's clock; nothing then happens unless it is asked for. */
   clock?: () => number;
@@ -27,7 +29,7 @@ export type Node = Engine & {
 /** A started engine with a DataSource of its own, which is closed afterwards. */
 export async function startNode(
   database: DataSourceOptions,
-  { jobs = [], handlers = [], clock, mayBeGuest, ...options }: NodeOptions = {},
+  { jobs = [], cronJobs = [], handlers = [], clock, mayBeGuest, ...options }: NodeOptions = {},
 ): Promise<Node> {
   const logs: string[] = [];
   const writer = (level: string) => (message: string) => void logs.push(`${level}: ${message}`);
@@ -43,6 +45,7 @@ export async function startNode(
     () => logs.join('\n'),
   );
   const handles = Object.fromEntries(jobs.map((job) => [job.name, engine.addJob(job)]));
+  for (const job of cronJobs) engine.addCronJob(job);
   for (const handler of handlers) engine.addHandler(handler);
   await engine.start();
   return Object.assign(engine, { dataSource, logs, jobs: handles });

@@ -200,33 +200,34 @@ describe('SchedulerRegistry', () => {
   it.each([
     ['with', () => [ScheduleModule.forRoot()]],
     ['without', () => []],
-  ])("%s ScheduleModule keeps the app's own jobs local, and ends them", async (_, imports) => {
-    const ticked = deferred();
-    const jobs = [0, 1].map(() => new CronJob('* * * * * *', () => ticked.resolve()));
-    @Injectable()
-    class Adder {
-      seenAtBootstrap;
-      constructor(private readonly registry: SchedulerRegistry) {
-        registry.addCronJob('early', jobs[0]);
+  ])(
+    "%s ScheduleModule runs the app's own jobs in the cluster, and ends them",
+    async (_, imports) => {
+      const ticked = deferred();
+      const jobs = [0, 1].map(() => new CronJob('* * * * * *', () => ticked.resolve(currentRun())));
+      @Injectable()
+      class Adder {
+        seenAtBootstrap;
+        constructor(private readonly registry: SchedulerRegistry) {
+          registry.addCronJob('early', jobs[0]);
+        }
+        onApplicationBootstrap() {
+          this.registry.addCronJob('late', jobs[1]);
+          this.seenAtBootstrap = [...this.registry.getCronJobs().keys()];
+          for (const job of jobs) job.start();
+        }
+        @Cron('@daily', { name: 'declared' })
+        declared() {}
+        onModuleDestroy() {
+          this.registry.deleteCronJob('declared');
+        }
       }
-      onApplicationBootstrap() {
-        this.registry.addCronJob('late', jobs[1]);
-        this.seenAtBootstrap = [...this.registry.getCronJobs().keys()];
-        for (const job of jobs) job.start();
-      }
-      @Cron('@daily', { name: 'declared' })
-      declared() {}
-      onModuleDestroy() {
-        this.registry.deleteCronJob('declared');
-      }
-    }
-    const app = await bootNode(await sqlite.create(), { imports: imports(), providers: [Adder] });
-    await ticked.promise;
-    expect(app.get(Adder).seenAtBootstrap).toEqual(['early', 'declared', 'late']);
-    expect(app.logs.filter((line) => line.startsWith('warn'))).toEqual([
-      expect.stringMatching(/"early".*DynamicTaskService/),
-    ]);
-    await app.close();
-    expect(jobs.map((job) => job.isActive)).toEqual([false, false]);
-  });
+      const app = await bootNode(await sqlite.create(), { imports: imports(), providers: [Adder] });
+      expect((await ticked.promise).fencingToken).toBeGreaterThan(0);
+      expect(app.get(Adder).seenAtBootstrap).toEqual(['early', 'declared', 'late']);
+      expect(app.logs.filter((line) => !line.startsWith('log'))).toEqual([]);
+      await app.close();
+      expect(jobs.map((job) => job.isActive)).toEqual([false, false]);
+    },
+  );
 });

@@ -23,6 +23,8 @@ describeEachDatabase('many tasks', (database) => {
       return results.map(({ rows }) => rows.length);
     };
     await node.tasks.scheduleMany(many(10));
+    // The first round also searches for functions whose nodes have gone.
+    await idleRound();
     const withTen = await idleRound();
     const results = await node.tasks.scheduleMany(many(100_000));
 

@@ -1,8 +1,9 @@
 import { readNodes } from '../../store/statements/nodes.js';
 import { insertTasks } from '../../store/statements/tasks.js';
 import { inTransaction, type NewTask, type Store } from '../../store/store.js';
-import { createTask, replaceTask } from '../../task/change.js';
-import { isSameDefinition, nodeOfHolder, redefine, remember } from '../../task/redefine.js';
+import { createTask, replaceTask, startTicks } from '../../task/change.js';
+import { nodeOfHolder } from '../../task/holders.js';
+import { isSameDefinition, redefine, remember } from '../../task/redefine.js';
 import { existing, type Task, type TaskDefinition } from '../../task/task.js';
 import { processZone } from '../../time/zone.js';
 import type { HeldFunction } from '../catalog/functions.js';
@@ -125,7 +126,8 @@ export class Registration {
     if (isKept && !sharesFunction) return task;
     // A kept function still needs a process that holds it.
     const wanted = isKept ? { ...task, holders: definition.holders } : definition;
-    const after = redefine(task, wanted, edit.about(task));
+    // The name may be that of a job from `addCronJob` which every node has stopped.
+    const after = redefine(startTicks(task, edit.about(task)), wanted, edit.about(task));
     if (after === task || !sharesFunction) return after;
     const isKnown = (holder: string): boolean =>
       definition.holders.includes(holder) || knownNodes.includes(nodeOfHolder(holder));

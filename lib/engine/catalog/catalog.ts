@@ -4,6 +4,7 @@ import { parsePolicy, type Policy } from '../../task/policy.js';
 import type { Task } from '../../task/task.js';
 import type { Settings } from '../settings.js';
 import type { HandlerRegistration, JobRegistration } from '../work.js';
+import { AddedJobs } from './added-jobs.js';
 import { HeldFunctions } from './functions.js';
 import { Job, type JobHost } from './job.js';
 
@@ -16,6 +17,7 @@ export interface Handler extends HandlerRegistration {
 export class Catalog {
   readonly jobs = new Map<string, Job>();
   readonly handlers = new Map<string, Handler>();
+  readonly added: AddedJobs;
   readonly functions: HeldFunctions;
 
   constructor(
@@ -23,7 +25,8 @@ export class Catalog {
     private readonly settings: Settings,
     private readonly host: JobHost,
   ) {
-    this.functions = new HeldFunctions(node);
+    this.added = new AddedJobs(node, settings);
+    this.functions = new HeldFunctions(node, this.added);
   }
 
   addJob(registration: JobRegistration): Job {
@@ -66,7 +69,7 @@ export class Catalog {
 
   /** Whether waiting for this node's work is a reason for the process to stay. */
   get keepsProcessAlive(): boolean {
-    if (this.handlers.size > 0 || !this.functions.isEmpty) return true;
+    if (this.handlers.size > 0 || this.functions.keepsProcessAlive) return true;
     return [...this.jobs.values()].some((job) => job.offered && !job.registration.unref);
   }
 

@@ -1,5 +1,6 @@
 import { publicName, type Task } from '../../task/task.js';
 import type { TaskFunction } from '../work.js';
+import type { AddedJobs } from './added-jobs.js';
 
 /** A function that this process gave as a task's work. */
 export interface HeldFunction {
@@ -19,10 +20,19 @@ export class HeldFunctions {
   private readonly byName = new Map<string, HeldFunction[]>();
   private count = 0;
 
-  constructor(private readonly node: string) {}
+  /** `added` stay until the app deletes them, so no row is read to find out whether they are needed. */
+  constructor(
+    private readonly node: string,
+    private readonly added: AddedJobs,
+  ) {}
 
   get isEmpty(): boolean {
-    return this.byName.size === 0;
+    return this.byName.size === 0 && this.added.byName.size === 0;
+  }
+
+  /** Whether waiting for these functions is a reason for the process to stay. */
+  get keepsProcessAlive(): boolean {
+    return this.byName.size > 0 || this.added.keepsProcessAlive;
   }
 
   /** Keeps a function until a row shows that it is not needed. */
@@ -34,6 +44,8 @@ export class HeldFunctions {
 
   /** The function of a row. A child may have outlived the one that it was made with. */
   find(task: Task): HeldFunction | undefined {
+    const job = this.added.of(task)?.registration;
+    if (job) return { name: job.name, holder: '', run: job.run, isPending: () => true };
     const held = this.byName.get(publicName(task));
     return held?.find(({ holder }) => task.holders.includes(holder)) ?? held?.at(-1);
   }

@@ -4,6 +4,7 @@ import type { Task } from '../../task/task.js';
 import type { EngineContext } from '../context.js';
 import { LOCK_PATIENCE_MS, outlastLocks } from '../locked-rows.js';
 import { Routine, settlesWithin } from '../timers.js';
+import { AddedJobKeeper } from './added-job-keeper.js';
 import { Membership } from './membership.js';
 import { logJobs } from './notices.js';
 import { Refresher } from './refresher.js';
@@ -17,6 +18,7 @@ const LEAVING_MS = 3500;
 
 /** The part of a node that keeps it and its jobs in step with the others. It runs no task. */
 export class Cluster {
+  readonly added: AddedJobKeeper;
   private readonly membership: Membership;
   private readonly refresher: Refresher;
   private readonly upkeep: Upkeep;
@@ -30,6 +32,7 @@ export class Cluster {
   ) {
     this.membership = new Membership(context, isManual ? FOR_EVER_MS : context.settings.lease);
     this.refresher = new Refresher(context, this.membership, onJobsStarted);
+    this.added = new AddedJobKeeper(context, this.membership, this.refresher);
     this.upkeep = new Upkeep(context, this.refresher, this.membership.streak);
     this.triggers = new Routine(() => this.askTriggers(), context.reporter.unexpected);
   }
@@ -48,6 +51,7 @@ export class Cluster {
       [...catalog.jobs].map(([name, job]) => [name, job.declaration.schedule]),
     );
     checking('The jobs', () => checkNoCycle(schedules));
+    await this.added.start(this.every(settings.refreshInterval));
     this.hasStarted = true;
     this.membership.outdate();
     await this.refresher.routine.run().catch((error: unknown) => {
@@ -88,6 +92,7 @@ export class Cluster {
 
   /** Waits until what was asked for by the methods above is stored. */
   async catchUp(): Promise<void> {
+    await this.added.catchUp();
     await this.refresher.routine.catchUp();
     if (this.refresher.locked.length > 0)
       await outlastLocks(LOCK_PATIENCE_MS, () => this.handOver());
@@ -96,6 +101,7 @@ export class Cluster {
   /** Reads the triggers and the schedule table now. */
   async refresh(): Promise<void> {
     await this.triggers.run();
+    await this.added.catchUp();
     await this.refresher.routine.run();
     await this.catchUp();
   }
@@ -115,6 +121,7 @@ export class Cluster {
   beginLeaving(): void {
     void this.triggers.stop();
     void this.upkeep.routine.stop();
+    this.added.beginLeaving();
     this.membership.announceLeaving();
     // A stop speaks for this node, so the rows have to learn that it ends here.
     if (this.hasStarted && [...this.context.catalog.jobs.values()].some((job) => !job.offered))
@@ -124,7 +131,8 @@ export class Cluster {
   /** Stores the last hand-overs, and removes the node. If that takes long, the other nodes do both. */
   async leave(): Promise<void> {
     const { outage, reporter } = this.context;
-    const routines = [this.refresher.routine, this.upkeep.routine, this.membership.heartbeat];
+    const { added, refresher, upkeep, membership } = this;
+    const routines = [added.routine, refresher.routine, upkeep.routine, membership.heartbeat];
     const stop = (): Promise<unknown> => Promise.all(routines.map((routine) => routine.stop()));
     const sayGoodbye = async (): Promise<void> => {
       // A node whose boot was refused must not store its jobs on the way out.

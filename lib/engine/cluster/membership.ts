@@ -15,6 +15,8 @@ export class Membership {
   private callsRunDue = false;
   private isLeaving = false;
   private isOutdated = true;
+  /** When the last heartbeat that arrived was sent, on the wall clock, which also counts a suspend. */
+  private sentAt = Infinity;
 
   constructor(
     private readonly context: EngineContext,
@@ -84,7 +86,10 @@ export class Membership {
     const { seenAt: _, ...node } = this.describe();
     this.isOutdated = false;
     try {
+      const sentAt = Date.now();
       await writeHeartbeat(this.context.store, node, this.lifetimeMs);
+      if (Date.now() - this.sentAt >= this.lifetimeMs) this.context.catalog.added.storeAgain();
+      this.sentAt = sentAt;
       this.streak.worked();
     } catch (error) {
       this.streak.failed();

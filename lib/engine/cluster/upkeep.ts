@@ -12,6 +12,7 @@ import {
 import type { Change } from '../../store/store.js';
 import { canRun, type ClusterNode, hasWork } from '../../task/cluster-node.js';
 import { show } from '../../task/errors.js';
+import { isStarted, isStoppedByAll } from '../../task/holders.js';
 import { publicHandler, recordOfRun } from '../../task/run-record.js';
 import { expiryOfOrphan, NEVER_EXPIRES, publicName, type Task } from '../../task/task.js';
 import { awaitsWorker } from '../../task/turn-off.js';
@@ -28,6 +29,8 @@ const QUEUES_PER_STATEMENT = 100;
 /** Removes what is over and reports what is overdue. One node is enough, and several do no harm. */
 export class Upkeep {
   readonly routine: Routine;
+  /** The live nodes at the last search for functions without a holder, if it left none behind. */
+  private searchedAmong?: string;
 
   constructor(
     private readonly context: EngineContext,
@@ -41,6 +44,7 @@ export class Upkeep {
     const { store, id, settings, clock } = this.context;
     while (!this.routine.isStopped && (await this.releaseFunctions()));
     const { live, dead } = await readNodes(store);
+    if (dead.length > 0 || idsOf(live) !== this.searchedAmong) this.searchedAmong = undefined;
     // After an outage, the others need time to show that they are alive.
     if (live[0]?.id !== id || this.heartbeats.ms < settings.lease) return;
     const now = await clock.recent(store);
@@ -84,9 +88,14 @@ export class Upkeep {
       after: { ...before, reportedOverdue: before.dueAt },
     }));
     for (const { before: task } of await this.write(marks)) {
+      // A node that came and went between two rounds shows only in what it left behind.
+      if (task.kind === 'function' && withoutWork([task], live).length > 0) {
+        this.searchedAmong = undefined;
+      }
       // A job that was stopped everywhere, or deleted from the code, is not expected to run.
       const isExpected = awaitsWorker(task) || live.some((node) => canRun(node, task));
       if (task.kind === 'declared' && !isExpected) continue;
+      if (isStoppedByAll(task.holders)) continue;
       const event = { name: publicName(task), kind: task.kind, handler: publicHandler(task) };
       const dueAt = new Date(task.dueAt ?? now);
       reporter.logger.warn(`Task ${show(event.name)} has been due since ${dueAt.toISOString()}`);
@@ -99,16 +108,13 @@ export class Upkeep {
     const jobs = [...this.refresher.tasks.values()].filter(
       (task) => task.kind === 'declared' && task.expiresAt === null && task.claim === null,
     );
-    const functions = await readHolderless(
-      store,
-      live.map(({ id }) => id),
-    );
-    const suspects = [...withoutWork(jobs, live), ...functions];
+    const functions = await this.findHolderless(live);
+    const suspects = [...withoutWork(jobs, live), ...functions.filter(({ claim }) => !claim)];
     if (suspects.length === 0) return;
     // A node may have joined, and registered a function, since the nodes were read.
     const orphans = withoutWork(suspects, (await readNodes(store)).live);
     const isLost = (task: Task): boolean =>
-      task.kind === 'function' && task.schedule.type === 'once' && task.ended === null;
+      task.holders.some(isStarted) && task.schedule.type === 'once' && task.ended === null;
     const kept = await this.write(
       orphans
         .filter((task) => !isLost(task))
@@ -120,6 +126,15 @@ export class Upkeep {
     const lost = await this.write(orphans.filter(isLost).map((task) => this.lossOf(task, now)));
     for (const conclusion of lost) publish(this.context, conclusion);
     if (functions.length === UPKEEP_BATCH && kept.length + lost.length > 0) this.routine.within(0);
+  }
+
+  /** Only a node that goes leaves such functions, so a cluster that stays the same is not searched again. */
+  private async findHolderless(live: readonly ClusterNode[]): Promise<Task[]> {
+    if (this.searchedAmong !== undefined) return [];
+    const ids = live.map(({ id }) => id);
+    const functions = await readHolderless(this.context.store, ids);
+    if (functions.length === 0) this.searchedAmong = idsOf(live);
+    return functions;
   }
 
   private lossOf(before: Task, now: number): Conclusion {
@@ -151,6 +166,10 @@ function afterExpiry(task: Task, live: readonly ClusterNode[], now: number): Tas
   if (live.some((node) => hasWork(node, task))) return { ...task, expiresAt: null };
   const expiresAt = expiryOfOrphan(task, 0);
   return expiresAt > now ? { ...task, expiresAt } : null;
+}
+
+function idsOf(nodes: readonly ClusterNode[]): string {
+  return nodes.map(({ id }) => id).join();
 }
 
 function withoutWork(tasks: readonly Task[], nodes: readonly ClusterNode[]): Task[] {

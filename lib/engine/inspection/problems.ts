@@ -3,7 +3,7 @@ import { readSuspects, readUnmatchedRows } from '../../store/reports/suspects.js
 import { readNodes } from '../../store/statements/nodes.js';
 import { readNow } from '../../store/statements/tasks.js';
 import type { Store } from '../../store/store.js';
-import { canRun, type ClusterNode, hasWork } from '../../task/cluster-node.js';
+import { canRun, type ClusterNode, hasStarted, hasWork } from '../../task/cluster-node.js';
 import { show, showSome } from '../../task/errors.js';
 import { type Schedule, scheduleKey } from '../../task/schedule.js';
 import { isClaimed, publicName, type Task } from '../../task/task.js';
@@ -110,7 +110,8 @@ function whyOrphaned(task: Task, nodes: readonly ClusterNode[]): string {
       : 'No live node holds its function.';
   }
   if (!having.some((node) => node.runsTasks)) return 'The nodes that have its code run no tasks.';
-  return task.kind === 'declared'
+  const isStopped = task.kind === 'function' && !having.some((node) => hasStarted(node, task));
+  return task.kind === 'declared' || isStopped
     ? 'Every node has stopped it or turned it off.'
     : `No node that has its code has the pool ${show(task.policy.pool)}.`;
 }

@@ -32,6 +32,9 @@ export class OnDemand {
       const lane = { queue: 'declared', jobs: [job.name] };
       return this.runOne(lane, this.sources.ofJob(job.policy).slots, patienceMs);
     }
+    const added = this.context.catalog.added.laneOf(name);
+    const source = added && this.sources.all.find(({ queue }) => queue === added.queue);
+    if (source) return this.runOne(added, source.slots, patienceMs);
     const next = await this.earliest(name);
     if (next === undefined || next.dueAt > this.context.clock.latest()) return false;
     return this.runOne(next.lane, next.source.slots, patienceMs);

@@ -55,7 +55,8 @@ export class Runner {
       const policy = origin.adapt?.(known) ?? known;
       // A job may have got a schedule that this node does not declare since the node last saw its row.
       const isForeign = this.context.catalog.jobOf(task)?.accepts(task) === false;
-      const plan = isForeign ? PUT_BACK : planStart(task, policy, origin.behindSince);
+      const isStopped = this.context.catalog.added.declines(task);
+      const plan = isForeign || isStopped ? PUT_BACK : planStart(task, policy, origin.behindSince);
       claim = new Claim(task, policy, plan, this.leases.safeUntil(origin.sentAt));
       this.leases.add(claim);
       if (plan.run && !runsAsChild(task, plan.run, policy))

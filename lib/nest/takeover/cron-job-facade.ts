@@ -34,15 +34,8 @@ export function cronJobFacade(
     },
   });
 
-  function nextDates(count = 0): DateTime[] {
-    const { timeZone, utcOffset } = facade.cronTime;
-    const zone = utcOffset === undefined ? timeZone : zoneOfOffset(utcOffset);
-    return handle.nextDates(count).map((date) => {
-      const time = new CronTime(date).source as DateTime;
-      const zoned = time.setZone(zone?.replace(/^[+-]/, 'UTC$&'));
-      return zoned.isValid ? zoned : time;
-    });
-  }
+  const nextDates = (count = 0): DateTime[] =>
+    dateTimesOf(handle.nextDates(count), facade.cronTime);
 
   const behaviour: Partial<CronJob> = {
     name: job.name,
@@ -90,6 +83,17 @@ export function cronJobFacade(
   if ('running' in specimen)
     Object.defineProperty(facade, 'running', { get: () => handle.offered });
   return { handle, facade };
+}
+
+/** Dates as Luxon's, in the zone of a job's time. */
+export function dateTimesOf(dates: readonly Date[], cronTime: CronTime): DateTime[] {
+  const { timeZone, utcOffset } = cronTime;
+  const zone = utcOffset === undefined ? timeZone : zoneOfOffset(utcOffset);
+  return dates.map((date) => {
+    const time = new (cronTime.constructor as CronTimeClass)(date).source as DateTime;
+    const zoned = time.setZone(zone?.replace(/^[+-]/, 'UTC$&'));
+    return zoned.isValid ? zoned : time;
+  });
 }
 
 /** Apps read a job's `cronTime.source` and `timeZone`, also where only we can parse them. */

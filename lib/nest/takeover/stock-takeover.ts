@@ -1,11 +1,12 @@
 // All that we assume of the private parts of @nestjs/schedule is in this file, and is checked at boot.
 import { ScheduleModule, type ScheduleModuleOptions, SchedulerRegistry } from '@nestjs/schedule';
 import type { JobHandle } from '../../engine/catalog/job.js';
-import { show } from '../../task/errors.js';
+import type { TaskFunction } from '../../engine/work.js';
 import type { JobDefinition } from '../discovery/job-definition.js';
-import { logger } from '../logger.js';
 import { instanceOf, type ProviderFinder, type Wrapper } from '../provider-finder.js';
+import { AppCronJobs } from './app-cron-jobs.js';
 import { type CronJob, cronJobFacade } from './cron-job-facade.js';
+import { Entries } from './registry-entries.js';
 import { checkStockKeys, type StockDecorator } from './stock-marks.js';
 import { timerFacade } from './timer-facade.js';
 import { unsupported } from './unsupported.js';
@@ -24,42 +25,15 @@ interface StockOrchestrator {
 const FIELDS = { '@Cron': 'cronJobs', '@Interval': 'intervals', '@Timeout': 'timeouts' } as const;
 type Field = (typeof FIELDS)[StockDecorator];
 
-/** One of the registry's maps, which tells what the app adds to it and deletes from it. */
-class Entries extends Map<string, unknown> {
-  private readonly handles = new Map<string, JobHandle>();
-
-  constructor(private readonly onAppEntry?: (name: string) => void) {
-    super();
-  }
-
-  /** Jobs that stay on each node may share a name, but their entries cannot. */
-  adopt(handle: JobHandle, facade: unknown): void {
-    let key = handle.name;
-    for (let count = 2; this.has(key); count++) key = `${handle.name}#${count}`;
-    this.handles.set(key, handle);
-    super.set(key, facade);
-  }
-
-  override set(name: string, entry: unknown): this {
-    this.onAppEntry?.(name);
-    return super.set(name, entry);
-  }
-
-  override delete(name: string): boolean {
-    this.handles.get(name)?.stop();
-    this.handles.delete(name);
-    return super.delete(name);
-  }
-}
-
 /** Keeps `@nestjs/schedule` from running anything, and its `SchedulerRegistry` answering. */
 export class StockTakeover {
+  /** The jobs that the app gives to `addCronJob`. */
+  readonly appJobs = new AppCronJobs((work) => this.onceStarted(work));
   private readonly entries: Record<Field, Entries> = {
-    cronJobs: new Entries((name) => this.warnOfLocalJob(name)),
+    cronJobs: new Entries(this.appJobs),
     intervals: new Entries(),
     timeouts: new Entries(),
   };
-  private hasWarned = false;
   private specimen?: CronJob;
   /** What waits for the scheduler to start; undefined once it has. */
   private early?: (() => Promise<void>)[] = [];
@@ -103,10 +77,8 @@ export class StockTakeover {
   adopt(job: JobDefinition, stock: StockDecorator, place: (job: JobDefinition) => JobHandle): void {
     const field = FIELDS[stock];
     if (!this.isOn(stock)) return;
-    const { handle, facade } =
-      stock === '@Cron'
-        ? cronJobFacade((this.specimen ??= makeStockCronJob()), job, place, this.onceStarted)
-        : timerFacade(place(job));
+    if (stock === '@Cron') return this.adoptCron(job, place);
+    const { handle, facade } = timerFacade(place(job));
     this.entries[field].adopt(handle, facade);
   }
 
@@ -123,6 +95,18 @@ export class StockTakeover {
     for (const name of registry.getTimeouts()) registry.deleteTimeout(name);
     for (const name of registry.getIntervals()) registry.deleteInterval(name);
     for (const name of registry.getCronJobs().keys()) registry.deleteCronJob(name);
+  }
+
+  private adoptCron(job: JobDefinition, place: (job: JobDefinition) => JobHandle): void {
+    let work: TaskFunction | undefined;
+    const { handle, facade } = cronJobFacade(
+      (this.specimen ??= makeStockCronJob()),
+      job,
+      (shown) => place({ ...shown, run: (run) => (work ?? shown.run)(run) }),
+      this.onceStarted,
+    );
+    const key = this.entries.cronJobs.adopt(handle, facade);
+    this.appJobs.declared.set(key, { handle, facade, replaceWork: (other) => (work = other) });
   }
 
   /** A bootstrap hook must not wait for a run, which can start only after all such hooks. */
@@ -142,15 +126,6 @@ export class StockTakeover {
         throw unsupported(`SchedulerRegistry has no map of ${field}`);
       }
     }
-  }
-
-  private warnOfLocalJob(name: string): void {
-    if (this.hasWarned) return;
-    this.hasWarned = true;
-    logger.warn(
-      `The cron job ${show(name)} was added with SchedulerRegistry.addCronJob(), and such jobs run ` +
-        'on each node that adds them. To run one once per cluster, use DynamicTaskService.scheduleTask()',
-    );
   }
 }
 

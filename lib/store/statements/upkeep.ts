@@ -1,7 +1,6 @@
 import type { Task } from '../../task/task.js';
 import { numberOrNull, readTask, WHOLE_TASK } from '../columns.js';
 import { join, raw, type Sql, sql } from '../connection/sql.js';
-import { isHeldBy } from '../dialects/shared.js';
 import type { Store } from '../store.js';
 import type { IndexName } from '../tables.js';
 
@@ -43,13 +42,15 @@ export function readOutdated(store: Store): Promise<Task[]> {
   );
 }
 
-/** Function tasks that none of these nodes holds, and that are not yet known as orphans. */
+/** Function tasks that none of these nodes holds, and that are not yet known as orphans. It scans all function tasks. */
 export function readHolderless(store: Store, liveNodes: readonly string[]): Promise<Task[]> {
-  const held = join([raw('1 = 0'), ...liveNodes.map(isHeldBy)], ' OR ');
+  // Unlike `isHeldBy`, this also matches a node that has the job stopped.
+  const holders = liveNodes.map((node) => sql`t.holders LIKE ${`%${node}:%`}`);
+  const held = join([raw('1 = 0'), ...holders], ' OR ');
   return readBatch(
     store,
     'task_kind',
-    sql`t.kind <> 'stored' AND t.kind = 'function' AND t.expires_at IS NULL AND t.claim IS NULL
+    sql`t.kind <> 'stored' AND t.kind = 'function' AND t.expires_at IS NULL
       AND (${held}) IS NOT TRUE`,
   );
 }

@@ -5,6 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { INestApplication } from '@nestjs/common';
 import { SchedulerRegistry } from '@nestjs/schedule';
 import {
+  currentRun,
   DynamicTaskService,
   LockService,
   ScheduleEntity,
@@ -83,6 +84,29 @@ for (const [name, create] of Object.entries(databases)) {
       await until(() => two.get(Jobs).crons.length >= second + 2);
       // One claim may have been under way.
       assert.ok(one.get(Jobs).crons.length <= first + 1);
+    });
+
+    void it('runs a job that both nodes give to addCronJob once per tick', async () => {
+      const ticks: (number | undefined)[] = [];
+      const onTick = (): void => void ticks.push(currentRun()?.scheduledAt.getTime());
+      const registries = [one, two].map((app) => app.get(SchedulerRegistry));
+      const added = registries.map((registry, index) => {
+        // The class of whichever `cron` this stack has.
+        const yearly = registry.getCronJob('yearly');
+        const Job = yearly.constructor as new (...values: unknown[]) => typeof yearly;
+        const job = new Job('* * * * * *', onTick, null, index === 0);
+        registry.addCronJob('added', job);
+        job.start();
+        return job;
+      });
+      const active = (): unknown[] =>
+        added.map((job) => Reflect.get(job, 'running' in job ? 'running' : 'isActive'));
+      await until(() => ticks.length >= 3);
+      assert.deepEqual(active(), [true, true]);
+      for (const registry of registries) registry.deleteCronJob('added');
+      assert.deepEqual(active(), [false, false]);
+      assert.ok(!ticks.includes(undefined));
+      assert.equal(new Set(ticks).size, ticks.length);
     });
 
     void it("schedules in the caller's transaction, and commits a run's write once", async () => {

@@ -1,0 +1,156 @@
+import { batches } from '../../store/batches.js';
+import { DeclaredJobError, InvalidTaskError, show } from '../../task/errors.js';
+import type { Schedule } from '../../task/schedule.js';
+import type { AddedJobHandle, AddedJobHost, AddedJobRegistration } from '../catalog/added-job.js';
+import type { AddedJobs } from '../catalog/added-jobs.js';
+import { parseRunTimeWhen } from '../calls/request.js';
+import type { EngineContext } from '../context.js';
+import { LOCK_PATIENCE_MS, nextTry, outlastLocks } from '../locked-rows.js';
+import { Routine } from '../timers.js';
+import { type Stored, storeAddedJobs } from './added-job-rows.js';
+import type { Membership } from './membership.js';
+import type { Refresher } from './refresher.js';
+
+const JOBS_PER_TRANSACTION = 500;
+
+/**
+ * Stores what the app does to its added jobs. The registry's calls are synchronous, so this follows in
+ * the background, in batches and through outages. It sends nothing while nothing has changed.
+ */
+export class AddedJobKeeper {
+  readonly routine: Routine;
+  private readonly jobs: AddedJobs;
+  /** The jobs whose name something else has. Each round tries them again. */
+  private readonly waiting = new Set<string>();
+  private hasStarted = false;
+  private isLeaving = false;
+  private behindSince?: number;
+
+  constructor(
+    private readonly context: EngineContext,
+    private readonly membership: Membership,
+    private readonly refresher: Refresher,
+  ) {
+    this.jobs = context.catalog.added;
+    this.routine = new Routine(() => this.round(), context.reporter.unexpected);
+  }
+
+  /** Adds a job. `fire` runs it outside its schedule, once its row is there. */
+  add(registration: AddedJobRegistration, fire: () => Promise<void>): AddedJobHandle {
+    this.refuseDeclared(registration.name);
+    return this.jobs.add(registration, this.hostOf(fire));
+  }
+
+  /** Stores the jobs that were added during the boot, and from then on each change. */
+  async start(intervalMs: number): Promise<void> {
+    for (const name of this.jobs.byName.keys()) this.refuseDeclared(name);
+    this.hasStarted = true;
+    await this.catchUp().catch(this.context.reporter.unexpected);
+    this.routine.start(intervalMs);
+  }
+
+  /** A shutdown stops and deletes every job. That is downtime, whose tick is owed, so it is not stored. */
+  beginLeaving(): void {
+    this.isLeaving = true;
+  }
+
+  /** Waits until every call so far is stored, unless a row stays locked. */
+  async catchUp(): Promise<void> {
+    if (!this.hasStarted) return;
+    await outlastLocks(LOCK_PATIENCE_MS, async () => {
+      await this.routine.run();
+      return this.routine.isStopped ? [] : [...this.jobs.unstored];
+    });
+  }
+
+  private async round(): Promise<void> {
+    const { unstored, byName } = this.jobs;
+    for (const name of this.waiting) unstored.add(name);
+    // A deploy that declares the name takes the row, and may be rolled back.
+    for (const { name, kind } of this.refresher.tasks.values()) {
+      if (kind === 'declared' && byName.has(name)) unstored.add(name);
+    }
+    try {
+      for (const names of batches([...unstored].sort(), JOBS_PER_TRANSACTION)) {
+        if (!this.routine.isStopped) await this.store(names);
+      }
+    } finally {
+      this.planRetry();
+    }
+  }
+
+  private async store(names: readonly string[]): Promise<void> {
+    const { unstored, byName } = this.jobs;
+    const states = new Map(names.map((name) => [name, byName.get(name)?.state]));
+    for (const [name, result] of await storeAddedJobs(this.context, this.membership, states)) {
+      const job = byName.get(name);
+      const state = states.get(name);
+      // A call that came meanwhile is still to be stored.
+      if (job?.state === state) unstored.delete(name);
+      if (result.takenBy) {
+        this.wait(name, result.takenBy);
+        continue;
+      }
+      this.waiting.delete(name);
+      if (state === undefined) continue;
+      job?.stored(state, result.row);
+      if (result.row) this.context.registered(result.row);
+    }
+  }
+
+  private planRetry(): void {
+    if (this.jobs.unstored.size === 0) return void (this.behindSince = undefined);
+    const now = performance.now();
+    const pause = nextTry((this.behindSince ??= now), now) - now;
+    this.routine.within(Math.min(pause, this.context.settings.pollInterval));
+  }
+
+  private wait(name: string, takenBy: Stored['takenBy']): void {
+    if (this.waiting.has(name)) return;
+    this.waiting.add(name);
+    const { reporter } = this.context;
+    const subject = `Task ${show(name)} from addCronJob does not run here`;
+    if (takenBy === 'job') {
+      reporter.logger.warn(`${subject} while another node declares a job of that name`);
+    } else {
+      const error = new InvalidTaskError(
+        'a task of DynamicTaskService has that name. Cancel that task, or give the job another name',
+      );
+      reporter.error(subject, { source: 'schedule', name, error });
+    }
+  }
+
+  private refuseDeclared(name: string): void {
+    if (!this.context.catalog.jobs.has(name)) return;
+    throw new DeclaredJobError(
+      `Task ${show(name)} is a job that this app declares in its code; give addCronJob another name`,
+    );
+  }
+
+  private hostOf(fire: () => Promise<void>): AddedJobHost {
+    const { context, jobs } = this;
+    const onChange = (name: string): void => {
+      jobs.unstored.add(name);
+      this.routine.within(0);
+    };
+    return {
+      now: () => context.clock.latest(),
+      parse: (name, when) => parseRunTimeWhen(context, name, when) as Schedule,
+      // What a node that runs no tasks adds at boot may be the code of the last release.
+      replaces: () =>
+        this.hasStarted || context.settings.runTasks ? 'always' : 'unless-run-elsewhere',
+      isLeaving: () => this.isLeaving,
+      overrideOf: (name) => this.refresher.tasks.get(name)?.override ?? null,
+      onChange,
+      remove(name) {
+        jobs.byName.delete(name);
+        onChange(name);
+      },
+      fire: async (name) => {
+        await this.catchUp();
+        if (this.waiting.has(name)) throw new Error('another task has its name');
+        await fire();
+      },
+    };
+  }
+}

@@ -1,0 +1,104 @@
+import { deleteScheduleRows, readScheduleRows } from '../../store/statements/schedules.js';
+import { insertTasks, readChildNames, readTasks } from '../../store/statements/tasks.js';
+import {
+  type AddedJobState,
+  createAddedJob,
+  holdJob,
+  type LiveNodes,
+  releaseJob,
+  takenBy,
+} from '../../task/added-job.js';
+import { cancelTask } from '../../task/change.js';
+import type { Task } from '../../task/task.js';
+import type { EngineContext } from '../context.js';
+import { type Edit, editTasks } from '../edit.js';
+import type { Membership } from './membership.js';
+import { reportChange } from './notices.js';
+
+/** Some added jobs by name, in the order of their names. Undefined is one that the app has deleted. */
+export type JobStates = ReadonlyMap<string, AddedJobState | undefined>;
+
+/** What became of a job: its row, if it has one now, or what has its name. */
+export type Stored = { readonly row?: Task; readonly takenBy?: 'job' | 'task' };
+
+/** Stores a batch of added jobs. The result leaves out those whose rows others had locked. */
+export async function storeAddedJobs(
+  context: EngineContext,
+  membership: Membership,
+  states: JobStates,
+): Promise<Map<string, Stored>> {
+  const { store, id } = context;
+  const names = [...states.keys()];
+  const { tasks: present } = await readTasks(store, names);
+  const absent = names.filter((name) => !present.has(name));
+  const created = await create(context, absent, states);
+  const rest = names.filter((name) => !created.has(name));
+  if (rest.length === 0) return created;
+  const edited = await editTasks(
+    context,
+    store,
+    rest,
+    async (edit) => update(edit, states, { self: id, others: await membership.others(edit.store) }),
+    'skip',
+  );
+  return new Map([...created, ...edited]);
+}
+
+/** Leaves out the names that another node was quicker to insert. */
+async function create(
+  context: EngineContext,
+  names: readonly string[],
+  states: JobStates,
+): Promise<Map<string, Stored>> {
+  const { store, id } = context;
+  const rows = await readScheduleRows(store, names);
+  const results = new Map<string, Stored>();
+  const tasks: Task[] = [];
+  for (const name of names) {
+    const state = states.get(name);
+    const task = state && createAddedJob(state, id, rows.get(name));
+    if (task) tasks.push(task);
+    else results.set(name, {});
+  }
+  const inserted = await insertTasks(
+    store,
+    tasks.map((task) => ({ task })),
+  );
+  for (const task of tasks.filter(({ name }) => inserted.has(name))) {
+    results.set(task.name, { row: task });
+    reportChange(context, undefined, task, rows.get(task.name));
+    context.wrote(task);
+  }
+  return results;
+}
+
+async function update(
+  edit: Edit,
+  states: JobStates,
+  nodes: LiveNodes,
+): Promise<Map<string, Stored>> {
+  const results = new Map<string, Stored>();
+  const removed: string[] = [];
+  for (const task of edit.tasks.values()) {
+    const state = states.get(task.name);
+    const taken = state && takenBy(task, nodes);
+    if (taken) {
+      results.set(task.name, { takenBy: taken });
+      continue;
+    }
+    const about = edit.about(task);
+    const after = state ? holdJob(task, state, nodes, about) : releaseJob(task, nodes, about);
+    edit.put(task, after);
+    results.set(task.name, { row: after ?? undefined });
+    if (after === task || (after !== null && after.ended !== 'cancelled')) continue;
+    removed.push(task.name);
+    if (about.policy.overlap === 'allow') await cancelChildren(edit, task.name);
+  }
+  await deleteScheduleRows(edit.store, removed);
+  return results;
+}
+
+async function cancelChildren(edit: Edit, parent: string): Promise<void> {
+  const { tasks } = await readTasks(edit.store, await readChildNames(edit.store, parent), 'wait');
+  for (const child of tasks.values()) edit.put(child, cancelTask(child, edit.about(child)));
+}

@@ -1,0 +1,109 @@
+import type { AddedJobHandle, AddedJobRegistration } from '../../engine/catalog/added-job.js';
+import type { JobHandle } from '../../engine/catalog/job.js';
+import type { TaskFunction } from '../../engine/work.js';
+import { show } from '../../task/errors.js';
+import { logger } from '../logger.js';
+import type { SchedulerSetup } from '../scheduler-setup.js';
+import { AppCronJob, type AppJobHost } from './app-cron-job.js';
+import { isKnownCronJob } from './cron-internals.js';
+
+/** A `@Cron` of this app. */
+export interface DeclaredCron {
+  readonly handle: JobHandle;
+  /** What the registry shows for it. */
+  readonly facade: unknown;
+  /** Has its ticks call other work, or with undefined the method again. */
+  readonly replaceWork: (work: TaskFunction | undefined) => void;
+}
+
+/** Decides where each job that the app gives to `addCronJob` runs. */
+export class AppCronJobs {
+  /** By their names in the registry. */
+  readonly declared = new Map<string, DeclaredCron>();
+  private readonly jobs = new Map<string, AppCronJob>();
+  /** The objects that answer for a job. One that is added under a second name still ticks once. */
+  private readonly inUse = new WeakSet<object>();
+  /** The jobs that constructors added before the module's options were known. */
+  private readonly early = new Set<AppCronJob>();
+  private readonly host: AppJobHost;
+  private setup?: SchedulerSetup;
+
+  constructor(onceStarted: AppJobHost['onceStarted']) {
+    this.host = { onceStarted, now: () => this.setup?.clock?.() ?? Date.now() };
+  }
+
+  /** From now on, `addCronJob` itself throws for a job that the cluster refuses. */
+  connect(setup: SchedulerSetup): void {
+    this.setup = setup;
+  }
+
+  /** Places the jobs that were added before `connect`. */
+  placeEarly(): void {
+    for (const job of this.early) {
+      if (this.isExcluded(job.name)) {
+        this.forget(job);
+        job.leaveLocal();
+      } else {
+        this.place(job, this.setup!);
+      }
+    }
+    this.early.clear();
+  }
+
+  /** Takes over an entry of the registry. */
+  add(name: string, entry: unknown): void {
+    const declared = [...this.declared.values()].find(({ facade }) => facade === entry);
+    if (declared) return declared.replaceWork(undefined);
+    if (this.isExcluded(name)) return;
+    if (!isKnownCronJob(entry)) {
+      logger.warn(`Task ${show(name)} is no CronJob of cron 3 or 4, so it stays on every node`);
+      return;
+    }
+    if (this.inUse.has(entry)) return;
+    const job = new AppCronJob(name, entry, this.host);
+    if (this.setup) this.place(job, this.setup);
+    else this.early.add(job);
+    this.jobs.set(name, job);
+    this.inUse.add(entry);
+  }
+
+  /** Lets go of an entry. */
+  delete(name: string): void {
+    const job = this.jobs.get(name);
+    if (job === undefined) return;
+    this.forget(job);
+    job.release();
+  }
+
+  private isExcluded(name: string): boolean {
+    return Boolean(this.setup?.options.exclude?.(name));
+  }
+
+  private place(job: AppCronJob, { engine }: SchedulerSetup): void {
+    const declared = this.declared.get(job.name);
+    job.place((added) => (declared ? steer(declared, added) : engine.addCronJob(added)));
+  }
+
+  private forget(job: AppCronJob): void {
+    this.jobs.delete(job.name);
+    this.early.delete(job);
+    this.inUse.delete(job.job);
+  }
+}
+
+/** Apps change the time of a `@Cron` by deleting it and adding a job of its name. It stays the one job. */
+function steer(declared: DeclaredCron, added: AddedJobRegistration): AddedJobHandle {
+  const { handle, replaceWork } = declared;
+  handle.setSchedule(added.when);
+  replaceWork(added.run);
+  if (!added.stopped) handle.start();
+  return {
+    start: () => handle.start(),
+    stop: () => handle.stop(),
+    setSchedule: (when) => handle.setSchedule(when),
+    nextDates: (count) => handle.nextDates(count),
+    lastDate: () => handle.lastDate(),
+    fire: () => handle.fire(),
+    remove: () => handle.stop(),
+  };
+}

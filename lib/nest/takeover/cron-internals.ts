@@ -1,0 +1,82 @@
+// All that we assume of the private parts of an app's CronJob, in cron 3 and 4.
+import { show } from '../../task/errors.js';
+import type { TaskPolicy } from '../../task/policy.js';
+import type { CronJob } from './cron-job-facade.js';
+import { stockSchedule } from './stock-marks.js';
+
+/** The fields of a `CronJob` that its type hides, or that only cron 3 has. */
+interface Internals {
+  _callbacks: ((this: unknown, onComplete: unknown) => unknown)[];
+  _timeout?: NodeJS.Timeout;
+  _isActive?: boolean;
+  _isCallbackRunning?: boolean;
+  running?: boolean;
+}
+
+/** A `CronJob` with those fields. */
+export type OpenCronJob = Pick<CronJob, keyof CronJob> & Internals;
+
+const DEFAULT_THRESHOLD_MS = 250;
+
+/** Whether an entry of the registry is a `CronJob` that we can run without its timer. */
+export function isKnownCronJob(entry: unknown): entry is OpenCronJob {
+  const job = Object(entry) as Partial<OpenCronJob>;
+  return (
+    Array.isArray(job._callbacks) &&
+    job.cronTime?.source !== undefined &&
+    typeof (job._isActive ?? job.running) === 'boolean'
+  );
+}
+
+/** Whether the job is of cron 3, which calls `isActive` `running`. */
+export function isCron3(job: OpenCronJob): boolean {
+  return job._isActive === undefined;
+}
+
+/** The one time of a `CronTime` that was made from a `Date`. */
+export function dateOf({ source }: CronJob['cronTime']): number | undefined {
+  return typeof source === 'string' ? undefined : source.toMillis();
+}
+
+/** A job's time as a schedule of ours. */
+export function scheduleOf(time: CronJob['cronTime'], job: OpenCronJob): unknown {
+  if (time?.source === undefined) throw new Error(`setTime needs a CronTime, got ${show(time)}`);
+  // cron 4 fills in the system's zone where the app gave none, and keeps no trace of that.
+  const isFilledIn = !isCron3(job) && time.timeZone === systemZone();
+  return stockSchedule(time.source, isFilledIn ? {} : time);
+}
+
+/** What a job's options say, as those of a `@Cron` do. The object cannot tell a default from a choice. */
+export function policyOf({ threshold, waitForCompletion }: OpenCronJob): TaskPolicy {
+  const skipsLate = threshold !== undefined && threshold !== DEFAULT_THRESHOLD_MS;
+  return {
+    ...(skipsLate && { misfire: 'skip', misfireThreshold: threshold }),
+    ...(waitForCompletion && { overlap: 'skip' }),
+  };
+}
+
+/**
+ * Calls a job's callbacks as its `fireOnTick` does, but always waits for them, since the run holds the
+ * lock. The `errorHandler` gets each error, and the first one fails the run.
+ */
+export async function callCallbacks(job: OpenCronJob): Promise<void> {
+  const errors: unknown[] = [];
+  const fail = (error: unknown): void => void errors.push(error);
+  const results: Promise<unknown>[] = [];
+  try {
+    for (const callback of job._callbacks) {
+      const result = callback.call(job.context, job.onComplete);
+      if (job.waitForCompletion) await result;
+      else results.push(Promise.resolve(result).catch(fail));
+    }
+  } catch (error) {
+    fail(error);
+  }
+  await Promise.all(results);
+  for (const error of errors) job.errorHandler?.(error);
+  if (errors.length > 0) throw errors[0];
+}
+
+function systemZone(): string {
+  return new Intl.DateTimeFormat().resolvedOptions().timeZone;
+}

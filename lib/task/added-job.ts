@@ -1,0 +1,161 @@
+// What one node's `addCronJob`, `start`, `stop`, `setTime` and `deleteCronJob` do to the job's row.
+import {
+  cancelTask,
+  type ChangeContext,
+  createTask,
+  rehome,
+  startTicks,
+  stopTicks,
+} from './change.js';
+import { type ClusterNode, declarationOf } from './cluster-node.js';
+import { holderOfAdded, isAdded, isStarted, nodeOfHolder } from './holders.js';
+import { overrideOf, type ScheduleRow } from './override.js';
+import type { Policy } from './policy.js';
+import { redefine } from './redefine.js';
+import { type Schedule, scheduleKey } from './schedule.js';
+import { existing, type Task, type TaskDefinition, withNotes } from './task.js';
+import { changed } from './timing.js';
+import { LONGEST_DEPLOY_MS } from './who-runs.js';
+
+/** A job that a node has added to its registry, as it is there at present. */
+export interface AddedJobState {
+  readonly name: string;
+  readonly schedule: Schedule;
+  readonly policy: Policy;
+  /** The process's zone, for a cron that names none. */
+  readonly homeZone: string;
+  readonly started: boolean;
+  /** Whether its schedule is still to replace the stored one: in any case, or unless another node runs the job. */
+  readonly replaces: 'always' | 'unless-run-elsewhere' | false;
+  /** When the app made its last call. The change counts from then, however late it is stored. */
+  readonly changedAt: number;
+}
+
+/** This node's id, and the other live nodes. */
+export interface LiveNodes {
+  readonly self: string;
+  readonly others: readonly ClusterNode[];
+}
+
+/** The row of a job that has none. There is none for a `Date` that has passed, as it may have run. */
+export function createAddedJob(job: AddedJobState, self: string, row?: ScheduleRow): Task | null {
+  const { schedule, changedAt: now, policy } = job;
+  const isJustStarted = job.started && job.replaces !== false;
+  if (schedule.type === 'once' && schedule.at < now && !isJustStarted) return null;
+  const definition = definitionOf(job, [holderOfAdded(self, job.started)]);
+  const task = createTask(definition, now, overrideOf(row, { schedule, override: null }));
+  return job.started ? task : stopTicks(task, { now, policy });
+}
+
+/** What keeps the job from its row: a job in a live node's code, or a task of `DynamicTaskService`. */
+export function takenBy(task: Task, nodes: LiveNodes): 'job' | 'task' | undefined {
+  if (task.kind === 'declared') {
+    return nodes.others.some((node) => declarationOf(node, task.name)) ? 'job' : undefined;
+  }
+  if (existing(task) === undefined) return undefined;
+  if (task.kind === 'stored' || task.parent !== null) return 'task';
+  const holders = liveHolders(task, nodes);
+  return holders.every(isAdded) || holders.some((holder) => isOwn(holder, nodes))
+    ? undefined
+    : 'task';
+}
+
+/** Enters this node among the job's holders. Gives the same object if nothing changes. */
+export function holdJob(
+  task: Task,
+  job: AddedJobState,
+  nodes: LiveNodes,
+  { now, policy }: ChangeContext,
+): Task {
+  const context = { now: Math.min(now, job.changedAt), policy };
+  const own = holderOfAdded(nodes.self, job.started);
+  const live = liveHolders(task, nodes);
+  const holders = live.includes(own) ? live : [...live.filter((it) => !isOwn(it, nodes)), own];
+  const isReplaced = !isShared(task) || replacesSchedule(task, job, nodes);
+  const next = isReplaced ? takeOver(task, definitionOf(job, holders), context) : task;
+  if (task.holders.some((holder) => isOwn(holder, nodes)))
+    return withHolders(next, holders, context);
+  return joinHolders(next, task, holders, context);
+}
+
+/** Takes this node out of the job's holders. The last live one removes the task. */
+export function releaseJob(task: Task, nodes: LiveNodes, context: ChangeContext): Task | null {
+  if (!isShared(task) || !task.holders.some((holder) => isOwn(holder, nodes))) return task;
+  const holders = liveHolders(task, nodes).filter((holder) => !isOwn(holder, nodes));
+  return holders.length === 0 ? cancelTask(task, context) : withHolders(task, holders, context);
+}
+
+/** The job as a task's definition. */
+export function definitionOf(job: AddedJobState, holders: readonly string[]): TaskDefinition {
+  const { name, schedule, policy } = job;
+  const homeZone = schedule.type === 'once' ? null : job.homeZone;
+  return {
+    name,
+    kind: 'function',
+    handler: null,
+    payload: null,
+    holders,
+    policy,
+    schedule,
+    homeZone,
+  };
+}
+
+function isShared(task: Task): boolean {
+  return task.kind === 'function' && task.ended !== 'cancelled';
+}
+
+function replacesSchedule(task: Task, { replaces }: AddedJobState, nodes: LiveNodes): boolean {
+  if (replaces !== 'unless-run-elsewhere') return replaces === 'always';
+  return !nodes.others.some(
+    ({ id, runsTasks }) => runsTasks && task.holders.includes(holderOfAdded(id, true)),
+  );
+}
+
+function takeOver(task: Task, definition: TaskDefinition, context: ChangeContext): Task {
+  const isSameSchedule = scheduleKey(definition.schedule) === scheduleKey(task.schedule);
+  const isSamePolicy = JSON.stringify(definition.policy) === JSON.stringify(task.policy);
+  if (isShared(task) && isSameSchedule && isSamePolicy) return task;
+  const next = redefine(task, definition, context);
+  // A new cron is meant in the zone of the process that gives it. An unchanged one gives way later.
+  const zone = isSameSchedule ? null : definition.homeZone;
+  return zone === null || zone === next.homeZone ? next : rehome(next, zone, context);
+}
+
+/**
+ * A node that adds the job without starting it may be a web role whose worker is restarting. If a node
+ * that starts it joins soon afterwards, the time between was downtime and no stop.
+ */
+function joinHolders(
+  task: Task,
+  before: Task,
+  holders: readonly string[],
+  context: ChangeContext,
+): Task {
+  if (!holders.some(isStarted)) {
+    const unservedSince = before.holders.some(isStarted) ? context.now : task.notes?.unservedSince;
+    return withNotes(withHolders(task, holders, context), { unservedSince });
+  }
+  const { unservedSince = -Infinity } = task.notes ?? {};
+  const wasDowntime = context.now < unservedSince + LONGEST_DEPLOY_MS;
+  return withHolders(task, holders, wasDowntime ? { ...context, now: unservedSince } : context);
+}
+
+/** No one edits a row for a node that dies with the job started, so the ticks since then are downtime, and owed. */
+function withHolders(task: Task, holders: readonly string[], context: ChangeContext): Task {
+  const expiresAt = task.ended === 'done' ? task.expiresAt : null;
+  const isSame = holders.join() === task.holders.join() && expiresAt === task.expiresAt;
+  const next = isSame ? task : changed(task, { holders, expiresAt }, context.policy);
+  if (!holders.some(isStarted)) return stopTicks(next, context);
+  return withNotes(startTicks(next, context), { unservedSince: undefined });
+}
+
+function liveHolders(task: Task, { self, others }: LiveNodes): string[] {
+  if (!isShared(task)) return [];
+  const live = [self, ...others.map(({ id }) => id)];
+  return task.holders.filter((holder) => live.includes(nodeOfHolder(holder)));
+}
+
+function isOwn(holder: string, { self }: LiveNodes): boolean {
+  return isAdded(holder) && nodeOfHolder(holder) === self;
+}

@@ -1,0 +1,264 @@
+import { describeEachDatabase } from '../support/databases.js';
+import { throughProxy } from '../support/proxy.js';
+import { waitFor } from '../support/wait.js';
+import { history, type Node, recorded, runDueAt, startNode } from './node.js';
+
+const START = Date.UTC(2030, 0, 7);
+const HOUR = 3_600_000;
+const HOURLY = { cron: '0 * * * *', timeZone: 'UTC' };
+const HALF_PAST = { cron: '30 * * * *', timeZone: 'UTC' };
+
+describeEachDatabase('a job that several nodes add', (database) => {
+  async function cluster() {
+    const options = await database.create();
+    const runs: string[] = [];
+    let now = START;
+    return {
+      runs,
+      start: (nodeId: string, more = {}) =>
+        startNode(options, { nodeId, clock: () => now, ...more }),
+      add: (node: Node, more = {}) =>
+        node.addCronJob({
+          name: 'bill',
+          when: HOURLY,
+          run: ({ scheduledAt }) =>
+            runs.push(`${node.settings.nodeId}@${(scheduledAt.getTime() - START) / HOUR}`),
+          ...more,
+        }),
+      /** Stores what the nodes have changed, moves the clock, and lets them run in turn. */
+      async runAt(hours: number, ...nodes: Node[]) {
+        for (const node of nodes) await node.reread();
+        now = START + hours * HOUR;
+        for (const node of nodes) await runDueAt(node);
+      },
+      setTime: (hours: number) => void (now = START + hours * HOUR),
+    };
+  }
+
+  it('runs while any of them has it started, and never on one that did not add it', async () => {
+    const { start, add, runAt, runs } = await cluster();
+    const [a, b, other] = [await start('a'), await start('b'), await start('other')];
+    const [onA, onB] = [add(a), add(b)];
+    await runAt(1, other, a, b);
+    onA.stop();
+    await runAt(2, other, a, b);
+    onB.stop();
+    await runAt(4.5, other, a, b);
+    onA.start();
+    await runAt(4.6, other, a, b);
+    await runAt(5, other, b, a);
+    expect(runs).toEqual(['a@1', 'b@2', 'a@5']);
+    expect((await history(a)).map(({ status }) => status)).toEqual(Array(3).fill('succeeded'));
+  });
+
+  it('takes the schedule that was added or set last, which a start does not change', async () => {
+    const { start, add, runAt, runs } = await cluster();
+    const [a, b] = [await start('a'), await start('b')];
+    const onA = add(a, { stopped: true });
+    await a.reread();
+    add(b, { when: HALF_PAST });
+    await b.reread();
+    onA.start();
+    await runAt(1, a, b);
+    expect(onA.nextDates(1)).toEqual([new Date(START + 1.5 * HOUR)]);
+    onA.setSchedule(HOURLY);
+    await runAt(2, a, b);
+    expect(runs).toEqual(['a@0.5', 'a@2']);
+  });
+
+  it('is removed by the last delete, and not by a shutdown', async () => {
+    const { start, add, runAt, runs } = await cluster();
+    const [a, b, c] = [await start('a'), await start('b'), await start('c')];
+    const [onA, onB, onC] = [add(a), add(b), add(c)];
+    await runAt(0, a, b, c);
+    onA.remove();
+    await runAt(1, a, b, c);
+    await c.drain();
+    onC.stop();
+    onC.remove();
+    await c.close();
+    expect(runs).toEqual(['b@1']);
+    onB.remove();
+    await b.reread();
+    expect(await a.inspector.getTask('bill')).toBeNull();
+  });
+
+  it('runs a tick of its downtime once, also if the next node starts it after adding it', async () => {
+    const { start, add, runAt, setTime, runs } = await cluster();
+    const a = await start('a');
+    const onA = add(a);
+    await a.drain();
+    onA.stop();
+    onA.remove();
+    await a.close();
+    setTime(3.5);
+    const b = await start('b');
+    const onB = add(b, { stopped: true });
+    await runAt(3.6, b);
+    expect(runs).toEqual([]);
+    onB.start();
+    await runAt(3.7, b);
+    expect(runs).toEqual(['b@3']);
+  });
+
+  it.each([
+    ['soon', 1.05, ['worker@1']],
+    ['much later', 1.5, []],
+  ])(
+    'is started by a worker that comes back %s, beside a node that never starts it',
+    async (_, back, expected) => {
+      const { start, add, runAt, setTime, runs } = await cluster();
+      const gone = await start('worker');
+      add(gone);
+      await gone.close();
+      setTime(0.95);
+      const web = await start('web');
+      add(web, { stopped: true });
+      await runAt(back, web);
+      const worker = await start('worker');
+      add(worker);
+      await runAt(back, web, worker);
+      expect(runs).toEqual(expected);
+    },
+  );
+
+  it('keeps its schedule when a node that runs no tasks boots with another', async () => {
+    const { start, add, runAt, runs } = await cluster();
+    const worker = await start('worker');
+    add(worker);
+    await worker.reread();
+    const cronJobs = [{ name: 'bill', when: HALF_PAST, run: () => {} }];
+    const web = await start('web', { runTasks: false, cronJobs });
+    await runAt(1, worker);
+    add(web, { when: HALF_PAST });
+    await web.reread();
+    await runAt(1.5, worker);
+    expect(runs).toEqual(['worker@1', 'worker@1.5']);
+  });
+
+  it('keeps a due tick across a delete and an add with another time', async () => {
+    const { start, add, runAt, setTime, runs } = await cluster();
+    const a = await start('a');
+    const onA = add(a);
+    await a.reread();
+    setTime(1.1);
+    onA.remove();
+    add(a, { when: HALF_PAST });
+    await runAt(1.2, a);
+    await runAt(1.5, a);
+    expect(runs).toEqual(['a@1', 'a@1.5']);
+  });
+
+  it('runs a Date once', async () => {
+    const { start, add, runAt, runs } = await cluster();
+    const [a, b] = [await start('a'), await start('b')];
+    const when = new Date(START + HOUR);
+    const [onA, onB] = [add(a, { when }), add(b, { when })];
+    await runAt(1, a, b);
+    onA.remove();
+    onB.stop();
+    await runAt(2, a, b);
+    onB.start();
+    await runAt(3, a, b);
+    expect(runs).toEqual(['a@1']);
+  });
+
+  it('follows a row that the schedule table has before the job is added', async () => {
+    const { start, add, runAt, runs } = await cluster();
+    const a = await start('a');
+    await a.dataSource.query(
+      "INSERT INTO scheduler_schedule (name, cron_expression) VALUES ('bill', '30 * * * *')",
+    );
+    add(a);
+    await runAt(1, a);
+    expect(runs).toEqual(['a@0.5']);
+  });
+
+  it('waits while another node declares its name, and then takes the row with its due tick', async () => {
+    const { start, add, runAt, setTime, runs } = await cluster();
+    const jobs = [{ name: 'bill', when: HOURLY, run: () => runs.push('declared') }];
+    const [old, a] = [await start('old', { jobs }), await start('a')];
+    add(a);
+    await runAt(1, a, old);
+    setTime(2);
+    await old.close();
+    await runAt(2, a);
+    expect(a.logs.filter((line) => !line.startsWith('log'))).toEqual([
+      expect.stringMatching(/^warn.*"bill".*while another node declares/),
+    ]);
+
+    const rolledBack = await start('old', { jobs });
+    await runAt(3, a, rolledBack);
+    await rolledBack.close();
+    await runAt(4, a);
+    expect(runs).toEqual(['declared', 'a@2', 'declared', 'a@4']);
+  });
+
+  it('is no orphan while a node has it stopped, and is pruned when that node has gone', async () => {
+    const { start, add, setTime } = await cluster();
+    const [a, b] = [await start('a'), await start('b')];
+    add(a, { stopped: true });
+    const tidyAt = async (days: number, ...nodes: Node[]) => {
+      setTime(days * 24);
+      for (const node of nodes) await node.refresh();
+    };
+    for (const days of [0, 1, 10]) await tidyAt(days, a, b);
+    expect((await b.inspector.getTask('bill')).state).toBe('off');
+    await a.close();
+    for (const days of [11, 20]) await tidyAt(days, b);
+    expect(await b.inspector.getTask('bill')).toBeNull();
+  });
+
+  it('counts as lost when its Date passes, if its only node came and went between two rounds of upkeep', async () => {
+    const { start, add, setTime } = await cluster();
+    const b = await start('b');
+    await b.refresh();
+    const a = await start('a');
+    add(a, { when: new Date(START + HOUR) });
+    await a.close();
+    setTime(2);
+    await b.refresh();
+    expect(await history(b)).toMatchObject([{ name: 'bill', status: 'lost' }]);
+  });
+});
+
+describeEachDatabase(
+  'calls on an added job that cannot be stored yet',
+  (database) => {
+    it('are stored when the database answers again', async () => {
+      const { proxy, options } = await throughProxy(await database.create());
+      const node = await startNode(options);
+      proxy.refuse();
+      node.addCronJob({ name: 'soon', when: new Date(Date.now() + 20), run: () => {} });
+      await waitFor(() => !node.status().databaseReachable);
+      proxy.restore();
+      await waitFor(() => node.status().databaseReachable);
+      expect(await recorded(node, { name: 'soon' })).toMatchObject([{ status: 'succeeded' }]);
+    });
+
+    it('take effect here at once: a claim that comes before the stop is stored is put back', async () => {
+      let now = START;
+      const node = await startNode(await database.create(), { clock: () => now });
+      const run = jest.fn();
+      const job = node.addCronJob({ name: 'bill', when: HOURLY, run });
+      await node.reread();
+      now += HOUR;
+      // The app stops the job between the claim and its reply.
+      const { dialect } = node['context'].store;
+      const claim = dialect.claim.bind(dialect);
+      const spy = jest.spyOn(dialect, 'claim').mockImplementationOnce(async (...values) => {
+        const claimed = await claim(...values);
+        job.stop();
+        return claimed;
+      });
+      await runDueAt(node);
+      expect(spy).toHaveBeenCalled();
+      spy.mockRestore();
+      expect(run).not.toHaveBeenCalled();
+      job.start();
+      await runDueAt(node);
+      expect(run).toHaveBeenCalledTimes(1);
+    });
+  },
+  ['postgres', 'mariadb', 'mysql'],
+);
