@@ -74,9 +74,13 @@ describeEachDatabase("the app's own CronJob in the registry", (database) => {
     expect(job.nextDate().toJSDate()).toEqual(at(33 * 60));
   });
 
-  it("runs a cron without a zone in the module's", async () => {
-    const { add } = await start([], {}, { timeZone: 'Asia/Kathmandu' });
-    expect(add('job').nextDate().toJSDate()).toEqual(at(15));
+  it("keeps a zone that it names, also if that is the system's and the module has another", async () => {
+    const { add, scheduler } = await start([], {}, { timeZone: 'Asia/Kathmandu' });
+    const { timeZone } = new Intl.DateTimeFormat().resolvedOptions();
+    add('job', { timeZone, start: true });
+    await scheduler.advance(0);
+
+    expect(await scheduler.listTasks()).toMatchObject([{ schedule: { timeZone } }]);
   });
 
   it('runs a Date once, also after fireOnTick, and refuses to start it when it has passed', async () => {

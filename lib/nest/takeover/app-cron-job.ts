@@ -17,6 +17,8 @@ import {
 export interface AppJobHost {
   /** The process's clock, or the test kit's. */
   readonly now: () => number;
+  /** The module's `timeZone`. */
+  readonly timeZone: () => string | undefined;
   /** Does work now, or when the scheduler has started. */
   readonly onceStarted: (work: () => Promise<void>) => Promise<void>;
 }
@@ -55,7 +57,7 @@ export class AppCronJob {
     try {
       this.handle = add({
         name,
-        when: checkingTask(name, () => scheduleOf(job.cronTime, job)),
+        when: checkingTask(name, () => scheduleOf(job.cronTime, job, this.host.timeZone())),
         policy: policyOf(job),
         stopped: !this.isStarted,
         unref: job.unrefTimeout,
@@ -158,7 +160,7 @@ export class AppCronJob {
   /** Stops the job and starts it again as `cron` does, which calls `onComplete`. The cluster sees one change. */
   private setTime(time: CronJob['cronTime'], stock: CronJob): void {
     const { name, job, isActive } = this;
-    const when = checkingTask(name, () => scheduleOf(time, job));
+    const when = checkingTask(name, () => scheduleOf(time, job, this.host.timeZone()));
     this.handle?.setSchedule(when);
     this.setStarted(false);
     job.cronTime = time;

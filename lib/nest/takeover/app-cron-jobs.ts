@@ -29,7 +29,11 @@ export class AppCronJobs {
   private setup?: SchedulerSetup;
 
   constructor(onceStarted: AppJobHost['onceStarted']) {
-    this.host = { onceStarted, now: () => this.setup?.clock?.() ?? Date.now() };
+    this.host = {
+      onceStarted,
+      now: () => this.setup?.clock?.() ?? Date.now(),
+      timeZone: () => this.setup?.engine.settings.timeZone,
+    };
   }
 
   /** From now on, `addCronJob` itself throws for a job that the cluster refuses. */

@@ -39,11 +39,16 @@ export function dateOf({ source }: CronJob['cronTime']): number | undefined {
 }
 
 /** A job's time as a schedule of ours. */
-export function scheduleOf(time: CronJob['cronTime'], job: OpenCronJob): unknown {
+export function scheduleOf(
+  time: CronJob['cronTime'],
+  job: OpenCronJob,
+  moduleZone: string | undefined,
+): unknown {
   if (time?.source === undefined) throw new Error(`setTime needs a CronTime, got ${show(time)}`);
-  // cron 4 fills in the system's zone where the app gave none, and keeps no trace of that.
-  const isFilledIn = !isCron3(job) && time.timeZone === systemZone();
-  return stockSchedule(time.source, isFilledIn ? {} : time);
+  // cron 4 fills in the system's zone where the app gave none, and keeps no trace of that. As the
+  // app may have named it, the module's zone must not take its place.
+  const isProcessZone = !isCron3(job) && moduleZone === undefined && time.timeZone === systemZone();
+  return stockSchedule(time.source, isProcessZone ? {} : time);
 }
 
 /** What a job's options say, as those of a `@Cron` do. The object cannot tell a default from a choice. */
