@@ -44,9 +44,7 @@ export async function pack(source, destination) {
 
   const files = (await run(destination, 'tar', ['-tzf', tarball])).trim().split('\n');
   const others = files.filter((file) => !/^package\/dist\/(cjs|esm)\//.test(file));
-  const expected = ['CHANGELOG.md', 'LICENSE', 'README.md', 'package.json'].filter((file) =>
-    fs.existsSync(path.join(source, file)),
-  );
+  const expected = ['CHANGELOG.md', 'LICENSE', 'README.md', 'package.json'];
   assert.deepEqual(
     others.sort(),
     expected.map((file) => `package/${file}`),
