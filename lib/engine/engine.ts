@@ -169,6 +169,7 @@ export class Engine {
 
   /** Drains, leaves the cluster and closes the private pool. */
   close(): Promise<void> {
+    this.controls.close();
     return (this.closing ??= this.drain()
       .then(() => this.cluster.leave())
       .finally(() => this.context.database.close()));
@@ -235,6 +236,6 @@ export class Engine {
   /** This node runs it even if it is stopped here, unless another node is quicker. */
   private async fire({ name }: Pick<Job, 'name'>): Promise<void> {
     const runsHere = this.worker !== undefined && this.settings.runTasks;
-    await this.controls.runAndWait(name, {}, async () => runsHere && this.runNext(name, Infinity));
+    await this.controls.fire(name, async () => runsHere && this.runNext(name, Infinity));
   }
 }

@@ -1,4 +1,5 @@
 import { describeEachDatabase } from '../support/databases.js';
+import { waitFor } from '../support/wait.js';
 import { history, runDueAt, startNode } from './node.js';
 
 const START = Date.UTC(2030, 0, 7);
@@ -249,6 +250,18 @@ describeEachDatabase('nodes that declare one job', (database) => {
       expect(ran).toEqual(expected);
     },
   );
+
+  it('keep a tick that was fired on a node which then closes, and end its wait', async () => {
+    const { ran, boot, pass } = await cluster();
+    const api = await boot('api', '0 9 * * *', { runTasks: false });
+    const fired = api.jobs.job.fire();
+    await waitFor(async () => (await api.inspector.getTask('job')).nextRunAt.getTime() === START);
+    await api.close();
+    await fired;
+    await pass(0, await boot('worker', '0 9 * * *'));
+
+    expect(ran).toEqual(['worker@0']);
+  });
 
   it("take their schedule back at once from a script's", async () => {
     const { ran, boot, pass } = await cluster();

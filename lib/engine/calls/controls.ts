@@ -27,6 +27,10 @@ export interface LocalRuns {
 
 /** What operators do to any task, by its name. False means that there is no such task. */
 export class Controls {
+  /** One for each `fire` that waits. */
+  private readonly waits = new Set<AbortController>();
+  private isClosed = false;
+
   constructor(
     private readonly context: EngineContext,
     private readonly local: LocalRuns,
@@ -68,23 +72,43 @@ export class Controls {
   async runAndWait(
     name: string,
     options: { timeout?: Duration; signal?: AbortSignal } = {},
-    drive = (): Promise<unknown> => this.local.drive(name),
   ): Promise<AwaitedRun> {
     const timeoutMs = checkingTask(name, () => {
       const { timeout } = checkKeys(options, ['timeout', 'signal'], 'the options');
-      if (targetOf(this.context).isOpen()) {
-        throw new Error(
-          'a transactional run cannot wait for a run that starts only once it commits',
-        );
-      }
+      this.checkMayWait();
       return timeout === undefined ? Infinity : checkDuration(timeout, 'timeout');
     });
     const requested = await this.request(name);
     if (requested === undefined) return { status: 'not-found', errorMessage: null };
-    if (requested.result === 'queued') await drive();
+    if (requested.result === 'queued') await this.local.drive(name);
     const { database, catalog } = this.context;
     const { task } = requested;
     return awaitRun(database.shared, task, catalog.policyOf(task), timeoutMs, options.signal);
+  }
+
+  /** `runAndWait` for `fireOnTick`, which apps do not await. The request outlasts a shutdown, and the wait does not. */
+  async fire(name: string, runHere: () => Promise<unknown>): Promise<void> {
+    checkingTask(name, () => this.checkMayWait());
+    const { result, task } = (await this.request(name)) ?? {};
+    if (task === undefined) return;
+    const { database, catalog } = this.context;
+    const wait = new AbortController();
+    this.waits.add(wait);
+    try {
+      if (result === 'queued') await runHere();
+      if (this.isClosed) return;
+      await awaitRun(database.shared, task, catalog.policyOf(task), Infinity, wait.signal);
+    } catch (error) {
+      if (!this.isClosed) throw error;
+    } finally {
+      this.waits.delete(wait);
+    }
+  }
+
+  /** Ends the waits of `fire`, as the app's DataSource is about to close. */
+  close(): void {
+    this.isClosed = true;
+    for (const wait of this.waits) wait.abort();
   }
 
   /** Aborts the signal of the task's run. False if it is not running. */
@@ -117,6 +141,11 @@ export class Controls {
         tasks.map(({ name }) => name),
       );
     });
+  }
+
+  private checkMayWait(): void {
+    if (!targetOf(this.context).isOpen()) return;
+    throw new Error('a transactional run cannot wait for a run that starts only once it commits');
   }
 
   private request(name: string): Promise<{ result: RunNowResult; task: Task } | undefined> {
