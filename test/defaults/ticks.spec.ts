@@ -223,6 +223,14 @@ describeEachDatabase(
     const jobsFor = (tick) => ({ report: { cron: daily(tick), policy: { misfire: 'fire-once' } } });
     const changeFor = (tick) => ['updateSchedule', 'report', { cronExpression: twiceDaily(tick) }];
 
+    async function expectNothingOwed(app, tick) {
+      expect(Date.parse((await untilIdle(app, 'report')).nextRunAt)).toBe(tick + 12 * HOUR);
+      // A tick that the row still owed would become due again with this change.
+      await call(app, 'resetSchedule', 'report');
+      expect(Date.parse((await untilIdle(app, 'report')).nextRunAt)).toBe(tick + DAY);
+      expect(await history(app, 'report')).toEqual([{ status: 'succeeded', tick }]);
+    }
+
     it('a tick that an old node is running is not run again when a new node changes the schedule', async () => {
       const options = await database.create();
       const tick = ago(1000);
@@ -236,9 +244,7 @@ describeEachDatabase(
       expect(await call(upgraded, ...changeFor(tick))).toBe(true);
       await old.request('release');
 
-      const { nextRunAt } = await untilIdle(upgraded, 'report');
-      expect(Date.parse(nextRunAt)).toBe(tick + 12 * HOUR);
-      expect(await history(upgraded, 'report')).toEqual([{ status: 'succeeded', tick }]);
+      await expectNothingOwed(upgraded, tick);
       expect(ticksRun([old, upgraded], 'report')).toEqual([tick]);
     });
 
@@ -257,9 +263,7 @@ describeEachDatabase(
       await stop(rolledBack);
 
       const upgraded = await boot(options, 'upgraded', { jobs });
-      const { nextRunAt } = await untilIdle(upgraded, 'report');
-      expect(Date.parse(nextRunAt)).toBe(tick + 12 * HOUR);
-      expect(await history(upgraded, 'report')).toEqual([{ status: 'succeeded', tick }]);
+      await expectNothingOwed(upgraded, tick);
       expect(ticksRun([command, upgraded], 'report')).toEqual([]);
     });
   },
