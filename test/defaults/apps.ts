@@ -6,7 +6,7 @@ export const SERVERS = ['postgres', 'mariadb'] as const;
 
 /**
  * Boots fixtures/app.ts as a process. The config may have:
- * - `kind`: `'server'` (the default), `'portless'` or `'e2e'`
+ * - `kind`: `'server'` (the default), `'portless'`, `'e2e'`, or `'starting'` until a `listen` request
  * - `options`: for `forRoot()`
  * - `jobs`: for each name a cron, or `{ cron, policy }` with further options of `@Cron`
  * - `atBoot`: calls, as `call` takes them, which the app makes before its scheduler starts

@@ -69,7 +69,7 @@ export async function ageUntilTick(database, name, tick) {
 
 /** Has `prepare` end before the tick that it is given. Where it was too slow, it starts over with more time. */
 export async function aheadOfTick(prepare) {
-  for (let lead = 4000; ;) {
+  for (let lead = 5000; ;) {
     const startedAt = Date.now();
     const tick = ago(-lead);
     const prepared = await prepare(tick);

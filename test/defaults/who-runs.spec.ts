@@ -54,11 +54,12 @@ describeEachDatabase(
         boot(options, 'worker', { kind: 'portless', jobs: { report: daily(tick) } });
       const { options, web, tick } = await aheadOfTick(async (tick) => {
         const options = await database.create();
-        const [web, worker] = await Promise.all([
-          boot(options, 'web', { jobs: { report: '-', marker: RARELY } }),
-          bootWorker(options, tick),
-        ]);
+        const worker = await bootWorker(options, tick);
+        // The two meet as briefly as they can: the worker is gone before the web role listens.
+        const jobs = { report: '-', marker: RARELY };
+        const web = await boot(options, 'web', { kind: 'starting', jobs });
         await stop(worker);
+        await web.request('listen');
         return { options, web };
       });
       await waitFor(() => Date.now() > tick, 'the tick to pass', 120_000);

@@ -99,7 +99,7 @@ export class Refresher {
   }
 
   private async findOutdated({ tasks, rows }: Watched, jobs: Jobs, own: OwnNode): Promise<Task[]> {
-    const { store, clock, catalog } = this.context;
+    const { store, clock, catalog, guest } = this.context;
     const around: Surroundings = {
       jobs,
       rows,
@@ -117,6 +117,10 @@ export class Refresher {
           return false;
         }
       });
+    // A guest turns no job off, so only the other nodes show that it has to note a job's roles.
+    if (own.self.isGuest) {
+      return outdated([...tasks.values()], { ...around, nodes: { ...own, others: guest.others } });
+    }
     // The other nodes are read only when there is something to disagree about.
     const suspects = outdated([...tasks.values()], around);
     if (!suspects.some(({ name }) => jobs.has(name))) return suspects;
