@@ -25,13 +25,13 @@ describeEachDatabase('runAndWait', (database) => {
     "gives its own run's outcome although a tick has ended since, under overlap %s",
     async (overlap) => {
       const { node, time } = await failingAtFirst({ overlap });
-      const thenATick = async () => {
+      jest.spyOn(node.controls.local, 'drive').mockImplementation(async () => {
         await runDueAt(node);
         time.now += HOUR;
         await runDueAt(node);
-      };
+      });
 
-      expect(await node.controls.runAndWait('bill', {}, thenATick)).toEqual(FAILED);
+      expect(await node.controls.runAndWait('bill')).toEqual(FAILED);
       expect(await history(node)).toMatchObject([{ status: 'failed' }, { status: 'succeeded' }]);
     },
   );
