@@ -63,6 +63,7 @@ export class Engine {
     });
     const guest = new Guest(host.mayBeGuest === true && settings.runTasks, clock.latest(), () => {
       this.cluster.redeclare();
+      this.cluster.added.endGuest();
       this.worker?.catchUpSince(guest.since);
     });
     const catalog = new Catalog(id, settings, {

@@ -10,12 +10,21 @@ import {
 import { type ClusterNode, declarationOf } from './cluster-node.js';
 import { holderOfAdded, isAdded, isStarted, nodeOfHolder } from './holders.js';
 import { overrideOf, type ScheduleRow } from './override.js';
+import { recordSkipped } from './owed.js';
 import type { Policy } from './policy.js';
 import { redefine } from './redefine.js';
 import { type Schedule, scheduleKey } from './schedule.js';
-import { existing, type Task, type TaskDefinition, withNotes } from './task.js';
+import {
+  existing,
+  hasBegun,
+  KEPT_FOR_MS,
+  LONGEST_DEPLOY_MS,
+  type Task,
+  type TaskDefinition,
+  withNotes,
+} from './task.js';
 import { changed } from './timing.js';
-import { LONGEST_DEPLOY_MS } from './who-runs.js';
+import { rankOf } from './who-runs.js';
 
 /** A job that a node has added to its registry, as it is there at present. */
 export interface AddedJobState {
@@ -25,8 +34,12 @@ export interface AddedJobState {
   /** The process's zone, for a cron that names none. */
   readonly homeZone: string;
   readonly started: boolean;
-  /** Whether its schedule is still to replace the stored one: in any case, or unless another node runs the job. */
-  readonly replaces: 'always' | 'unless-run-elsewhere' | false;
+  /** Whether its schedule is still to replace the stored one. What a boot adds may be old code, or a script's. */
+  readonly replaces: 'always' | 'at-boot' | false;
+  /** When the app gave it that schedule. */
+  readonly scheduleSetAt: number;
+  /** Where the app has started it and that is not stored yet: since when it had been stopped. */
+  readonly stoppedSince?: number;
   /** When the app made its last call. The change counts from then, however late it is stored. */
   readonly changedAt: number;
 }
@@ -34,6 +47,8 @@ export interface AddedJobState {
 /** This node's id, and the other live nodes. */
 export interface LiveNodes {
   readonly self: string;
+  /** The `rankOf` this node. */
+  readonly rank: number;
   readonly others: readonly ClusterNode[];
 }
 
@@ -43,7 +58,8 @@ export function createAddedJob(job: AddedJobState, self: string, row?: ScheduleR
   const isJustStarted = job.started && job.replaces !== false;
   if (schedule.type === 'once' && schedule.at < now && !isJustStarted) return null;
   const definition = definitionOf(job, [holderOfAdded(self, job.started)]);
-  const task = createTask(definition, now, overrideOf(row, { schedule, override: null }));
+  const created = createTask(definition, now, overrideOf(row, { schedule, override: null }));
+  const task = withNotes(created, { scheduleSetAt: job.scheduleSetAt });
   return job.started ? task : stopTicks(task, { now, policy });
 }
 
@@ -71,18 +87,46 @@ export function holdJob(
   const own = holderOfAdded(nodes.self, job.started);
   const live = liveHolders(task, nodes);
   const holders = live.includes(own) ? live : [...live.filter((it) => !isOwn(it, nodes)), own];
+  const holdsAlready = task.holders.some((holder) => isOwn(holder, nodes));
   const isReplaced = !isShared(task) || replacesSchedule(task, job, nodes);
-  const next = isReplaced ? takeOver(task, definitionOf(job, holders), context) : task;
-  if (task.holders.some((holder) => isOwn(holder, nodes)))
-    return withHolders(next, holders, context);
-  return joinHolders(next, task, holders, context);
+  let next = task;
+  if (job.stoppedSince !== undefined && !live.some(isStarted) && holdsAlready) {
+    // The stop is not on the row where other nodes had the job started then, and have gone since.
+    next = stopTicks(next, { now: Math.min(now, job.stoppedSince), policy });
+  }
+  if (isReplaced) {
+    next = withNotes(takeOver(next, definitionOf(job, holders), context), {
+      scheduleSetAt: job.scheduleSetAt,
+    });
+  }
+  if (holdsAlready) return withHolders(next, holders, context);
+  return joinHolders(withNotes(next, { deletedOnANode: undefined }), task, holders, context);
 }
 
-/** Takes this node out of the job's holders. The last live one removes the task. */
-export function releaseJob(task: Task, nodes: LiveNodes, context: ChangeContext): Task | null {
+/**
+ * Takes this node out of the job's holders. The last live one removes the task. With `mayComeBack`, it
+ * only stops one that has a tick due, as an app that reloads its jobs deletes them and adds them again.
+ */
+export function releaseJob(
+  task: Task,
+  nodes: LiveNodes,
+  context: ChangeContext,
+  mayComeBack: boolean,
+): Task | null {
   if (!isShared(task) || !task.holders.some((holder) => isOwn(holder, nodes))) return task;
   const holders = liveHolders(task, nodes).filter((holder) => !isOwn(holder, nodes));
-  return holders.length === 0 ? cancelTask(task, context) : withHolders(task, holders, context);
+  if (holders.length > 0)
+    return withNotes(withHolders(task, holders, context), { deletedOnANode: true });
+  if (task.schedule.type === 'once') {
+    // The row is all that keeps a node which is still booting from running the `Date` again.
+    return hasBegun(task) && task.ended !== 'failed'
+      ? { ...task, holders }
+      : cancelTask(task, context);
+  }
+  const stopped = withHolders(task, [holderOfAdded(nodes.self, false)], context);
+  return mayComeBack && task.claim === null && stopped.owed.length > 0
+    ? stopped
+    : cancelTask(task, context);
 }
 
 /** The job as a task's definition. */
@@ -105,11 +149,12 @@ function isShared(task: Task): boolean {
   return task.kind === 'function' && task.ended !== 'cancelled';
 }
 
-function replacesSchedule(task: Task, { replaces }: AddedJobState, nodes: LiveNodes): boolean {
-  if (replaces !== 'unless-run-elsewhere') return replaces === 'always';
-  return !nodes.others.some(
-    ({ id, runsTasks }) => runsTasks && task.holders.includes(holderOfAdded(id, true)),
-  );
+function replacesSchedule(task: Task, job: AddedJobState, nodes: LiveNodes): boolean {
+  // A slow boot stores its jobs long after it has added them.
+  if (!job.replaces || job.scheduleSetAt < (task.notes?.scheduleSetAt ?? 0)) return false;
+  const outranks = (node: ClusterNode): boolean =>
+    rankOf(node) > nodes.rank && task.holders.includes(holderOfAdded(node.id, true));
+  return job.replaces === 'always' || !nodes.others.some(outranks);
 }
 
 function takeOver(task: Task, definition: TaskDefinition, context: ChangeContext): Task {
@@ -133,12 +178,29 @@ function joinHolders(
   context: ChangeContext,
 ): Task {
   if (!holders.some(isStarted)) {
+    if (before.holders.some(isStarted) && hasPassed(task, context.now))
+      return skipDate(task, holders, context.now);
     const unservedSince = before.holders.some(isStarted) ? context.now : task.notes?.unservedSince;
     return withNotes(withHolders(task, holders, context), { unservedSince });
   }
   const { unservedSince = -Infinity } = task.notes ?? {};
   const wasDowntime = context.now < unservedSince + LONGEST_DEPLOY_MS;
   return withHolders(task, holders, wasDowntime ? { ...context, now: unservedSince } : context);
+}
+
+function hasPassed(task: Task, now: number): boolean {
+  return task.schedule.type === 'once' && task.schedule.at < now && !hasBegun(task);
+}
+
+/** A `CronJob` cannot be started once its `Date` has passed, so no node will run it. */
+function skipDate(task: Task, holders: readonly string[], now: number): Task {
+  const at = task.tickAt ?? now;
+  const skipped = recordSkipped(
+    task,
+    [{ first: at, until: at }],
+    'its Date passed while no node had it started',
+  );
+  return changed(skipped, { holders, ended: 'done', expiresAt: now + KEPT_FOR_MS });
 }
 
 /** No one edits a row for a node that dies with the job started, so the ticks since then are downtime, and owed. */

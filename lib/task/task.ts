@@ -1,4 +1,5 @@
 import type { Cadence } from '../time/cadence.js';
+import type { TaskNotes } from './notes.js';
 import type { Policy } from './policy.js';
 import type { Schedule } from './schedule.js';
 
@@ -74,22 +75,6 @@ export interface TickSpan {
 /** Ticks that a change to their task kept from running. */
 export interface SkippedTicks extends TickSpan {
   readonly reason: string;
-}
-
-/** Facts that few tasks have, and that no statement looks at. They share one column. */
-export interface TaskNotes {
-  /** The one-off is remembered after its run until it is cancelled. */
-  readonly remembered?: true;
-  /** The `scheduleKey` of a job's schedule that `setTime` or a trigger gave it, which any node may follow. */
-  readonly setAtRunTime?: string;
-  /** For how long some nodes had the job turned off while others ran it: as in a deploy, or as roles. */
-  readonly offNodes?: 'brief' | 'lasting';
-  /** Since when all live nodes have had such a job turned off. */
-  readonly unservedSince?: number;
-  /** When the last node left that had the job stopped. Later ticks fell into downtime. */
-  readonly stoppedUntil?: number;
-  /** When a guest replaced the job's schedule, until a node that stays has agreed. */
-  readonly changedByGuestAt?: number;
 }
 
 /** A further attempt at a tick. */
@@ -168,8 +153,13 @@ export function isClaimed(task: Task): task is ClaimedTask {
 /** How long a finished one-off is remembered, and an orphaned job is kept. */
 export const KEPT_FOR_MS = 7 * 24 * 3_600_000;
 
+/** Nodes that differ for this long are not in the middle of a deploy. */
+export const LONGEST_DEPLOY_MS = 10 * 60_000;
+
 /** When a task that no live node has had since `since` is removed: not before its next tick had its chance. */
 export function expiryOfOrphan(task: Task, since: number): number {
+  // The job was deleted, and the nodes that did not hear of it have gone without adding it again.
+  if (task.notes?.deletedOnANode) return since + LONGEST_DEPLOY_MS;
   const isWaiting = task.ended === null && task.tickAt !== null;
   return Math.max(since, isWaiting ? task.tickAt : 0) + KEPT_FOR_MS;
 }

@@ -1,8 +1,8 @@
 // `'-'` and `stop()` turn a job off on one node. When no live node has it on, that may be a release
 // which turns it off for good, or a web role whose worker is restarting. The row's notes tell which.
 import type { Declaration } from './declaration.js';
-import { expiryOfOrphan, type Task, withNotes } from './task.js';
-import { declaredSince, type Declarer, isRunner, LONGEST_DEPLOY_MS, rankOf } from './who-runs.js';
+import { expiryOfOrphan, LONGEST_DEPLOY_MS, type Task, withNotes } from './task.js';
+import { declaredSince, type Declarer, isRunner, rankOf } from './who-runs.js';
 
 /** While a node runs the job, takes note that others have it off. The note stays when they restart. */
 export function noteOffNodes(task: Task, declarers: readonly Declarer[], now: number): Task {

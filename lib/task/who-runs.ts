@@ -2,16 +2,13 @@
 import type { ClusterNode, JobDeclaration } from './cluster-node.js';
 import { declarationOf, OFF_KEY } from './cluster-node.js';
 import { type Schedule, scheduleKey } from './schedule.js';
-import type { Task } from './task.js';
+import { LONGEST_DEPLOY_MS, type Task } from './task.js';
 
 /** A node that declares a job. */
 export interface Declarer {
   readonly node: ClusterNode;
   readonly job: JobDeclaration;
 }
-
-/** Nodes that differ for this long are not in the middle of a deploy. */
-export const LONGEST_DEPLOY_MS = 10 * 60_000;
 
 /** How much a node's word counts. What it declares is stored until a node that counts more objects. */
 export function rankOf({ runsTasks, isGuest, callsRunDue }: ClusterNode): number {

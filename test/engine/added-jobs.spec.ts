@@ -66,6 +66,115 @@ describeEachDatabase('a job that several nodes add', (database) => {
     expect(runs).toEqual(['a@0.5', 'a@2']);
   });
 
+  it('keeps a schedule that was set after a slow boot added its own', async () => {
+    const { start, add, runAt, setTime, runs } = await cluster();
+    const [a, b] = [await start('a'), await start('b')];
+    const onA = add(a);
+    await a.reread();
+    const stalled = jest.spyOn(b['cluster'].added, 'store').mockResolvedValue(undefined);
+    add(b);
+    setTime(0.1);
+    onA.setSchedule(HALF_PAST);
+    await a.reread();
+    stalled.mockRestore();
+    await runAt(0.9, a, b);
+    expect(runs).toEqual(['a@0.5']);
+  });
+
+  it("keeps a server's schedule against the boot of a guest, until that stays", async () => {
+    const { start, add, runAt, runs } = await cluster();
+    const server = await start('server');
+    add(server);
+    await server.reread();
+    const guest = await start('guest', {
+      mayBeGuest: true,
+      cronJobs: [{ name: 'bill', when: HALF_PAST, run: () => {} }],
+    });
+    guest['context'].guest.stop();
+    await runAt(1, server, guest);
+    guest.stays();
+    await runAt(1.5, server, guest);
+    expect(runs).toEqual(['server@1', 'server@1.5']);
+  });
+
+  it('keeps a due tick through a reload, and is removed if none follows', async () => {
+    const { start, add, runAt, setTime, runs } = await cluster();
+    const a = await start('a');
+    const first = add(a);
+    await a.reread();
+    setTime(1);
+    first.remove();
+    await runAt(1, a);
+    expect(runs).toEqual([]);
+    const second = add(a);
+    await runAt(1, a);
+    expect(runs).toEqual(['a@1']);
+
+    setTime(2);
+    second.remove();
+    await runAt(2.1, a);
+    await a.reread();
+    expect(await a.inspector.getTask('bill')).toBeNull();
+  });
+
+  it('follows a stop or delete once the node that did not hear of it has gone', async () => {
+    const { start, add, runAt, setTime, runs } = await cluster();
+    const [old, next] = [await start('old'), await start('next')];
+    const [, stopped, , deleted] = ['bill', 'other'].flatMap((name) => [
+      add(old, { name }),
+      add(next, { name }),
+    ]);
+    await runAt(0, old, next);
+    stopped.stop();
+    deleted.remove();
+    await next.reread();
+    await old.close();
+    await next.refresh();
+    setTime(1.5);
+    await next.refresh();
+    stopped.start();
+    await runAt(1.6, next);
+
+    expect(runs).toEqual([]);
+    expect(await next.inspector.getTask('other')).toBeNull();
+  });
+
+  it('runs a Date once although it deletes itself, and a slow boot adds it afterwards', async () => {
+    const { start, add, runAt } = await cluster();
+    const [a, b] = [await start('a'), await start('b')];
+    const when = new Date(START + HOUR);
+    const onA = add(a, { when, run: () => onA.remove() });
+    const stalled = jest.spyOn(b['cluster'].added, 'store').mockResolvedValue(undefined);
+    add(b, { when });
+    await runAt(1, a);
+    stalled.mockRestore();
+    await runAt(1.1, a, b);
+    expect(await history(a)).toMatchObject([{ node: 'a', status: 'succeeded' }]);
+  });
+
+  it('records a Date that has passed during a restart, and cannot be started again', async () => {
+    const { start, add, setTime } = await cluster();
+    const when = new Date(START + HOUR);
+    const a = await start('a');
+    add(a, { when });
+    await a.close();
+    setTime(2);
+    const b = await start('b');
+    add(b, { when, stopped: true });
+    await b.reread();
+    expect(await history(b)).toMatchObject([{ status: 'skipped', scheduledAt: when }]);
+  });
+
+  it('is removed by a delete from its own run, also during a shutdown', async () => {
+    const { start, add, runAt, setTime } = await cluster();
+    const a = await start('a');
+    const onA = add(a, { run: () => (void a.drain(), onA.remove()) });
+    await runAt(1, a);
+    await a.close();
+    setTime(2);
+    expect(await (await start('b')).inspector.getTask('bill')).toBeNull();
+  });
+
   it('is removed by the last delete, and not by a shutdown', async () => {
     const { start, add, runAt, runs } = await cluster();
     const [a, b, c] = [await start('a'), await start('b'), await start('c')];

@@ -55,6 +55,15 @@ describeEachDatabase("the app's own CronJob in the registry", (database) => {
     expect(timeline(await scheduler.advance('1h'))).toEqual(['before@18000']);
   });
 
+  it('is called by a fireOnTick just before its delete', async () => {
+    const { registry, add } = await start();
+    const onTick = jest.fn();
+    const fired = add('job', { onTick, start: true }).fireOnTick();
+    registry.deleteCronJob('job');
+    await fired;
+    expect(onTick).toHaveBeenCalledTimes(1);
+  });
+
   it('tells its times, and follows setTime and the schedule table', async () => {
     const { scheduler, add, service } = await start();
     const job = add('job', { start: true, timeZone: 'Asia/Seoul' });

@@ -26,7 +26,8 @@ export interface AddedJobHost {
   parse(name: string, when: unknown): Schedule;
   /** How a schedule that is set now ranks against the stored one. */
   replaces(): AddedJobState['replaces'];
-  isLeaving(): boolean;
+  /** Whether a stop or delete of the job is part of a shutdown, and so no stop or delete. */
+  isLeaving(name: string): boolean;
   /** The job's row in the schedule table, as of the last refresh. */
   overrideOf(name: string): Override | null;
   onChange(name: string): void;
@@ -41,6 +42,7 @@ export class AddedJob implements AddedJobHandle {
   state: AddedJobState;
   /** The row as this node last wrote or read it. No refresh reads it, as there may be thousands. */
   row?: Task;
+  private stoppedAt?: number;
 
   constructor(
     readonly registration: AddedJobRegistration,
@@ -56,6 +58,7 @@ export class AddedJob implements AddedJobHandle {
       homeZone: processZone(),
       started: !stopped,
       replaces: host.replaces(),
+      scheduleSetAt: host.now(),
       changedAt: host.now(),
     };
   }
@@ -73,20 +76,22 @@ export class AddedJob implements AddedJobHandle {
   }
 
   start(): void {
-    if (!this.offered) this.change({ started: true });
+    if (!this.offered) this.change({ started: true, stoppedSince: this.stoppedAt });
   }
 
   stop(): void {
-    if (this.offered && !this.host.isLeaving()) this.change({ started: false });
+    if (!this.offered || this.host.isLeaving(this.name)) return;
+    this.stoppedAt = this.host.now();
+    this.change({ started: false, stoppedSince: undefined });
   }
 
   remove(): void {
-    if (!this.host.isLeaving()) this.host.remove(this.name);
+    if (!this.host.isLeaving(this.name)) this.host.remove(this.name);
   }
 
   setSchedule(when: unknown): void {
     const schedule = checkingTask(this.name, () => this.host.parse(this.name, when));
-    this.change({ schedule, replaces: this.host.replaces() });
+    this.change({ schedule, replaces: this.host.replaces(), scheduleSetAt: this.host.now() });
   }
 
   nextDates(count: number): Date[] {
@@ -107,10 +112,10 @@ export class AddedJob implements AddedJobHandle {
     return this.host.fire(this.name);
   }
 
-  /** Takes note that the row has been brought in line with a state. */
-  stored(state: AddedJobState, row: Task | undefined): void {
+  /** Takes note that the row has been brought in line with a state, or with none of them wholly. */
+  stored(state: AddedJobState | undefined, row: Task | undefined): void {
     this.row = row;
-    if (state === this.state) this.state = { ...state, replaces: false };
+    if (state === this.state) this.state = { ...state, replaces: false, stoppedSince: undefined };
   }
 
   /** Has the job stored again. A call that is not stored yet keeps its time. */

@@ -35,7 +35,7 @@ export class AddedJobs {
   /** The job that a row belongs to, if this node is among its holders. */
   of(task: Task): AddedJob | undefined {
     const job = this.byName.get(publicName(task));
-    return job && (this.holds(task, true) || this.holds(task, false)) ? job : undefined;
+    return job && this.isHolder(task) ? job : undefined;
   }
 
   /** The row of a job for a claim by name, which `fireOnTick` also makes while the job is stopped here. */
@@ -58,7 +58,7 @@ export class AddedJobs {
   /** Whether a claim is to be put back: the app has stopped or deleted the job, and the row did not say so yet. */
   declines(task: Task): boolean {
     if (task.kind !== 'function' || task.parent !== null) return false;
-    if (!this.holds(task, true) && !this.holds(task, false)) return false;
+    if (!this.isHolder(task)) return false;
     const job = this.byName.get(task.name);
     return job === undefined || (!job.offered && task.requestedAt === null);
   }
@@ -66,6 +66,11 @@ export class AddedJobs {
   /** Stores all jobs again: others drop the holders of a node whose heartbeat has lapsed. */
   storeAgain(): void {
     for (const job of this.byName.values()) job.storeAgain(this.unstored.has(job.name));
+  }
+
+  /** Whether the row has this node among its holders, started or not. */
+  isHolder(task: Task): boolean {
+    return this.holds(task, true) || this.holds(task, false);
   }
 
   private holds({ holders }: Task, started: boolean): boolean {

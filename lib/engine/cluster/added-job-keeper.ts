@@ -1,10 +1,12 @@
 import { batches } from '../../store/batches.js';
 import { DeclaredJobError, InvalidTaskError, show } from '../../task/errors.js';
-import type { Schedule } from '../../task/schedule.js';
+import { type Schedule, scheduleKey } from '../../task/schedule.js';
+import { rankOf } from '../../task/who-runs.js';
 import type { AddedJobHandle, AddedJobHost, AddedJobRegistration } from '../catalog/added-job.js';
 import type { AddedJobs } from '../catalog/added-jobs.js';
 import { parseRunTimeWhen } from '../calls/request.js';
 import type { EngineContext } from '../context.js';
+import { currentRun } from '../current-run.js';
 import { LOCK_PATIENCE_MS, nextTry, outlastLocks } from '../locked-rows.js';
 import { Routine } from '../timers.js';
 import { type Stored, storeAddedJobs } from './added-job-rows.js';
@@ -12,6 +14,8 @@ import type { Membership } from './membership.js';
 import type { Refresher } from './refresher.js';
 
 const JOBS_PER_TRANSACTION = 500;
+// An app that reloads its jobs reads them from its database between the delete and the add.
+const RELOAD_MS = 5000;
 
 /**
  * Stores what the app does to its added jobs. The registry's calls are synchronous, so this follows in
@@ -22,6 +26,9 @@ export class AddedJobKeeper {
   private readonly jobs: AddedJobs;
   /** The jobs whose name something else has. Each round tries them again. */
   private readonly waiting = new Set<string>();
+  /** The jobs that are stored only in part: a guest's schedule, or a delete that may be a reload. */
+  private readonly deferred = new Set<string>();
+  private readonly deletedAt = new Map<string, number>();
   private hasStarted = false;
   private isLeaving = false;
   private behindSince?: number;
@@ -38,6 +45,7 @@ export class AddedJobKeeper {
   /** Adds a job. `fire` runs it outside its schedule, once its row is there. */
   add(registration: AddedJobRegistration, fire: () => Promise<void>): AddedJobHandle {
     this.refuseDeclared(registration.name);
+    this.deletedAt.delete(registration.name);
     return this.jobs.add(registration, this.hostOf(fire));
   }
 
@@ -54,6 +62,11 @@ export class AddedJobKeeper {
     this.isLeaving = true;
   }
 
+  /** Stores what the node held back as a guest. */
+  endGuest(): void {
+    this.routine.within(0);
+  }
+
   /** Waits until every call so far is stored, unless a row stays locked. */
   async catchUp(): Promise<void> {
     if (!this.hasStarted) return;
@@ -65,7 +78,7 @@ export class AddedJobKeeper {
 
   private async round(): Promise<void> {
     const { unstored, byName } = this.jobs;
-    for (const name of this.waiting) unstored.add(name);
+    for (const name of [...this.waiting, ...this.deferred]) unstored.add(name);
     // A deploy that declares the name takes the row, and may be rolled back.
     for (const { name, kind } of this.refresher.tasks.values()) {
       if (kind === 'declared' && byName.has(name)) unstored.add(name);
@@ -82,7 +95,16 @@ export class AddedJobKeeper {
   private async store(names: readonly string[]): Promise<void> {
     const { unstored, byName } = this.jobs;
     const states = new Map(names.map((name) => [name, byName.get(name)?.state]));
-    for (const [name, result] of await storeAddedJobs(this.context, this.membership, states)) {
+    const self = this.membership.describe();
+    const mayComeBack = (name: string): boolean =>
+      !this.isLeaving && self.seenAt < (this.deletedAt.get(name) ?? 0) + RELOAD_MS;
+    for (const [name, result] of await storeAddedJobs(
+      this.context,
+      this.membership,
+      states,
+      rankOf(self),
+      mayComeBack,
+    )) {
       const job = byName.get(name);
       const state = states.get(name);
       // A call that came meanwhile is still to be stored.
@@ -92,9 +114,21 @@ export class AddedJobKeeper {
         continue;
       }
       this.waiting.delete(name);
-      if (state === undefined) continue;
-      job?.stored(state, result.row);
-      if (result.row) this.context.registered(result.row);
+      this.deferred.delete(name);
+      const { row } = result;
+      if (state === undefined) {
+        if (row?.ended === null && this.jobs.isHolder(row)) this.deferred.add(name);
+        else if (job === undefined) this.deletedAt.delete(name);
+        continue;
+      }
+      const isHeldBack =
+        self.isGuest &&
+        state.replaces === 'at-boot' &&
+        row !== undefined &&
+        scheduleKey(row.schedule) !== scheduleKey(state.schedule);
+      if (isHeldBack) this.deferred.add(name);
+      job?.stored(isHeldBack ? undefined : state, row);
+      if (row) this.context.registered(row);
     }
   }
 
@@ -136,13 +170,13 @@ export class AddedJobKeeper {
     return {
       now: () => context.clock.latest(),
       parse: (name, when) => parseRunTimeWhen(context, name, when) as Schedule,
-      // What a node that runs no tasks adds at boot may be the code of the last release.
-      replaces: () =>
-        this.hasStarted || context.settings.runTasks ? 'always' : 'unless-run-elsewhere',
-      isLeaving: () => this.isLeaving,
+      replaces: () => (this.hasStarted ? 'always' : 'at-boot'),
+      // A job that ends itself in its last run means it.
+      isLeaving: (name) => this.isLeaving && currentRun()?.name !== name,
       overrideOf: (name) => this.refresher.tasks.get(name)?.override ?? null,
       onChange,
-      remove(name) {
+      remove: (name) => {
+        this.deletedAt.set(name, context.clock.latest());
         jobs.byName.delete(name);
         onChange(name);
       },

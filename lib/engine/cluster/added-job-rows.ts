@@ -21,11 +21,16 @@ export type JobStates = ReadonlyMap<string, AddedJobState | undefined>;
 /** What became of a job: its row, if it has one now, or what has its name. */
 export type Stored = { readonly row?: Task; readonly takenBy?: 'job' | 'task' };
 
-/** Stores a batch of added jobs. The result leaves out those whose rows others had locked. */
+/**
+ * Stores a batch of added jobs. The result leaves out those whose rows others had locked.
+ * `mayComeBack` tells which of the deleted ones the app may be about to add again.
+ */
 export async function storeAddedJobs(
   context: EngineContext,
   membership: Membership,
   states: JobStates,
+  rank: number,
+  mayComeBack: (name: string) => boolean,
 ): Promise<Map<string, Stored>> {
   const { store, id } = context;
   const names = [...states.keys()];
@@ -38,7 +43,13 @@ export async function storeAddedJobs(
     context,
     store,
     rest,
-    async (edit) => update(edit, states, { self: id, others: await membership.others(edit.store) }),
+    async (edit) =>
+      update(
+        edit,
+        states,
+        { self: id, rank, others: await membership.others(edit.store) },
+        mayComeBack,
+      ),
     'skip',
   );
   return new Map([...created, ...edited]);
@@ -76,6 +87,7 @@ async function update(
   edit: Edit,
   states: JobStates,
   nodes: LiveNodes,
+  mayComeBack: (name: string) => boolean,
 ): Promise<Map<string, Stored>> {
   const results = new Map<string, Stored>();
   const removed: string[] = [];
@@ -87,7 +99,9 @@ async function update(
       continue;
     }
     const about = edit.about(task);
-    const after = state ? holdJob(task, state, nodes, about) : releaseJob(task, nodes, about);
+    const after = state
+      ? holdJob(task, state, nodes, about)
+      : releaseJob(task, nodes, about, mayComeBack(task.name));
     edit.put(task, after);
     results.set(task.name, { row: after ?? undefined });
     if (after === task || (after !== null && after.ended !== 'cancelled')) continue;

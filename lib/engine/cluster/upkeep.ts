@@ -114,7 +114,10 @@ export class Upkeep {
     // A node may have joined, and registered a function, since the nodes were read.
     const orphans = withoutWork(suspects, (await readNodes(store)).live);
     const isLost = (task: Task): boolean =>
-      task.holders.some(isStarted) && task.schedule.type === 'once' && task.ended === null;
+      task.holders.some(isStarted) &&
+      task.schedule.type === 'once' &&
+      task.ended === null &&
+      !task.notes?.deletedOnANode;
     const kept = await this.write(
       orphans
         .filter((task) => !isLost(task))

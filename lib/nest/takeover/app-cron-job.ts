@@ -30,6 +30,7 @@ export interface AppJobHost {
 export class AppCronJob {
   private handle?: AddedJobHandle;
   private isStarted: boolean;
+  private isReleased = false;
   private runs = 0;
   /** The tick of the last run here. The database's clock may reach a `Date` before the process's does. */
   private lastTick?: number;
@@ -79,6 +80,7 @@ export class AppCronJob {
   /** Takes the job out of the cluster, and leaves the object as a stopped stock one. */
   release(): void {
     const { job } = this;
+    this.isReleased = true;
     this.handle?.remove();
     for (const [key, descriptor] of this.replaced) {
       if (descriptor) Object.defineProperty(job, key, descriptor);
@@ -170,7 +172,11 @@ export class AppCronJob {
 
   private async fire(): Promise<void> {
     // Through the cluster, it would use up the one run of a `Date`.
-    if (this.handle && dateOf(this.job.cronTime) === undefined) return this.handle.fire();
+    if (this.handle && dateOf(this.job.cronTime) === undefined) {
+      // An app that fires a job one last time deletes it in its next statement, and the request with it.
+      await Promise.resolve();
+      if (!this.isReleased) return this.handle.fire();
+    }
     await this.call().catch((error: unknown) =>
       logError(logger, `Task ${show(this.name)} failed`, error),
     );

@@ -1,0 +1,19 @@
+/** Facts that few tasks have, and that no statement looks at. They share one column. */
+export interface TaskNotes {
+  /** The one-off is remembered after its run until it is cancelled. */
+  readonly remembered?: true;
+  /** The `scheduleKey` of a job's schedule that `setTime` or a trigger gave it, which any node may follow. */
+  readonly setAtRunTime?: string;
+  /** For how long some nodes had the job turned off while others ran it: as in a deploy, or as roles. */
+  readonly offNodes?: 'brief' | 'lasting';
+  /** Since when all live nodes have had such a job turned off. */
+  readonly unservedSince?: number;
+  /** When the last node left that had the job stopped. Later ticks fell into downtime. */
+  readonly stoppedUntil?: number;
+  /** When a guest replaced the job's schedule, until a node that stays has agreed. */
+  readonly changedByGuestAt?: number;
+  /** When an app last gave its schedule to a job from `addCronJob`. */
+  readonly scheduleSetAt?: number;
+  /** A node has deleted that job while others still had it, and none has added it since. */
+  readonly deletedOnANode?: true;
+}
