@@ -182,7 +182,9 @@ describeEachDatabase(
     beforeAll(async () => {
       options = await database.create();
       tick = bonusAt = ago(1000);
-      [firstBoot] = await Promise.all([bootWithBonus('day 0'), runBatch({ runTasks: false })]);
+      // In turn, as the batch has the handler too, and would run the bonus if that were there.
+      await runBatch({ runTasks: false });
+      firstBoot = await bootWithBonus('day 0');
       await call(firstBoot, 'scheduleOnce', 'ordinary', { delay: 0 }, WORK);
       await waitFor(() => isDone(firstBoot, 'bonus'));
       await waitFor(() => isDone(firstBoot, 'ordinary'));

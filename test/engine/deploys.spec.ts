@@ -44,6 +44,14 @@ describeEachDatabase('a deploy', (database) => {
     ]);
   });
 
+  it('logs the schedule that holds once the boot has stored its own', async () => {
+    const { boot } = await cluster();
+    await (await boot({ jobs: [job('0 9 * * *')] })).close();
+    const next = await boot({ jobs: [job('0 11 * * *')] });
+
+    expect(next.logs.at(-1)).toBe('log: Job "job" runs once per cluster: "0 11 * * *" in UTC');
+  });
+
   it('leaves a task to the nodes that have its handler', async () => {
     const { boot } = await cluster();
     const old = await boot({ handlers: [{ name: 'work', run: () => {} }] });

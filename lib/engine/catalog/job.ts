@@ -48,9 +48,10 @@ export class Job implements JobHandle {
   runsInProgress = 0;
   /** Whether the loop may claim it, by its row as last seen. `accepts` has the last word. */
   isClaimable = false;
+  /** Its row, as this node last read or wrote it. */
+  row?: Task;
   private current: Declaration;
   private changedAt?: number;
-  private row?: Task;
   private asking?: Promise<void>;
   private triggerFailure?: string;
 

@@ -58,7 +58,7 @@ export class Cluster {
       reporter.unexpected(error);
       this.refresher.routine.within(settings.pollInterval);
     });
-    logJobs(this.context, this.refresher.tasks);
+    logJobs(this.context);
     this.triggers.start(this.every(settings.refreshInterval));
     this.refresher.routine.start(this.every(settings.refreshInterval));
     this.upkeep.routine.start(this.every(settings.refreshInterval * REFRESHES_PER_UPKEEP));

@@ -11,16 +11,13 @@ import type { EngineContext } from '../context.js';
 import { briefOf } from '../inspection/schedule-info.js';
 
 /** Lists the jobs that this node shares with the cluster. */
-export function logJobs(
-  { catalog, reporter }: EngineContext,
-  tasks: ReadonlyMap<string, Task>,
-): void {
+export function logJobs({ catalog, reporter }: EngineContext): void {
   for (const job of catalog.jobs.values()) {
-    reporter.logger.log(`Job ${show(job.name)} ${describeJob(job, tasks.get(job.name))}`);
+    reporter.logger.log(`Job ${show(job.name)} ${describeJob(job)}`);
   }
 }
 
-function describeJob({ declaration, offered }: Job, task: Task | undefined): string {
+function describeJob({ declaration, offered, row: task }: Job): string {
   const own = declaration.schedule;
   const schedule = task ? effectiveSchedule(task) : own;
   if (task?.ended && own?.type === 'once' && own.at === task.tickAt) {
