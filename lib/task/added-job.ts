@@ -94,13 +94,17 @@ export function holdJob(
     // The stop is not on the row where other nodes had the job started then, and have gone since.
     next = stopTicks(next, { now: Math.min(now, job.stoppedSince), policy });
   }
+  if (task.notes?.deletedBy === nodes.self && live.length === 0) {
+    // This node's delete has turned out to be the last, so the ticks since then do not exist.
+    next = { ...next, stopped: true };
+  }
   if (isReplaced) {
     next = withNotes(takeOver(next, definitionOf(job, holders), context), {
       scheduleSetAt: job.scheduleSetAt,
     });
   }
   if (holdsAlready) return withHolders(next, holders, context);
-  return joinHolders(withNotes(next, { deletedOnANode: undefined }), task, holders, context);
+  return joinHolders(withNotes(next, { deletedBy: undefined }), task, holders, context);
 }
 
 /**
@@ -116,7 +120,7 @@ export function releaseJob(
   if (!isShared(task) || !task.holders.some((holder) => isOwn(holder, nodes))) return task;
   const holders = liveHolders(task, nodes).filter((holder) => !isOwn(holder, nodes));
   if (holders.length > 0)
-    return withNotes(withHolders(task, holders, context), { deletedOnANode: true });
+    return withNotes(withHolders(task, holders, context), { deletedBy: nodes.self });
   if (task.schedule.type === 'once') {
     // The row is all that keeps a node which is still booting from running the `Date` again.
     return hasBegun(task) && task.ended !== 'failed'

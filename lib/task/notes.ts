@@ -14,6 +14,6 @@ export interface TaskNotes {
   readonly changedByGuestAt?: number;
   /** When an app last gave its schedule to a job from `addCronJob`. */
   readonly scheduleSetAt?: number;
-  /** A node has deleted that job while others still had it, and none has added it since. */
-  readonly deletedOnANode?: true;
+  /** The node that has deleted that job while others still had it, and none has added it since. */
+  readonly deletedBy?: string;
 }

@@ -159,7 +159,7 @@ export const LONGEST_DEPLOY_MS = 10 * 60_000;
 /** When a task that no live node has had since `since` is removed: not before its next tick had its chance. */
 export function expiryOfOrphan(task: Task, since: number): number {
   // The job was deleted, and the nodes that did not hear of it have gone without adding it again.
-  if (task.notes?.deletedOnANode) return since + LONGEST_DEPLOY_MS;
+  if (task.notes?.deletedBy) return since + LONGEST_DEPLOY_MS;
   const isWaiting = task.ended === null && task.tickAt !== null;
   return Math.max(since, isWaiting ? task.tickAt : 0) + KEPT_FOR_MS;
 }

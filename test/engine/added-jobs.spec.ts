@@ -139,6 +139,23 @@ describeEachDatabase('a job that several nodes add', (database) => {
     expect(await next.inspector.getTask('other')).toBeNull();
   });
 
+  it('has no tick from the time between a delete and an add, if the other node has gone', async () => {
+    const { start, add, runAt, setTime, runs } = await cluster();
+    const [old, next] = [await start('old'), await start('next')];
+    add(old);
+    const deleted = add(next);
+    await runAt(0, old, next);
+    deleted.remove();
+    await next.reread();
+    await old.close();
+    setTime(1.1);
+    add(next, { when: HALF_PAST });
+    await runAt(1.2, next);
+    await runAt(1.5, next);
+
+    expect(runs).toEqual(['next@1.5']);
+  });
+
   it('runs a Date once although it deletes itself, and a slow boot adds it afterwards', async () => {
     const { start, add, runAt } = await cluster();
     const [a, b] = [await start('a'), await start('b')];

@@ -117,7 +117,7 @@ export class Upkeep {
       task.holders.some(isStarted) &&
       task.schedule.type === 'once' &&
       task.ended === null &&
-      !task.notes?.deletedOnANode;
+      !task.notes?.deletedBy;
     const kept = await this.write(
       orphans
         .filter((task) => !isLost(task))
