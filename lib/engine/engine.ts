@@ -61,7 +61,8 @@ export class Engine {
       this.cluster.reappear();
       this.worker?.reconnect();
     });
-    const guest = new Guest(host.mayBeGuest === true && settings.runTasks, clock.latest(), () => {
+    // Not the clock's upper bound: a guest would take what it schedules at once for overdue.
+    const guest = new Guest(host.mayBeGuest === true && settings.runTasks, clock.earliest(), () => {
       this.cluster.redeclare();
       this.cluster.added.endGuest();
       this.worker?.catchUpSince(guest.since);

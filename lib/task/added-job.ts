@@ -36,8 +36,8 @@ export interface AddedJobState {
   readonly started: boolean;
   /** Whether its schedule is still to replace the stored one. What a boot adds may be old code, or a script's. */
   readonly replaces: 'always' | 'at-boot' | false;
-  /** When the app gave it that schedule. */
-  readonly scheduleSetAt: number;
+  /** When the app gave it that schedule, within what the node knew of the database's clock. */
+  readonly scheduleSetAt: { readonly earliest: number; readonly latest: number };
   /** Where the app has started it and that is not stored yet: since when it had been stopped. */
   readonly stoppedSince?: number;
   /** When the app made its last call. The change counts from then, however late it is stored. */
@@ -59,7 +59,7 @@ export function createAddedJob(job: AddedJobState, self: string, row?: ScheduleR
   if (schedule.type === 'once' && schedule.at < now && !isJustStarted) return null;
   const definition = definitionOf(job, [holderOfAdded(self, job.started)]);
   const created = createTask(definition, now, overrideOf(row, { schedule, override: null }));
-  const task = withNotes(created, { scheduleSetAt: job.scheduleSetAt });
+  const task = withNotes(created, { scheduleSetAt: job.scheduleSetAt.earliest });
   return job.started ? task : stopTicks(task, { now, policy });
 }
 
@@ -100,7 +100,7 @@ export function holdJob(
   }
   if (isReplaced) {
     next = withNotes(takeOver(next, definitionOf(job, holders), context), {
-      scheduleSetAt: job.scheduleSetAt,
+      scheduleSetAt: job.scheduleSetAt.earliest,
     });
   }
   if (holdsAlready) return withHolders(next, holders, context);
@@ -155,7 +155,7 @@ function isShared(task: Task): boolean {
 
 function replacesSchedule(task: Task, job: AddedJobState, nodes: LiveNodes): boolean {
   // A slow boot stores its jobs long after it has added them.
-  if (!job.replaces || job.scheduleSetAt < (task.notes?.scheduleSetAt ?? 0)) return false;
+  if (!job.replaces || job.scheduleSetAt.latest < (task.notes?.scheduleSetAt ?? 0)) return false;
   const outranks = (node: ClusterNode): boolean =>
     rankOf(node) > nodes.rank && task.holders.includes(holderOfAdded(node.id, true));
   return job.replaces === 'always' || !nodes.others.some(outranks);

@@ -12,7 +12,7 @@ export interface TaskNotes {
   readonly stoppedUntil?: number;
   /** When a guest replaced the job's schedule, until a node that stays has agreed. */
   readonly changedByGuestAt?: number;
-  /** When an app last gave its schedule to a job from `addCronJob`. */
+  /** The earliest time at which an app can last have given its schedule to a job from `addCronJob`. */
   readonly scheduleSetAt?: number;
   /** The node that has deleted that job while others still had it, and none has added it since. */
   readonly deletedBy?: string;

@@ -1,7 +1,7 @@
 import { describeEachDatabase } from '../support/databases.js';
 import { throughProxy } from '../support/proxy.js';
 import { waitFor } from '../support/wait.js';
-import { history, type Node, recorded, runDueAt, startNode } from './node.js';
+import { history, type Node, recorded, runDueAt, slowNextClockReading, startNode } from './node.js';
 
 const START = Date.UTC(2030, 0, 7);
 const HOUR = 3_600_000;
@@ -79,6 +79,17 @@ describeEachDatabase('a job that several nodes add', (database) => {
     stalled.mockRestore();
     await runAt(0.9, a, b);
     expect(runs).toEqual(['a@0.5']);
+  });
+
+  it('takes a schedule that is set after one from a node which knew the time only roughly', async () => {
+    const options = await database.create();
+    const job = { name: 'bill', when: HOURLY, run: () => {} };
+    slowNextClockReading(60_000);
+    await startNode(options, { cronJobs: [job] });
+    const node = await startNode(options);
+    node.addCronJob({ ...job, when: HALF_PAST });
+    await node.reread();
+    expect(await node.inspector.getTask('bill')).toMatchObject({ schedule: HALF_PAST });
   });
 
   it("keeps a server's schedule against the boot of a guest, until that stays", async () => {

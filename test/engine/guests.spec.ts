@@ -1,6 +1,14 @@
 import { describeEachDatabase } from '../support/databases.js';
 import { deferred, waitFor } from '../support/wait.js';
-import { crash, databaseTime, dueNow, history, recorded, startNode } from './node.js';
+import {
+  crash,
+  databaseTime,
+  dueNow,
+  history,
+  recorded,
+  slowNextClockReading,
+  startNode,
+} from './node.js';
 
 const work = { name: 'work', run: () => {} };
 const own = { name: 'own', run: () => {} };
@@ -69,6 +77,14 @@ describeEachDatabase('a guest', (database) => {
     expect(await roundOf(guest, 'probe')).toEqual(['probe']);
     guest.stays();
     await recorded(guest, { name: 'lost', status: 'succeeded' });
+  });
+
+  it('runs its own task although it knows the time only roughly', async () => {
+    const options = await database.create();
+    slowNextClockReading(60_000);
+    const guest = await startGuest(options, { handlers: [own] });
+
+    expect(await roundOf(guest, 'probe')).toEqual(['probe']);
   });
 
   it('says nothing while it holds nothing back', async () => {

@@ -1,5 +1,6 @@
 import type { DataSource, DataSourceOptions } from 'typeorm';
 import type { JobHandle } from '../../lib/engine/catalog/job.js';
+import { DatabaseClock } from '../../lib/engine/clock.js';
 import { Engine } from '../../lib/engine/engine.js';
 import type { EngineOptions } from '../../lib/engine/options.js';
 import type { HandlerRegistration, JobRegistration } from '../../lib/engine/work.js';
@@ -49,6 +50,15 @@ export async function startNode(
   for (const handler of handlers) engine.addHandler(handler);
   await engine.start();
   return Object.assign(engine, { dataSource, logs, jobs: handles });
+}
+
+/** Has the next reading of the database's clock count as one whose request took this long to get there. */
+export function slowNextClockReading(ms: number): void {
+  const spy = jest.spyOn(DatabaseClock.prototype, 'observe');
+  spy.mockImplementationOnce(function (this: DatabaseClock, now, sentAt) {
+    spy.mockRestore();
+    this.observe(now, sentAt - ms);
+  });
 }
 
 /** The finished runs, the oldest first. */

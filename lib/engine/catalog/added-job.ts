@@ -23,6 +23,8 @@ export interface AddedJobHandle extends Omit<JobHandle, 'name' | 'offered' | 'ru
 /** What an added job needs from the list that it is in. */
 export interface AddedJobHost {
   now(): number;
+  /** The present as bounds, for a time that is compared with those of other nodes. */
+  moment(): AddedJobState['scheduleSetAt'];
   parse(name: string, when: unknown): Schedule;
   /** How a schedule that is set now ranks against the stored one. */
   replaces(): AddedJobState['replaces'];
@@ -58,7 +60,7 @@ export class AddedJob implements AddedJobHandle {
       homeZone: processZone(),
       started: !stopped,
       replaces: host.replaces(),
-      scheduleSetAt: host.now(),
+      scheduleSetAt: host.moment(),
       changedAt: host.now(),
     };
   }
@@ -91,7 +93,7 @@ export class AddedJob implements AddedJobHandle {
 
   setSchedule(when: unknown): void {
     const schedule = checkingTask(this.name, () => this.host.parse(this.name, when));
-    this.change({ schedule, replaces: this.host.replaces(), scheduleSetAt: this.host.now() });
+    this.change({ schedule, replaces: this.host.replaces(), scheduleSetAt: this.host.moment() });
   }
 
   nextDates(count: number): Date[] {

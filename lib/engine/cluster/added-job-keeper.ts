@@ -169,6 +169,7 @@ export class AddedJobKeeper {
     };
     return {
       now: () => context.clock.latest(),
+      moment: () => ({ earliest: context.clock.earliest(), latest: context.clock.latest() }),
       parse: (name, when) => parseRunTimeWhen(context, name, when) as Schedule,
       replaces: () => (this.hasStarted ? 'always' : 'at-boot'),
       // A job that ends itself in its last run means it.
