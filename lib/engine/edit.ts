@@ -1,4 +1,4 @@
-import { announce, readChildNames, readTasks, writeChanges } from '../store/statements/tasks.js';
+import { announce, lockChildren, readTasks, writeChanges } from '../store/statements/tasks.js';
 import { inTransaction, type Store } from '../store/store.js';
 import type { ChangeContext } from '../task/change.js';
 import { followParent, reachesChildren, skippedWith } from '../task/children.js';
@@ -71,8 +71,7 @@ async function changeChildren(
 ): Promise<void> {
   for (const { before, after } of changes) {
     if (after === null || !reachesChildren(before, after)) continue;
-    const { tasks } = await readTasks(store, await readChildNames(store, after.name), 'wait');
-    for (const child of tasks.values()) {
+    for (const child of await lockChildren(store, after.name)) {
       const next = followParent(child, before, after, about(child));
       add(child, next, next === null ? skippedWith(child) : []);
     }

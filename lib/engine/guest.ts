@@ -1,5 +1,6 @@
 import type { Lane } from '../store/store.js';
-import { type ClusterNode, declarationOf, OFF_KEY, servesQueue } from '../task/cluster-node.js';
+import { type ClusterNode, servesQueue } from '../task/cluster-node.js';
+import { declarersOf, isRunner } from '../task/who-runs.js';
 
 /** How long a process that does not listen on a port is taken to be a script, a command or a test. */
 export const GUEST_MS = 10_000;
@@ -46,7 +47,7 @@ export class Guest {
     const recent = { ...lane, since: this.since };
     if (lane.holder) return { ...recent, notHeldBy: staying.map(({ id }) => id) };
     if (lane.jobs === undefined) return staying.length > 0 ? undefined : recent;
-    const jobs = lane.jobs.filter((name) => !staying.some((node) => runsJob(node, name)));
+    const jobs = lane.jobs.filter((name) => !declarersOf(staying, name).some(isRunner));
     return jobs.length > 0 ? { ...recent, jobs } : undefined;
   }
 
@@ -55,9 +56,4 @@ export class Guest {
     const narrowed = this.narrow(lane);
     return narrowed === undefined || narrowed.jobs?.length !== lane.jobs?.length;
   }
-}
-
-function runsJob(node: ClusterNode, name: string): boolean {
-  const job = declarationOf(node, name);
-  return job !== undefined && job.offered && job.schedule !== OFF_KEY;
 }

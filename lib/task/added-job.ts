@@ -1,5 +1,6 @@
 // What one node's `addCronJob`, `start`, `stop`, `setTime` and `deleteCronJob` do to the job's row.
 import {
+  asOf,
   cancelTask,
   type ChangeContext,
   createTask,
@@ -81,9 +82,9 @@ export function holdJob(
   task: Task,
   job: AddedJobState,
   nodes: LiveNodes,
-  { now, policy }: ChangeContext,
+  present: ChangeContext,
 ): Task {
-  const context = { now: Math.min(now, job.changedAt), policy };
+  const context = asOf(job.changedAt, present);
   const own = holderOfAdded(nodes.self, job.started);
   const live = liveHolders(task, nodes);
   const holders = live.includes(own) ? live : [...live.filter((it) => !isOwn(it, nodes)), own];
@@ -92,7 +93,7 @@ export function holdJob(
   let next = task;
   if (job.stoppedSince !== undefined && !live.some(isStarted) && holdsAlready) {
     // The stop is not on the row where other nodes had the job started then, and have gone since.
-    next = stopTicks(next, { now: Math.min(now, job.stoppedSince), policy });
+    next = stopTicks(next, asOf(job.stoppedSince, present));
   }
   if (task.notes?.deletedBy === nodes.self && live.length === 0) {
     // This node's delete has turned out to be the last, so the ticks since then do not exist.

@@ -27,6 +27,11 @@ export interface ChangeContext {
   readonly policy: Policy;
 }
 
+/** The same context for a change that counts from an earlier time. */
+export function asOf(time: number, context: ChangeContext): ChangeContext {
+  return { ...context, now: Math.min(time, context.now) };
+}
+
 /** Why history has a tick as skipped that `'-'` dropped. */
 export const TURNED_OFF = 'the task was turned off';
 

@@ -1,4 +1,5 @@
 import {
+  asOf,
   type ChangeContext,
   createTask,
   rehome,
@@ -16,6 +17,12 @@ import { changed } from './timing.js';
 import { noteOffNodes, waitsForRunner } from './turn-off.js';
 import { declaredSince, type Declarer, declarersOf, isRunner, rankOf } from './who-runs.js';
 import { hasZone, runsInOtherZone } from './zones.js';
+
+/** The live nodes that declare a job: this one, and the others. */
+interface Declarers {
+  readonly self: Declarer;
+  readonly others: readonly Declarer[];
+}
 
 /** The row of a job that has none yet. */
 export function createJob(job: Declaration, now: number, row?: ScheduleRow): Task {
@@ -39,9 +46,9 @@ export function declare(task: Task, job: Declaration, nodes: Nodes, context: Cha
   let next = job.insists ? takeSchedule(task, job, context) : task;
   if (self && rankOf(self.node) > 0) {
     const others = declarersOf(nodes.others, job.name);
-    next = followStarts(next, job, self, others, context);
-    if (isRunner(self)) next = giveWay(next, job, self, others, context);
-    else if (!others.some(isRunner)) next = turnOff(next, job, self, others, context);
+    next = followStarts(next, job, { self, others }, context);
+    if (isRunner(self)) next = giveWay(next, job, { self, others }, context);
+    else if (!others.some(isRunner)) next = turnOff(next, job, { self, others }, context);
   }
   if (nodes.leftAt !== undefined && next.stopped && !job.offered) {
     next = withNotes(next, { stoppedUntil: Math.max(nodes.leftAt, next.notes?.stoppedUntil ?? 0) });
@@ -53,10 +60,10 @@ export function declare(task: Task, job: Declaration, nodes: Nodes, context: Cha
 function followStarts(
   task: Task,
   job: Declaration,
-  self: Declarer,
-  others: readonly Declarer[],
+  nodes: Declarers,
   context: ChangeContext,
 ): Task {
+  const { self, others } = nodes;
   const all = [self, ...others];
   const runners = all.filter(isRunner);
   if (runners.length === 0) return task;
@@ -75,13 +82,8 @@ function followStarts(
 }
 
 /** Stores that no live node has the job on, unless a node that had it on may come back. */
-function turnOff(
-  task: Task,
-  job: Declaration,
-  self: Declarer,
-  others: readonly Declarer[],
-  context: ChangeContext,
-): Task {
+function turnOff(task: Task, job: Declaration, nodes: Declarers, context: ChangeContext): Task {
+  const { self } = nodes;
   if (self.node.isGuest) return task;
   const { unservedSince } = task.notes ?? {};
   if (waitsForRunner(task, job, context.now)) {
@@ -90,17 +92,12 @@ function turnOff(
   const stopped = job.offered
     ? task
     : stopTicks(task, asOf(unservedSince ?? declaredSince([self]), context));
-  return giveWay(withNotes(stopped, { stoppedUntil: undefined }), job, self, others, context);
+  return giveWay(withNotes(stopped, { stoppedUntil: undefined }), job, nodes, context);
 }
 
 /** Stores this node's schedule, policy and zone, each unless a node that counts as much has the stored one. */
-function giveWay(
-  task: Task,
-  job: Declaration,
-  self: Declarer,
-  others: readonly Declarer[],
-  context: ChangeContext,
-): Task {
+function giveWay(task: Task, job: Declaration, nodes: Declarers, context: ChangeContext): Task {
+  const { self, others } = nodes;
   const holders = others.filter(
     (other) => isRunner(other) === isRunner(self) && rankOf(other.node) >= rankOf(self.node),
   );
@@ -114,10 +111,6 @@ function giveWay(
   return holders.some(({ node }) => hasZone(node, next.homeZone))
     ? next
     : rehome(next, job.homeZone, context);
-}
-
-function asOf(time: number, context: ChangeContext): ChangeContext {
-  return { ...context, now: Math.min(time, context.now) };
 }
 
 function takeSchedule(task: Task, job: Declaration, context: ChangeContext): Task {

@@ -1,10 +1,8 @@
-import { spawn } from 'node:child_process';
 import { join } from 'node:path';
 import type { DataSource, DataSourceOptions } from 'typeorm';
-import { onCleanup } from '../support/cleanup.js';
 import { connect, describeEachDatabase } from '../support/databases.js';
 import { oldReleaseFolder } from '../support/old-release.js';
-import { compiledPath, TestProcess } from '../support/processes.js';
+import { compiledPath, startScript, type TestProcess } from '../support/processes.js';
 import { waitFor } from '../support/wait.js';
 import { folderWith } from './packages.js';
 
@@ -31,27 +29,9 @@ describeEachDatabase('two apps on one database', (kind) => {
   });
 
   function start(entry: string, provider: string, config: object = {}): TestProcess {
-    const preload = compiledPath('test/support/fixture.ts');
-    const child = spawn(process.execPath, ['--require', preload, entry], {
-      stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
-      env: {
-        ...process.env,
-        NO_COLOR: '1',
-        // With `runTasks` spelled out, a process that listens on no port holds no task back.
-        TEST_FIXTURE_CONFIG: JSON.stringify({
-          database,
-          providers: [provider],
-          options: { runTasks: true },
-          ...config,
-        }),
-      },
-    });
-    const node = new TestProcess(child, provider);
-    onCleanup(
-      () => node.kill(),
-      () => node.report(),
-    );
-    return node;
+    // With `runTasks` spelled out, a process that listens on no port holds no task back.
+    const defaults = { database, providers: [provider], options: { runTasks: true } };
+    return startScript(entry, { ...defaults, ...config }, { label: provider });
   }
 
   async function outcomeOf(node: TestProcess): Promise<'booted' | 'refused' | 'crashed'> {

@@ -39,25 +39,30 @@ export function startProcess<Message = any>(
   config: unknown = {},
   options: ProcessOptions = {},
 ): TestProcess<Message> {
+  return startScript(compiledPath(file), config, { ...options, label: options.label ?? file });
+}
+
+/** The same for a JavaScript file, which may lie outside the project. */
+export function startScript<Message = any>(
+  script: string,
+  config: unknown,
+  options: ProcessOptions,
+): TestProcess<Message> {
   const preload = compiledPath('test/support/fixture.ts');
   const [command, ...args] = [...(options.launcher ?? []), process.execPath];
-  const child = spawn(
-    command,
-    [...args, '--require', preload, compiledPath(file), ...(options.args ?? [])],
-    {
-      stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
-      env: {
-        ...process.env,
-        NO_COLOR: '1',
-        FORCE_COLOR: undefined,
-        TZ: options.timeZone ?? process.env.TZ,
-        TEST_CLOCK_OFFSET: options.clockOffset?.toString(),
-        TEST_FIXTURE_CONFIG: JSON.stringify(config),
-        ...options.env,
-      },
+  const child = spawn(command, [...args, '--require', preload, script, ...(options.args ?? [])], {
+    stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
+    env: {
+      ...process.env,
+      NO_COLOR: '1',
+      FORCE_COLOR: undefined,
+      TZ: options.timeZone ?? process.env.TZ,
+      TEST_CLOCK_OFFSET: options.clockOffset?.toString(),
+      TEST_FIXTURE_CONFIG: JSON.stringify(config),
+      ...options.env,
     },
-  );
-  const started = new TestProcess<Message>(child, options.label ?? file);
+  });
+  const started = new TestProcess<Message>(child, options.label ?? script);
   onCleanup(
     () => started.kill(),
     () => started.report(),

@@ -1,6 +1,6 @@
 import { readNodes } from '../../store/statements/nodes.js';
 import { deleteScheduleRows } from '../../store/statements/schedules.js';
-import { isGap, readActiveNames, readChildNames, readTasks } from '../../store/statements/tasks.js';
+import { isGap, lockChildren, readActiveNames } from '../../store/statements/tasks.js';
 import { cancelTask, replaceTask, reschedule } from '../../task/change.js';
 import { checkCount, checkKeys, checkName, isStorable } from '../../task/checks.js';
 import { checking, checkingTask, InvalidTaskError, messageOf, show } from '../../task/errors.js';
@@ -121,8 +121,8 @@ export class DynamicTasks {
       if (remembered?.expiresAt === NEVER_EXPIRES) edit.put(remembered, null);
       if (task === undefined) return undefined;
       // Only a claim makes a child. One may outlast its task's change to a one-off.
-      const children = task.fence === 0 ? [] : await readChildNames(edit.store, name);
-      const rows = [task, ...(await readTasks(edit.store, children, 'wait')).tasks.values()];
+      const children = task.fence === 0 ? [] : await lockChildren(edit.store, name);
+      const rows = [task, ...children];
       await deleteScheduleRows(edit.store, [name]);
       return rows.flatMap((row) => {
         const after = cancelTask(row, edit.about(row));

@@ -1,5 +1,5 @@
 import { deleteScheduleRows, readScheduleRows } from '../../store/statements/schedules.js';
-import { insertTasks, readChildNames, readTasks } from '../../store/statements/tasks.js';
+import { lockChildren, readTasks } from '../../store/statements/tasks.js';
 import {
   type AddedJobState,
   createAddedJob,
@@ -12,8 +12,8 @@ import { cancelTask } from '../../task/change.js';
 import type { Task } from '../../task/task.js';
 import type { EngineContext } from '../context.js';
 import { type Edit, editTasks } from '../edit.js';
+import { insertJobs } from './insert-jobs.js';
 import type { Membership } from './membership.js';
-import { reportChange } from './notices.js';
 
 /** Some added jobs by name, in the order of their names. Undefined is one that the app has deleted. */
 export type JobStates = ReadonlyMap<string, AddedJobState | undefined>;
@@ -71,15 +71,7 @@ async function create(
     if (task) tasks.push(task);
     else results.set(name, {});
   }
-  const inserted = await insertTasks(
-    store,
-    tasks.map((task) => ({ task })),
-  );
-  for (const task of tasks.filter(({ name }) => inserted.has(name))) {
-    results.set(task.name, { row: task });
-    reportChange(context, undefined, task, rows.get(task.name));
-    context.wrote(task);
-  }
+  for (const row of await insertJobs(context, tasks, rows)) results.set(row.name, { row });
   return results;
 }
 
@@ -113,6 +105,7 @@ async function update(
 }
 
 async function cancelChildren(edit: Edit, parent: string): Promise<void> {
-  const { tasks } = await readTasks(edit.store, await readChildNames(edit.store, parent), 'wait');
-  for (const child of tasks.values()) edit.put(child, cancelTask(child, edit.about(child)));
+  for (const child of await lockChildren(edit.store, parent)) {
+    edit.put(child, cancelTask(child, edit.about(child)));
+  }
 }

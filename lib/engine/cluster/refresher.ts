@@ -1,5 +1,5 @@
 import { readScheduleRows, readWatched, type Watched } from '../../store/statements/schedules.js';
-import { insertTasks, readTasks } from '../../store/statements/tasks.js';
+import { readTasks } from '../../store/statements/tasks.js';
 import type { Declaration, Nodes } from '../../task/declaration.js';
 import { createJob } from '../../task/declare.js';
 import { dependenciesOf } from '../../task/dependencies.js';
@@ -9,6 +9,7 @@ import type { EngineContext } from '../context.js';
 import { editTasks } from '../edit.js';
 import { Routine } from '../timers.js';
 import { HomeZones } from './home-zones.js';
+import { insertJobs } from './insert-jobs.js';
 import type { Membership } from './membership.js';
 import { reportChange, warnOfMismatches } from './notices.js';
 
@@ -84,14 +85,7 @@ export class Refresher {
       const created = missing
         .toSorted((a, b) => (a.name < b.name ? -1 : 1))
         .map((job) => createJob(job, now, watched.rows.get(job.name)));
-      const inserted = await insertTasks(
-        store,
-        created.map((task) => ({ task })),
-      );
-      for (const task of created.filter(({ name }) => inserted.has(name))) {
-        reportChange(this.context, undefined, task, watched.rows.get(task.name));
-        this.context.wrote(task);
-      }
+      await insertJobs(this.context, created, watched.rows);
     }
     const isComplete =
       missing.length === 0 && [...this.dependencies].every((name) => asked.has(name));

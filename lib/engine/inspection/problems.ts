@@ -72,18 +72,13 @@ function problemsOf(task: Task, { now, nodes, overdueAfter }: Moment): TaskProbl
     add('orphaned', whyOrphaned(task, nodes));
   } else if (isClaimed(task) && orElse(() => isHung(task, now), false)) {
     add('hung', `Its run on ${task.claimedBy} has lasted ${roughly(now - task.claimedAt)}.`);
-  } else if (state === 'scheduled' && task.dueAt !== null && task.dueAt <= now - overdueAfter) {
-    add('overdue', `It has been due for ${roughly(now - task.dueAt)}, and no node has started it.`);
-  } else if (
-    state === 'off' &&
-    awaitsWorker(task) &&
-    task.dueAt !== null &&
-    task.dueAt <= now - overdueAfter
-  ) {
-    add(
-      'overdue',
-      `It has been due for ${roughly(now - task.dueAt)}, and waits for a node that has it on. If it is meant to be off, give it '-' in the schedule table.`,
-    );
+  } else if (task.dueAt !== null && task.dueAt <= now - overdueAfter) {
+    const due = `It has been due for ${roughly(now - task.dueAt)}`;
+    if (state === 'scheduled') add('overdue', `${due}, and no node has started it.`);
+    if (state === 'off' && awaitsWorker(task)) {
+      const advice = "If it is meant to be off, give it '-' in the schedule table.";
+      add('overdue', `${due}, and waits for a node that has it on. ${advice}`);
+    }
   }
   if (task.ended === 'cancelled' || task.ended === 'done') return problems;
   if (task.failures > 0 && state !== 'paused' && state !== 'off') add('failing', whyFailing(task));

@@ -91,7 +91,7 @@ export class Loop {
     const { clock, settings, catalog, guest } = this.context;
     if (performance.now() >= this.pollAt) {
       this.pollAt = performance.now() + settings.pollInterval;
-      this.reapedUntil = guest.isActive ? guest.since : ALL_TIME;
+      this.reapedUntil = this.reapsAfter;
       await this.look(this.sources.all, ALL_TIME);
       await this.claimer.readBack();
       if (guest.isActive && !this.hasLoggedHoldingBack) await this.logHoldingBack();
@@ -153,16 +153,15 @@ export class Loop {
     );
   }
 
+  /** A guest leaves the leases that ended before its boot, as their recovery is overdue work too. */
+  private get reapsAfter(): number {
+    const { guest } = this.context;
+    return guest.isActive ? guest.since : ALL_TIME;
+  }
+
   private async reap(): Promise<void> {
     const now = this.context.clock.earliest();
-    const { guest } = this.context;
-    // The recovery of a run that was lost before a guest's boot is overdue work too.
-    const lockedSince = await reapExpired(
-      this.context,
-      this.leases,
-      now,
-      guest.isActive ? guest.since : ALL_TIME,
-    );
+    const lockedSince = await reapExpired(this.context, this.leases, now, this.reapsAfter);
     this.reapAgainAt =
       lockedSince === undefined ? Infinity : nextTry(lockedSince, this.context.clock.earliest());
     this.reapedUntil = now;

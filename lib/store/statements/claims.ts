@@ -93,7 +93,7 @@ export async function readExpired(
   after = -1,
 ): Promise<ClaimedTask[]> {
   const { rows } = await store.connection.query(sql`
-    SELECT ${WHOLE_TASK} ${leased(store, handlers)} 
+    SELECT ${WHOLE_TASK} ${leased(store, handlers)}
       AND t.lease_until > ${after} AND t.lease_until <= ${until}
     ORDER BY t.lease_until LIMIT ${limit}`);
   return rows.map(readTask) as ClaimedTask[];

@@ -122,6 +122,12 @@ export async function readChildNames(store: Store, parent: string): Promise<stri
   return rows.map((row) => row.name as string);
 }
 
+/** Locks those rows, inside a transaction, and gives them. */
+export async function lockChildren(store: Store, parent: string): Promise<Task[]> {
+  const { tasks } = await readTasks(store, await readChildNames(store, parent), 'wait');
+  return [...tasks.values()];
+}
+
 /** The next batch of one-offs that have failed for good, in the order of their names. */
 export async function readFailedNames(
   store: Store,
