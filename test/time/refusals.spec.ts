@@ -115,7 +115,7 @@ describe('a cron from another tool', () => {
           for (const instead of suggestions(cron)) checked += Number(!!parseCron(instead));
         }
       }),
-      { numRuns: 3000 },
+      { seed: 20300107, numRuns: 3000 },
     );
     expect(checked).toBeGreaterThan(20);
   });
