@@ -1,5 +1,5 @@
 import type { DataSource, EntityManager, QueryRunner } from 'typeorm';
-import type { Connection } from './connection/connection.js';
+import { type Connection, isBrokenLink } from './connection/connection.js';
 import { checkManager, joinTransaction } from './connection/joined-connection.js';
 import { limitSilence } from './connection/pooled-connection.js';
 import { poolSizeOf } from './connection/private-pool.js';
@@ -12,6 +12,13 @@ import { type Store, through } from './store.js';
 
 /** Opens a transaction, calls `work` in it, and commits if that resolves. */
 export type OpenTransaction = (work: (manager: EntityManager) => Promise<void>) => Promise<unknown>;
+
+/** A run's connection ended, and its transaction with it. `cause` is what the run failed with. */
+export class BrokenTransactionError extends Error {
+  constructor(cause: unknown) {
+    super("the connection of the run's transaction broke", { cause });
+  }
+}
 
 /** The transactions of `transactional` runs, on the app's own pool. */
 export class RunTransactions {
@@ -41,7 +48,8 @@ export class RunTransactions {
 
   /**
    * Runs `work` and then `settle` in one transaction, which commits only if both resolve. `work` gets
-   * a way to end the transaction at once, which does nothing on SQLite's shared connection.
+   * a way to end the transaction at once, which does nothing on SQLite's shared connection. Rejects
+   * with a `BrokenTransactionError` where the connection is at fault, and not `work`.
    */
   async run(
     work: (manager: EntityManager, giveUp: () => void) => Promise<void>,
@@ -70,8 +78,12 @@ export class RunTransactions {
           throw error;
         }
       });
-    await (isSqlite ? apartFromApp(this.dataSource, transact) : transact());
-    if (failure) throw failure.error;
+    try {
+      await (isSqlite ? apartFromApp(this.dataSource, transact) : transact());
+      if (failure) throw failure.error;
+    } catch (error) {
+      throw isBrokenLink(error) ? new BrokenTransactionError(error) : error;
+    }
   }
 
   private join(manager: EntityManager): Connection {

@@ -1,4 +1,4 @@
-import { isBrokenLink } from '../../store/connection/connection.js';
+import { BrokenTransactionError } from '../../store/run-transactions.js';
 import type { Store } from '../../store/store.js';
 import { show } from '../../task/errors.js';
 import { parsePayload, validatePayload } from '../../task/payload.js';
@@ -7,7 +7,7 @@ import { describeError, publicHandler } from '../../task/run-record.js';
 import type { Run } from '../../task/task.js';
 import { formatDuration } from '../../time/duration.js';
 import type { EngineContext } from '../context.js';
-import { asPartOf, markTransactionEnded, skipReasonOf } from '../current-run.js';
+import { asPartOf, checkBeforeCommit, markTransactionEnded, skipReasonOf } from '../current-run.js';
 import type { RunInterceptor, RunStartedEvent } from '../events.js';
 import { after } from '../timers.js';
 import type { Claim } from './claim.js';
@@ -24,6 +24,7 @@ export class Execution {
   isCommitted = false;
   private readonly run: HandlersRun;
   private isFinal = false;
+  private hasLostTransaction = false;
   private endTransaction?: () => void;
 
   constructor(
@@ -131,6 +132,11 @@ export class Execution {
         },
         (store) => this.settleWithin(store),
       )
+      .catch((error: unknown) => {
+        if (!(error instanceof BrokenTransactionError)) throw error;
+        this.hasLostTransaction = !this.claim.overran;
+        throw error.cause;
+      })
       .finally(() => markTransactionEnded(this.run));
     this.isCommitted = true;
   }
@@ -144,6 +150,7 @@ export class Execution {
         `the node no longer holds ${show(this.run.name)}, so its writes are rolled back`,
       );
     }
+    checkBeforeCommit(this.run);
     this.attempted = { outcome, conclusion };
   }
 
@@ -163,17 +170,13 @@ export class Execution {
 
   private failure(error: unknown, at: number): Ending {
     // The handler did not fail by its own fault, so `recover` decides and not `retry`.
-    const isLost = this.claim.abortedBy === 'lease' || this.hasLostTransaction(error);
+    const isLost = this.claim.abortedBy === 'lease' || this.hasLostTransaction;
     return {
       status: isLost ? 'lost' : 'failed',
       at,
       error: describeError(error),
       final: this.isFinal,
     };
-  }
-
-  private hasLostTransaction(error: unknown): boolean {
-    return this.claim.policy.transactional === true && !this.claim.overran && isBrokenLink(error);
   }
 }
 
