@@ -25,6 +25,14 @@ export function waitingFor(task: Task, find: TaskLookup): string[] {
   });
 }
 
+/** Whether one of the jobs still has to run for the last success of this task. */
+export function hasUnusedSuccess(task: Task, jobs: readonly Task[]): boolean {
+  const find: TaskLookup = (name) => (name === task.name ? task : undefined);
+  return jobs.some(
+    (job) => dependenciesOf(job).includes(task.name) && !waitingFor(job, find).includes(task.name),
+  );
+}
+
 /**
  * Makes a dependant due, or holds it back again. It follows from what its dependencies' settles
  * stored, so any node can do it at any time. Gives the same object if nothing changes.

@@ -50,6 +50,29 @@ describeEachDatabase('dependsOn', (database) => {
     expect(names(await recorded(node, {}, 2))).toEqual(['import', 'report']);
   });
 
+  it("keeps a one-off's success for more than 7 days, until the job has used it", async () => {
+    let now = Date.UTC(2030, 0, 7);
+    const node = await startNode(await database.create(), {
+      clock: () => now,
+      jobs: [job('month-end', NEVER), job('report', { dependsOn: ['import', 'month-end'] })],
+      handlers: [{ name: 'work', run: () => {} }],
+    });
+    const waitTenDays = async () => {
+      now += 10 * 86_400_000;
+      await node.refresh();
+    };
+    await node.tasks.scheduleMany([dueNow('import'), dueNow('other')]);
+    await runDueAt(node);
+    await waitTenDays();
+    expect(await node.inspector.getTask('other')).toBeNull();
+    await node.controls.runNow('month-end');
+    await runDueAt(node);
+    expect(names(await history(node))).toEqual(['month-end', 'report']);
+
+    await waitTenDays();
+    expect(await node.inspector.getTask('import')).toBeNull();
+  });
+
   it('runs again at once for a success that came during its own run', async () => {
     const hold = deferred();
     let calls = 0;

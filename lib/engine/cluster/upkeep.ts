@@ -11,10 +11,17 @@ import {
 } from '../../store/statements/upkeep.js';
 import type { Change } from '../../store/store.js';
 import { canRun, type ClusterNode, hasWork } from '../../task/cluster-node.js';
+import { dependenciesOf, hasUnusedSuccess } from '../../task/dependencies.js';
 import { show } from '../../task/errors.js';
 import { isStarted, isStoppedByAll } from '../../task/holders.js';
 import { publicHandler, recordOfRun } from '../../task/run-record.js';
-import { expiryOfOrphan, NEVER_EXPIRES, publicName, type Task } from '../../task/task.js';
+import {
+  expiryOfOrphan,
+  KEPT_FOR_MS,
+  NEVER_EXPIRES,
+  publicName,
+  type Task,
+} from '../../task/task.js';
 import { awaitsWorker } from '../../task/turn-off.js';
 import type { EngineContext } from '../context.js';
 import { type Conclusion, keptOf, publish } from '../running/conclusion.js';
@@ -151,7 +158,13 @@ export class Upkeep {
   /** Removes a batch, and tells whether there may be more. */
   private async removeOutdated(live: readonly ClusterNode[], now: number): Promise<boolean> {
     const outdated = await readOutdated(this.context.store);
-    const changes = outdated.map((before) => ({ before, after: afterExpiry(before, live, now) }));
+    const dependants = [...this.refresher.tasks.values()].filter(
+      (task) => dependenciesOf(task).length > 0,
+    );
+    const changes = outdated.map((before) => ({
+      before,
+      after: afterExpiry(before, live, dependants, now),
+    }));
     return (await this.write(changes)).length > 0 && outdated.length === UPKEEP_BATCH;
   }
 
@@ -163,9 +176,17 @@ export class Upkeep {
 }
 
 /** Nodes that know only format 1 give 7 days to every row, so an expiry is checked before it is obeyed. */
-function afterExpiry(task: Task, live: readonly ClusterNode[], now: number): Task | null {
-  if (task.ended === 'done')
-    return task.notes?.remembered ? { ...task, expiresAt: NEVER_EXPIRES } : null;
+function afterExpiry(
+  task: Task,
+  live: readonly ClusterNode[],
+  dependants: readonly Task[],
+  now: number,
+): Task | null {
+  if (task.ended === 'done') {
+    if (task.notes?.remembered) return { ...task, expiresAt: NEVER_EXPIRES };
+    // The row is the only trace of the success, and a dependant may wait weeks for its other dependencies.
+    return hasUnusedSuccess(task, dependants) ? { ...task, expiresAt: now + KEPT_FOR_MS } : null;
+  }
   if (live.some((node) => hasWork(node, task))) return { ...task, expiresAt: null };
   const expiresAt = expiryOfOrphan(task, 0);
   return expiresAt > now ? { ...task, expiresAt } : null;
