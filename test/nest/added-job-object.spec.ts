@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { Cron, Interval, SchedulerRegistry } from '@nestjs/schedule';
 import { CronJob, CronTime } from 'cron';
+import { Cron as Croner } from 'croner';
 import {
   currentRun,
   DistributedScheduleModule,
@@ -20,6 +21,18 @@ function cronJob(options = {}) {
   const job = CronJob.from({ cronTime: HOURLY, onTick: () => {}, ...options });
   onCleanup(() => clearTimeout(job['_timeout']));
   return job;
+}
+
+/** The fields of a started job of cron 2.4, for 1 February in Seoul: it counts months from 0. */
+function cron2Job() {
+  return {
+    _callbacks: [() => {}],
+    cronTime: { source: '0 0 9 1 1 *', zone: 'Asia/Seoul' },
+    running: true,
+    stop() {
+      this.running = false;
+    },
+  };
 }
 
 describeEachDatabase("the app's own CronJob in the registry", (database) => {
@@ -271,6 +284,32 @@ describeEachDatabase("the app's own CronJob in the registry", (database) => {
       expect(() => registry.addCronJob(name, job)).toThrow(message);
       expect([registry.doesExist('cron', name), job.isActive]).toEqual([false, false]);
     }
+  });
+
+  it('is refused, and stopped, if it is of cron 2 or another package, unless it is excluded', async () => {
+    const { registry } = await start([], { exclude: (name) => name === 'local' });
+    const [old, local, foreign] = [cron2Job(), cron2Job(), new Croner(HOURLY, () => {})];
+    onCleanup(() => foreign.stop());
+    for (const job of [old, foreign]) {
+      expect(() => registry.addCronJob('bill', job)).toThrow(/"bill".*cron 3 or 4.*exclude/);
+    }
+    registry.addCronJob('local', local);
+    expect([old.running, foreign.isRunning(), local.running]).toEqual([false, false, true]);
+    expect([...registry.getCronJobs().keys()]).toEqual(['local']);
+  });
+
+  it('stops the boot if a constructor adds one of cron 2, unless it is excluded', async () => {
+    let job;
+    @Injectable()
+    class Adder {
+      constructor(registry: SchedulerRegistry) {
+        registry.addCronJob('bill', (job = cron2Job()));
+      }
+    }
+    await expect(simulate({ providers: [Adder] })).rejects.toThrow(/"bill".*cron 3 or 4/);
+    expect(job.running).toBe(false);
+    await start([Adder], { exclude: (name) => name === 'bill' });
+    expect(job.running).toBe(true);
   });
 
   it('stops the boot if it takes the name of a @Cron before that is listed', async () => {

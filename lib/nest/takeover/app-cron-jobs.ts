@@ -1,8 +1,7 @@
 import type { AddedJobHandle, AddedJobRegistration } from '../../engine/catalog/added-job.js';
 import type { JobHandle } from '../../engine/catalog/job.js';
 import type { TaskFunction } from '../../engine/work.js';
-import { show } from '../../task/errors.js';
-import { logger } from '../logger.js';
+import { InvalidTaskError, show } from '../../task/errors.js';
 import type { SchedulerSetup } from '../scheduler-setup.js';
 import { AppCronJob, type AppJobHost } from './app-cron-job.js';
 import { isKnownCronJob } from './cron-internals.js';
@@ -25,6 +24,8 @@ export class AppCronJobs {
   private readonly inUse = new WeakSet<object>();
   /** The jobs that constructors added before the module's options were known. */
   private readonly early = new Set<AppCronJob>();
+  /** The entries of that time which are no `CronJob` that we know. `exclude` may yet allow them. */
+  private readonly earlyUnknown = new Map<string, unknown>();
   private readonly host: AppJobHost;
   private setup?: SchedulerSetup;
 
@@ -43,6 +44,9 @@ export class AppCronJobs {
 
   /** Places the jobs that were added before `connect`. */
   placeEarly(): void {
+    for (const [name, entry] of this.earlyUnknown) {
+      if (!this.isExcluded(name)) refuseUnknown(name, entry);
+    }
     for (const job of this.early) {
       if (this.isExcluded(job.name)) {
         this.forget(job);
@@ -60,7 +64,8 @@ export class AppCronJobs {
     if (declared) return declared.replaceWork(undefined);
     if (this.isExcluded(name)) return;
     if (!isKnownCronJob(entry)) {
-      logger.warn(`Task ${show(name)} is no CronJob of cron 3 or 4, so it stays on every node`);
+      if (this.setup) refuseUnknown(name, entry);
+      this.earlyUnknown.set(name, entry);
       return;
     }
     if (this.inUse.has(entry)) return;
@@ -73,6 +78,7 @@ export class AppCronJobs {
 
   /** Lets go of an entry. */
   delete(name: string): void {
+    this.earlyUnknown.delete(name);
     const job = this.jobs.get(name);
     if (job === undefined) return;
     this.forget(job);
@@ -93,6 +99,15 @@ export class AppCronJobs {
     this.early.delete(job);
     this.inUse.delete(job.job);
   }
+}
+
+/** The entry is stopped first, or its own timer would run it on every node of an app that catches the error. */
+function refuseUnknown(name: string, entry: unknown): never {
+  (entry as { stop?: () => unknown } | undefined)?.stop?.();
+  throw new InvalidTaskError(
+    `Task ${show(name)} is no CronJob of cron 3 or 4, so it would run on every node. Make it with ` +
+      "one of those versions, or name it in the module's exclude if every node is to run it",
+  );
 }
 
 /** Apps change the time of a `@Cron` by deleting it and adding a job of its name. It stays the one job. */

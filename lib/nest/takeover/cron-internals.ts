@@ -18,12 +18,17 @@ export type OpenCronJob = Pick<CronJob, keyof CronJob> & Internals;
 
 const DEFAULT_THRESHOLD_MS = 250;
 
-/** Whether an entry of the registry is a `CronJob` that we can run without its timer. */
+/**
+ * Whether an entry of the registry is a `CronJob` that we can run without its timer. A started job of
+ * cron 2 has the same private fields, but keeps its zone elsewhere and counts months from 0.
+ */
 export function isKnownCronJob(entry: unknown): entry is OpenCronJob {
   const job = Object(entry) as Partial<OpenCronJob>;
   return (
     Array.isArray(job._callbacks) &&
     job.cronTime?.source !== undefined &&
+    typeof job.cronTime.realDate === 'boolean' &&
+    'lastExecution' in job &&
     typeof (job._isActive ?? job.running) === 'boolean'
   );
 }
