@@ -8,6 +8,7 @@ import {
 } from '@nestjs/common';
 import { HttpAdapterHost, ModuleRef, ModulesContainer } from '@nestjs/core';
 import { type SchedulerAlertHandler, watchAlerts } from '../monitoring/alerts.js';
+import { AppCheck } from './discovery/app-check.js';
 import { JobExplorer } from './discovery/job.explorer.js';
 import { LocalJobs } from './local/local-jobs.js';
 import { ProviderFinder } from './provider-finder.js';
@@ -36,6 +37,7 @@ export class SchedulerLifecycleModule
     private readonly finder: ProviderFinder,
     private readonly setup: SchedulerSetup,
     private readonly explorer: JobExplorer,
+    private readonly appCheck: AppCheck,
     private readonly localJobs: LocalJobs,
     private readonly takeover: StockTakeover,
     private readonly shutdown: SchedulerShutdown,
@@ -64,6 +66,8 @@ export class SchedulerLifecycleModule
 
   onApplicationBootstrap(): Promise<void> {
     return this.closingOnError(async () => {
+      // The app's own bootstrap hooks may have added jobs.
+      await this.appCheck.run();
       this.shutdown.watchSignals();
       await this.setup.engine.start();
       if (this.shutdown.hasBegun) return;

@@ -87,6 +87,22 @@ describeEachDatabase('two apps on one database', (kind) => {
     await boots(app('shop'), 'everyTwoSeconds');
   });
 
+  it('refuses a job that the boot gives to addCronJob, unless it has the same callback', async () => {
+    await boots(app('shop'), 'addedCleanup');
+    const before = await schedules();
+    await isRefused(app('billing'), 'addedReport');
+    await isRefused(app('billing'), 'yearly');
+    expect(await schedules()).toEqual(before);
+    await boots(app('worker'), 'addedCleanup');
+  });
+
+  it('stops a boot whose check the database fails', async () => {
+    await boots(app('shop'), 'everyTwoSeconds');
+    await sql.query('ALTER TABLE scheduler_app RENAME COLUMN details TO other');
+    const second = await expecting('crashed', start(app('billing'), 'yearly'));
+    expect(second.output).toContain("Cannot check that no other app uses this one's names");
+  });
+
   it('tells methods apart that a decorator has wrapped alike', async () => {
     await boots(app('shop'), 'lockedCleanup');
     await isRefused(app('billing'), 'lockedReport');

@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from 'node:util';
 import type { App, WorkCode } from '../../task/app-record.js';
 import { messageOf, SchedulerDatabaseError } from '../../task/errors.js';
 import { marksBy } from '../decorators/marks.js';
-import { logger } from '../logger.js';
 import type { SchedulerSetup } from '../scheduler-setup.js';
 import type { StockTakeover } from '../takeover/stock-takeover.js';
 import { hashOfFunction } from './code-hash.js';
@@ -17,10 +16,14 @@ interface FoundWork {
   readonly hash: string | undefined;
 }
 
+// An app may add a job for each of its users, and every boot reads and writes the app's whole record.
+const ADDED_JOBS_COMPARED = 1000;
+
 /** Stops the boot where another app on the same tables uses the name of a job or handler for other code. */
 export class AppCheck {
   /** Not set where nothing is checked. */
   private readonly app?: App;
+  private configured: readonly JobDefinition[] = [];
   private registered: readonly WorkCode[] = [];
 
   private constructor(
@@ -43,7 +46,7 @@ export class AppCheck {
   ): Promise<AppCheck> {
     const check = new AppCheck(setup, methods, takeover);
     try {
-      await check.run([]);
+      await check.run();
       return check;
     } catch (error) {
       // Nest calls no shutdown hook after a failed boot.
@@ -53,15 +56,22 @@ export class AppCheck {
     }
   }
 
-  /** Checks the marked methods and the configurers' jobs, unless they have all passed already. */
-  async run(configured: readonly JobDefinition[]): Promise<void> {
+  /** Checks the marked methods, the configurers' jobs and the added ones, unless they have all passed already. */
+  async run(configured = this.configured): Promise<void> {
     if (this.app === undefined) return;
+    this.configured = configured;
+    const added = this.takeover.appJobs.list().slice(0, ADDED_JOBS_COMPARED);
     const found: FoundWork[] = [
       ...this.methods.markedMethods().flatMap((method) => this.workOf(method)),
       ...configured.map(({ name, run }): FoundWork => ({
         kind: 'job',
         name,
         hash: hashOfFunction(run),
+      })),
+      ...added.map(({ name, onTick }): FoundWork => ({
+        kind: 'job',
+        name,
+        hash: hashOfFunction(onTick),
       })),
     ];
     const work = found.filter((it) => this.isComparable(it));
@@ -71,8 +81,9 @@ export class AppCheck {
       this.registered = work;
     } catch (error) {
       if (!(error instanceof SchedulerDatabaseError)) throw error;
-      // A node starts during an outage, and this check is no reason to change that.
-      logger.warn(`Could not check that no other app uses this one's names: ${messageOf(error)}`);
+      // A node that went on unchecked could take another app's tasks for as long as it lives.
+      const message = `Cannot check that no other app uses this one's names: ${messageOf(error)}`;
+      throw new SchedulerDatabaseError(message, { cause: error });
     }
   }
 

@@ -85,6 +85,13 @@ export class AppCronJobs {
     job.release();
   }
 
+  /** The jobs that are tasks of their own, in the order in which they were added. */
+  list(): { name: string; onTick: unknown }[] {
+    return [...this.jobs.values()]
+      .filter(({ name }) => !this.declared.has(name))
+      .map(({ name, job }) => ({ name, onTick: job._callbacks[0] }));
+  }
+
   private isExcluded(name: string): boolean {
     return Boolean(this.setup?.options.exclude?.(name));
   }
