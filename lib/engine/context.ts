@@ -3,6 +3,7 @@ import type { Store } from '../store/store.js';
 import type { Task } from '../task/task.js';
 import type { Catalog } from './catalog/catalog.js';
 import type { DatabaseClock } from './clock.js';
+import type { EventLoopWatch } from './event-loop.js';
 import type { Guest } from './guest.js';
 import type { OutageWatch } from './outage.js';
 import type { Reporter } from './reporter.js';
@@ -19,6 +20,7 @@ export interface EngineContext {
   readonly clock: DatabaseClock;
   readonly reporter: Reporter;
   readonly outage: OutageWatch;
+  readonly eventLoop: EventLoopWatch;
   readonly catalog: Catalog;
   readonly guest: Guest;
   /** Whether the app is still booting. */

@@ -13,6 +13,7 @@ import { DatabaseClock } from './clock.js';
 import { Cluster } from './cluster/cluster.js';
 import { registerApp } from './cluster/register-app.js';
 import type { EngineContext } from './context.js';
+import { EventLoopWatch } from './event-loop.js';
 import type { RunInterceptor, SchedulerEvents } from './events.js';
 import { Guest } from './guest.js';
 import { Inspector } from './inspection/inspector.js';
@@ -57,7 +58,8 @@ export class Engine {
   ) {
     const id = newToken();
     const reporter = new Reporter(host.logger);
-    const outage = new OutageWatch(reporter, () => {
+    const eventLoop = new EventLoopWatch(settings.lease);
+    const outage = new OutageWatch(reporter, eventLoop, () => {
       this.cluster.reappear();
       this.worker?.reconnect();
     });
@@ -83,6 +85,7 @@ export class Engine {
       clock,
       reporter,
       outage,
+      eventLoop,
       catalog,
       guest,
       isBooting: () => this.worker === undefined,
@@ -153,6 +156,7 @@ export class Engine {
     await this.cluster.start();
     if (this.draining) return;
     this.worker = new Worker(this.context, () => this.interceptors);
+    if (!this.isManual) this.worker.watchEventLoop();
     if (this.settings.runTasks && !this.isManual) this.worker.startLoop();
     this.context.guest.start();
   }

@@ -1,4 +1,5 @@
 import { type Connection, isOutage } from '../store/connection/connection.js';
+import type { EventLoopWatch } from './event-loop.js';
 import type { Reporter } from './reporter.js';
 
 // One kind of statement may keep failing while the others succeed.
@@ -12,6 +13,7 @@ export class OutageWatch {
 
   constructor(
     private readonly reporter: Reporter,
+    private readonly eventLoop: EventLoopWatch,
     private readonly onRecovery: () => void,
   ) {}
 
@@ -23,9 +25,19 @@ export class OutageWatch {
   /** The same connection, with its successes and failures taken note of. */
   watch(connection: Connection): Connection {
     return {
-      query: (statement) => connection.query(statement).then(this.answered, this.failed),
-      transaction: (work) => connection.transaction(work).then(this.answered, this.failed),
+      query: (statement) => this.follow(connection.query(statement)),
+      transaction: (work) => this.follow(connection.transaction(work)),
     };
+  }
+
+  private follow<T>(reply: Promise<T>): Promise<T> {
+    const sentAt = performance.now();
+    const { blockedMs } = this.eventLoop;
+    return reply.then(this.answered, (error: unknown) => {
+      // A statement whose time went by in a blocked event loop says nothing about the database.
+      if (this.eventLoop.blockedMs - blockedMs > (performance.now() - sentAt) / 2) throw error;
+      return this.failed(error);
+    });
   }
 
   private readonly answered = <T>(result: T): T => {

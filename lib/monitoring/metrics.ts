@@ -39,7 +39,8 @@ export function measureRuns({ events }: Engine, meter: Meter): () => void {
       const task = taskLabel(event);
       const { status, ticks, durationMs } = event.run;
       if (status === 'skipped' || status === 'missed') {
-        dropped.add(ticks, { task, reason: status });
+        // A run that a shutdown interrupted goes on, so its tick is not dropped.
+        if (event.retryAt === null) dropped.add(ticks, { task, reason: status });
         return;
       }
       const labels = { task, status: status === 'succeeded' ? 'success' : 'error' };

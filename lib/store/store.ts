@@ -33,6 +33,8 @@ export interface Lane {
   readonly notHeldBy?: readonly string[];
   /** Only what fell due, was made or was asked for at this time or later. */
   readonly since?: number;
+  /** Of recoveries, only those whose tick has been lost at most this often. */
+  readonly maxLosses?: number;
 }
 
 /** The earliest due rows of a lane. */

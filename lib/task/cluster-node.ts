@@ -37,6 +37,8 @@ export interface ClusterNode {
   readonly pools: Readonly<Record<string, number>>;
   readonly jobs: readonly JobDeclaration[];
   readonly handlers: readonly string[];
+  /** The pool of each handler that has one, and under `''` that of functions. Format 1 leaves it out. */
+  readonly workPools?: Readonly<Record<string, string>>;
 }
 
 /** How the node's code declares a job, if it does. */

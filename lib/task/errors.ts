@@ -3,6 +3,7 @@ import { show } from '../time/show.js';
 export { show };
 
 const NAMES_SHOWN = 10;
+const AGGREGATE_DEPTH = 2;
 
 /** The first few of some names, for a log. */
 export function showSome(names: readonly string[]): string {
@@ -25,12 +26,17 @@ export class SchedulerDatabaseError extends Error {
 }
 
 /** The message of anything that was thrown. */
-export function messageOf(error: unknown): string {
+export function messageOf(error: unknown, depth = 0): string {
   if (typeof error === 'string') return error;
-  const { message, code } = (error ?? {}) as { message?: unknown; code?: unknown };
-  // A refused connection to a host with several addresses has a code and an empty message.
-  if (message === '' && typeof code === 'string') return code;
-  return typeof message === 'string' ? message : show(error);
+  const { name, message, code, errors } = (error ?? {}) as Record<string, unknown>;
+  if (typeof message !== 'string') return show(error);
+  const own = message === '' && typeof code === 'string' ? code : message;
+  // An `AggregateError`, as of a refused connection to several addresses, says little itself.
+  const isAggregate = Array.isArray(errors) && (name === 'AggregateError' || message === '');
+  if (!isAggregate || depth === AGGREGATE_DEPTH) return own;
+  const parts = errors.slice(0, NAMES_SHOWN).map((inner) => messageOf(inner, depth + 1));
+  if (errors.length > parts.length) parts.push(`and ${errors.length - parts.length} more`);
+  return [own, parts.filter(Boolean).join('; ')].filter(Boolean).join(': ');
 }
 
 /** Runs a check, and puts its subject in front of what it throws. */

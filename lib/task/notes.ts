@@ -1,5 +1,18 @@
+/**
+ * What a node has noted of its run, for whoever reads the row while it lasts or finds it lost. Each
+ * holds the run's fence, so one that was left behind says nothing about a later run.
+ */
+export interface RunNotes {
+  /** The run is the only recovery on its node, so its loss may end the recovery. */
+  readonly soleRecovery?: number;
+  /** Its node is shutting down, so its loss is not held against the task. */
+  readonly shuttingDown?: number;
+  /** Its handler goes on past its `timeout`. */
+  readonly timedOut?: number;
+}
+
 /** Facts that few tasks have, and that no statement looks at. They share one column. */
-export interface TaskNotes {
+export interface TaskNotes extends RunNotes {
   /** The one-off is remembered after its run until it is cancelled. */
   readonly remembered?: true;
   /** The `scheduleKey` of a job's schedule that `setTime` or a trigger gave it, which any node may follow. */

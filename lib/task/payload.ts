@@ -41,12 +41,16 @@ export function parsePayload(json: string | null): unknown {
   return json === null ? undefined : JSON.parse(json);
 }
 
+/** A schema has refused a payload. What a schema throws is another matter, and may pass. */
+export class PayloadRefusal extends Error {}
+
 /** A payload as its schema gives it back. */
 export async function validatePayload(payload: unknown, schema: PayloadSchema): Promise<unknown> {
   const result = await schema['~standard'].validate(payload);
   if (result.issues === undefined) return result.value;
   // The value stays out of the message: an app may hide payloads from those who read errors.
-  throw new Error(`the payload does not pass its schema: ${result.issues.map(explain).join('; ')}`);
+  const issues = result.issues.map(explain).join('; ');
+  throw new PayloadRefusal(`the payload does not pass its schema: ${issues}`);
 }
 
 function explain({ path = [], message }: SchemaIssue): string {

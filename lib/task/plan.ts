@@ -20,7 +20,8 @@ export const PUT_BACK: Plan = { run: null, dueAt: Infinity, missed: [] };
 /** The most overdue ticks that `fire-all` runs. */
 export const FIRE_ALL_LIMIT = 1000;
 
-const MISFIRE_THRESHOLD_MS = 60_000;
+/** The default of `misfireThreshold`. */
+export const MISFIRE_THRESHOLD_MS = 60_000;
 
 /** For a claim of which it is not known how long it waited: it is taken to have run. */
 export const NEVER_MISFIRES = -Infinity;
@@ -44,9 +45,9 @@ export function planClaim(task: ClaimedTask, policy: Policy, waitingSince = Infi
   }
   const dueAt = tickAt === null ? Infinity : dueTimeOfTick(task.name, tickAt, policy);
   if (repeat && (repeat.recovery || isOneOff || dueAt > claimedAt) && repeat.at <= claimedAt) {
-    const { scheduledAt, attempt, losses, requested } = repeat;
+    const { scheduledAt, attempt, losses, requested, postponements } = repeat;
     return {
-      run: { cause: 'repeat', scheduledAt, attempt, losses, requested },
+      run: { cause: 'repeat', scheduledAt, attempt, losses, requested, postponements },
       dueAt: repeat.at,
       missed: [],
     };

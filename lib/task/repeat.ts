@@ -1,6 +1,7 @@
 import type { Policy } from './policy.js';
 import type { RunError } from './run-record.js';
-import type { Attempt, Repeat, RunOutcome } from './task.js';
+import type { Attempt, ClaimedTask, Repeat, Run, RunOutcome, Task } from './task.js';
+import { dueTimeOfTick } from './timing.js';
 
 /** How a run ended. */
 export interface Ending {
@@ -9,29 +10,83 @@ export interface Ending {
   readonly error: RunError | null;
   /** A failure that another attempt would not mend: such as an invalid payload. */
   readonly final?: boolean;
+  /** The retries of a task that has none of its own, for a failure before its handler was called. */
+  readonly retry?: Policy['retry'];
+  /**
+   * Set on a `skipped` run whose attempt does not count, and is made again. `interrupted`: a shutdown
+   * stopped it, and it goes on at once. `postponed`: it could not begin, and comes back with backoff.
+   */
+  readonly again?: 'interrupted' | 'postponed';
 }
 
 /** A task that has been lost this often at one tick may be what kills its nodes. */
-const MAX_LOSSES = 3;
+export const MAX_LOSSES = 3;
+
+const FIRST_POSTPONEMENT_MS = 100;
+const LONGEST_POSTPONEMENT_MS = 30_000;
+
+/** Whether a run of the task is repeated when its node dies or shuts down. */
+export function isRecoverable({ schedule }: Task, policy: Policy): boolean {
+  return policy.transactional || (policy.recover ?? schedule.type === 'once');
+}
+
+/** Whether a run repeats one that was lost. */
+export function isRecovery({ repeat }: Task, run: Run): boolean {
+  return run.cause === 'repeat' && run.losses > 0 && repeat?.recovery === true;
+}
+
+/** How a run ends that its node's shutdown has stopped. */
+export function endingByShutdown(task: ClaimedTask, policy: Policy, at: number): Ending {
+  const message = 'its node shut down before the run had finished';
+  return isRecoverable(task, policy)
+    ? { status: 'skipped', at, error: { name: 'Interrupted', message }, again: 'interrupted' }
+    : { status: 'lost', at, error: { name: 'Lost', message } };
+}
+
+/** An attempt that does not count, to be made again at `at`, before the task's next tick. */
+export function sameAttemptAt(run: Attempt, at: number): Repeat {
+  const { scheduledAt, attempt, requested, losses } = run;
+  return { scheduledAt, attempt, requested, at, losses, recovery: true };
+}
 
 /** The retry or recovery that follows an attempt, if there is one. */
 export function repeatAfter(
-  { scheduledAt, attempt, losses, requested }: Attempt,
+  task: ClaimedTask,
+  run: Attempt,
   ending: Ending,
   policy: Policy,
-  isOneOff: boolean,
 ): Repeat | null {
   if (ending.final || ending.status === 'succeeded') return null;
+  if (ending.again === 'interrupted') return sameAttemptAt(run, ending.at);
+  if (ending.again === 'postponed') return postpone(task, run, ending.at);
+  const { scheduledAt, attempt, losses, requested } = run;
   const next = { scheduledAt, attempt: attempt + 1, requested };
   if (ending.status === 'lost') {
-    const recovers = policy.transactional || (policy.recover ?? isOneOff);
-    if (!recovers || losses + 1 >= MAX_LOSSES) return null;
+    if (!isRecoverable(task, policy)) return null;
+    if (losses + 1 >= MAX_LOSSES && wasSoleRecovery(task)) return null;
     return { ...next, at: ending.at, losses: losses + 1, recovery: true };
   }
-  const { retry } = policy;
+  const retry = policy.retry ?? ending.retry;
   const failures = attempt - losses;
   if (ending.status !== 'failed' || retry === undefined || failures >= retry.attempts) return null;
   const wait =
     retry.delay && Math.min(retry.delay * retry.factor ** (failures - 1), retry.maxDelay);
   return { ...next, at: ending.at + Math.round(wait), losses, recovery: false };
+}
+
+/** A run that ignores its timeout gives up its place as the only recovery, with its slot. */
+function wasSoleRecovery({ notes, fence }: ClaimedTask): boolean {
+  return notes?.soleRecovery === fence && notes.timedOut !== fence;
+}
+
+/** Half of each wait is jitter, or tasks that wait for one lock would all come back at once. */
+function postpone(task: ClaimedTask, run: Attempt, now: number): Repeat {
+  const { postponements = 0 } = run;
+  const half = Math.min(FIRST_POSTPONEMENT_MS * 2 ** postponements, LONGEST_POSTPONEMENT_MS) / 2;
+  return {
+    ...sameAttemptAt(run, dueTimeOfTick(task.name, now + half, { jitter: half })),
+    // A one-off has no next tick to go before, and `runNow` should not have to wait for it.
+    recovery: task.schedule.type !== 'once',
+    postponements: postponements + 1,
+  };
 }

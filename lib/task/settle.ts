@@ -1,3 +1,4 @@
+import type { RunNotes } from './notes.js';
 import type { Plan } from './plan.js';
 import type { Policy } from './policy.js';
 import { type Ending, repeatAfter } from './repeat.js';
@@ -11,6 +12,7 @@ import {
   type Run,
   type Task,
   type TickSpan,
+  withNotes,
 } from './task.js';
 import { rangesAfter, rangesUpTo, scheduledTickAfter, spansOf, ticksUpTo } from './ticks.js';
 import { cadenceOf, dueTimeOf, dueTimeOfTick, effectiveSchedule } from './timing.js';
@@ -26,25 +28,37 @@ export interface Settlement {
 type Draft = { -readonly [Key in keyof Task]: Task[Key] };
 
 const LAST_ERROR_LENGTH = 500;
+const NO_RUN_NOTES: Record<keyof RunNotes, undefined> = {
+  soleRecovery: undefined,
+  shuttingDown: undefined,
+  timedOut: undefined,
+};
 
 /**
  * What follows a claim. `task` is the row as it is now, so a change made meanwhile is kept. There is
  * no `ending` where nothing ran under the claim: it had nothing to run, or handed its run to a child.
  */
 export function settle(task: ClaimedTask, plan: Plan, policy: Policy, ending?: Ending): Settlement {
+  // An operator's abort ends the attempt, whatever else has stopped it.
+  if (ending?.again && task.abortRequested) {
+    return settle(task, plan, policy, { ...ending, status: 'failed', again: undefined });
+  }
   const { run, missed } = plan;
+  const isOneOff = task.schedule.type === 'once';
+  // A one-off's retry is for its own run, and not for a tick that it owed.
+  const mayRepeat =
+    task.superseded?.repeatable !== false &&
+    !task.abortRequested &&
+    !(isOneOff && task.owed.length > 0);
+  const repeat = run && ending && mayRepeat ? repeatAfter(task, run, ending, policy) : null;
   const records = missed.map((span) => recordOfTicks(task, 'missed', span, task.claimedAt));
-  if (run && ending) records.push(recordOfRun(task, run, ending));
+  const isPostponed = repeat !== null && ending?.again === 'postponed';
+  if (run && ending && !isPostponed) records.push(recordOfRun(task, run, ending));
   if (task.ended === 'cancelled') return { after: null, records };
 
   const after = released(task);
   if (ending) Object.assign(after, outcomeFields(task, task, ending));
   if (run?.cause === 'request') after.requestedAt = null;
-  const isOneOff = task.schedule.type === 'once';
-  const repeat =
-    run && ending && task.superseded?.repeatable !== false && !task.abortRequested
-      ? repeatAfter(run, ending, policy, isOneOff)
-      : null;
 
   if (task.superseded?.ticks) records.push(...returnUncovered(after, task, plan, ending));
   if (run === null && missed.length === 0) {
@@ -57,7 +71,6 @@ export function settle(task: ClaimedTask, plan: Plan, policy: Policy, ending?: E
     }
     // A run that was asked for is no attempt at the tick whose retry waits.
     const waiting = run?.cause === 'request' && !repeat?.recovery ? task.repeat : null;
-    // A one-off's retry is for its own run, and not for a tick that it owed.
     after.repeat = isOneOff ? null : unlessOvertaken(waiting ?? repeat, after);
   } else if (task.superseded || repeat || !ending) {
     after.repeat = repeat;
@@ -93,6 +106,7 @@ function released(task: Task): Draft {
   const draft: Draft = { ...task };
   draft.claim = draft.claimedBy = draft.claimedAt = draft.leaseUntil = draft.superseded = null;
   draft.abortRequested = false;
+  if (task.notes) draft.notes = withNotes(task, NO_RUN_NOTES).notes;
   return draft;
 }
 

@@ -40,6 +40,8 @@ export interface Attempt {
   readonly losses: number;
   /** Set where `runNow` asked for the first attempt, so that it is for no tick of the schedule. */
   readonly requested?: true;
+  /** How often this attempt could not begin, which sets its backoff. */
+  readonly postponements?: number;
 }
 
 /** The attempt that a claim makes, and what on the row called for it. */

@@ -95,6 +95,11 @@ export function tickAfter(cadence: Cadence, tick: number, time: number): number 
   return tick + (Math.floor((time - tick) / cadence.every) + 1) * cadence.every;
 }
 
+/** Whether the handler of the run in progress goes on past its `timeout`. */
+export function ignoresTimeout(task: Task): boolean {
+  return isClaimed(task) && task.notes?.timedOut === task.fence;
+}
+
 /** Whether the run in progress has blocked three ticks, or lasted an hour. */
 export function isHung(task: Task, now: number): boolean {
   if (!isClaimed(task)) return false;

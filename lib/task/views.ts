@@ -103,7 +103,8 @@ export interface TaskFilter extends PageRequest {
 
 /**
  * How a run stands. `lost`: its node died or lost its lease. `skipped`: the tick fell inside the
- * previous run or a pause, `'-'` dropped it, or its `@SchedulerLock` was held. `missed`: no node took the tick in time.
+ * previous run or a pause, `'-'` dropped it, or its `@SchedulerLock` was held; or a shutdown interrupted
+ * the run, which is then made again. `missed`: no node took the tick in time.
  */
 export type RunStatus = 'running' | RunOutcome | 'skipped' | 'missed';
 
@@ -178,7 +179,8 @@ export interface TaskProblem {
   /** The task's kind, or null for a row in the schedule table that matches no task. */
   kind: TaskKind | null;
   /** What is wrong. */
-  problem: 'overdue' | 'orphaned' | 'hung' | 'failing' | 'invalid-schedule' | 'disagreement';
+  problem:
+    'overdue' | 'orphaned' | 'hung' | 'saturated' | 'failing' | 'invalid-schedule' | 'disagreement';
   /** The same in a sentence, with the cause. */
   message: string;
 }

@@ -58,7 +58,8 @@ function definition(schedule, policy) {
 
 function claim(task, at) {
   const lease = { claim: 'token', claimedBy: 'node', claimedAt: at, leaseUntil: at + 30_000 };
-  return { ...task, ...lease, dueAt: null, fence: task.fence + 1 };
+  const fence = task.fence + 1;
+  return { ...task, ...lease, dueAt: null, fence, notes: { soleRecovery: fence } };
 }
 
 /** Takes a row through claims, and gives each with what it planned and left. */

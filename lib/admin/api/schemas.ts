@@ -146,6 +146,7 @@ export const schemas = {
             'overdue',
             'orphaned',
             'hung',
+            'saturated',
             'failing',
             'invalid-schedule',
             'disagreement',

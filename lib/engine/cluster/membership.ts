@@ -79,6 +79,11 @@ export class Membership {
       pools: settings.pools,
       jobs: [...catalog.jobs.values()].map((job) => job.describe()),
       handlers: [...catalog.handlers.keys()],
+      workPools: Object.fromEntries(
+        [{ name: '', policy: settings.defaults }, ...catalog.handlers.values()].flatMap(
+          ({ name, policy }) => (policy.pool === undefined ? [] : [[name, policy.pool]]),
+        ),
+      ),
     };
   }
 

@@ -7,11 +7,12 @@ import { canRun, type ClusterNode, hasStarted, hasWork } from '../../task/cluste
 import { show, showSome } from '../../task/errors.js';
 import { type Schedule, scheduleKey } from '../../task/schedule.js';
 import { isClaimed, publicName, type Task } from '../../task/task.js';
-import { isHung } from '../../task/timing.js';
+import { ignoresTimeout, isHung } from '../../task/timing.js';
 import type { SchedulerHealth, TaskProblem } from '../../task/views.js';
 import { awaitsWorker } from '../../task/turn-off.js';
 import { type Declarer, lastingDisagreement } from '../../task/who-runs.js';
 import { formatDuration } from '../../time/duration.js';
+import { findFullSlots, type FullSlots } from './full-slots.js';
 import { briefOf, orElse } from './schedule-info.js';
 import { stateOf } from './task-state.js';
 
@@ -34,10 +35,12 @@ export async function findProblems(
   const suspects = await readSuspects(store, queues, now - overdueAfter, MAX_PROBLEMS + 1);
   const unmatched = await readUnmatchedRows(store, MAX_PROBLEMS + 1);
 
-  const ofTasks = (tasks: Task[]): TaskProblem[] =>
-    tasks.flatMap((task) => problemsOf(task, { now, nodes, overdueAfter }));
-  const ofJobs = ofTasks(suspects.filter(({ kind }) => kind === 'declared'));
-  const ofOthers = ofTasks(suspects.filter(({ kind }) => kind !== 'declared'));
+  const ofTasks = [
+    ...suspects.flatMap((task) => problemsOf(task, { now, nodes, overdueAfter })),
+    ...findFullSlots(suspects, nodes, now - overdueAfter).flatMap((full) => slotHolders(full, now)),
+  ];
+  const ofJobs = ofTasks.filter(({ kind }) => kind === 'declared');
+  const ofOthers = ofTasks.filter(({ kind }) => kind !== 'declared');
   const found = [...inTurns(ofJobs), ...inTurns([...unmatched.map(unmatchedRow), ...ofOthers])];
   return {
     healthy: found.length === 0,
@@ -70,6 +73,8 @@ function problemsOf(task: Task, { now, nodes, overdueAfter }: Moment): TaskProbl
 
   if (state === 'orphaned' || isAbandoned) {
     add('orphaned', whyOrphaned(task, nodes));
+  } else if (ignoresTimeout(task)) {
+    add('hung', `Its run on ${task.claimedBy} goes on past its timeout, and keeps it locked.`);
   } else if (isClaimed(task) && orElse(() => isHung(task, now), false)) {
     add('hung', `Its run on ${task.claimedBy} has lasted ${roughly(now - task.claimedAt)}.`);
   } else if (task.dueAt !== null && task.dueAt <= now - overdueAfter) {
@@ -89,6 +94,18 @@ function problemsOf(task: Task, { now, nodes, overdueAfter }: Moment): TaskProbl
     add('invalid-schedule', `Its row in the schedule table is ignored: ${task.override.error}`);
   }
   return problems;
+}
+
+function slotHolders({ node, pool, runs }: FullSlots, now: number): TaskProblem[] {
+  const where = pool === undefined ? node : `the pool ${show(pool)} on ${node}`;
+  const since = runs.reduce((latest, { claimedAt }) => Math.max(latest, claimedAt), 0);
+  const full = `Every slot of ${where} has been taken for ${roughly(now - since)}`;
+  return runs.map((task) => ({
+    name: publicName(task),
+    kind: task.kind,
+    problem: 'saturated',
+    message: `${full}. Its run has held one for ${roughly(now - task.claimedAt)}.`,
+  }));
 }
 
 function unmatchedRow(name: string): TaskProblem {

@@ -16,6 +16,8 @@ export class Claim {
   /** Set once the run has lasted longer than its policy allows. */
   overran?: Error;
   abortedBy?: AbortCause;
+  /** Whether the handler has taken `run.signal`, and so may return early because of it. */
+  isSignalUsed = false;
   /** Stops the timers of its `timeout` and `lockAtMostFor`, which keep the process alive. */
   cancelLimits?: () => void;
   private reason?: Error;
@@ -32,6 +34,11 @@ export class Claim {
 
   get isSafe(): boolean {
     return !this.isGone && performance.now() < this.safeUntil;
+  }
+
+  /** Whether its handler may be called now, with no other node about to run the same. */
+  get mayStart(): boolean {
+    return this.isSafe && this.abortedBy !== 'lease' && this.abortedBy !== 'shutdown';
   }
 
   get signal(): AbortSignal {

@@ -121,6 +121,8 @@ export function publish(context: EngineContext, conclusion: Conclusion, error?: 
         `Task ${show(name)} missed its tick of ${tick}: it was too late for misfire: 'skip'`,
       );
     }
+    const goesOn = record.error?.name === 'Interrupted' && status === 'skipped';
+    if (goesOn) reporter.logger.log(`Task ${show(name)} was interrupted by a shutdown`);
     if (!reporter.isHeard('finished')) continue;
     reporter.emit('finished', {
       name,
@@ -130,7 +132,7 @@ export function publish(context: EngineContext, conclusion: Conclusion, error?: 
       error: isFailure ? error : undefined,
       consecutiveFailures: failures,
       previousFailures: failuresBefore,
-      retryAt: isFailure ? dateOrNull(after?.repeat?.at ?? null) : null,
+      retryAt: isFailure || goesOn ? dateOrNull(after?.repeat?.at ?? null) : null,
       gaveUp: isFailure && after?.ended === 'failed',
     });
   }

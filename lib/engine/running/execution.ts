@@ -1,29 +1,36 @@
 import { BrokenTransactionError } from '../../store/run-transactions.js';
 import type { Store } from '../../store/store.js';
 import { show } from '../../task/errors.js';
-import { parsePayload, validatePayload } from '../../task/payload.js';
-import type { Ending } from '../../task/repeat.js';
-import { describeError, publicHandler } from '../../task/run-record.js';
+import { parsePayload, PayloadRefusal, validatePayload } from '../../task/payload.js';
+import { type Ending, endingByShutdown } from '../../task/repeat.js';
+import { describeError } from '../../task/run-record.js';
 import type { Run } from '../../task/task.js';
 import { formatDuration } from '../../time/duration.js';
+import type { Handler } from '../catalog/catalog.js';
 import type { EngineContext } from '../context.js';
 import { asPartOf, checkBeforeCommit, markTransactionEnded, skipReasonOf } from '../current-run.js';
-import type { RunInterceptor, RunStartedEvent } from '../events.js';
+import type { RunInterceptor } from '../events.js';
 import { after } from '../timers.js';
 import type { Claim } from './claim.js';
 import { concludeLocked, type Outcome } from './conclusion.js';
 import { HandlersRun } from './handlers-run.js';
 import type { Attempted } from './settler.js';
+import { wrapCall } from './wrap-run.js';
 
-type Step = () => Promise<unknown>;
+/** A handler that has not returned this long after its `timeout` is taken to ignore it. */
+const TIMEOUT_GRACE_MS = 250;
 
-/** One call of a handler: its limits, what wraps it, its transaction, and how it ended. */
+/** A schema may ask a database. The handler has not been called yet, so trying again is safe for any task. */
+const SCHEMA_RETRY = { attempts: 5, delay: 1000, factor: 2, maxDelay: 60_000 };
+
+/** One call of a handler: its limits, its transaction, and how it ended. */
 export class Execution {
   /** What its own transaction wrote, and whether that is known to be committed. */
   attempted?: Attempted;
   isCommitted = false;
   private readonly run: HandlersRun;
-  private isFinal = false;
+  /** How far it has come, which tells what a failure means. */
+  private stage: 'wrappers' | 'opening' | 'payload' | 'declined' | 'handler' = 'wrappers';
   private hasLostTransaction = false;
   private endTransaction?: () => void;
 
@@ -35,97 +42,107 @@ export class Execution {
     this.run = new HandlersRun(claim, run);
   }
 
-  /** Calls the handler, and resolves when it has returned or `lockAtMostFor` is over. Never rejects. */
-  perform(interceptors: readonly RunInterceptor[]): Promise<Outcome> {
-    const { claim } = this;
-    const { timeout, lockAtMostFor } = claim.policy;
+  /**
+   * Calls the handler, and resolves when it has returned or `lockAtMostFor` is over. Resolves with nothing
+   * if the lease or the node came to an end before the handler was called. Never rejects.
+   */
+  perform(
+    interceptors: readonly RunInterceptor[],
+    onIgnoredTimeout: () => void,
+  ): Promise<Outcome | undefined> {
+    const { claim, context } = this;
+    // A slow reply, a frozen process or another run's blocking may have used up the lease.
+    if (!claim.mayStart) return Promise.resolve(undefined);
+    const job = context.catalog.jobOf(claim.task);
+    if (job) job.runsInProgress++;
+    if (claim.task.parent === null) job?.observe(claim.task);
     return new Promise((resolve) => {
       const end = (failure?: { error: unknown }): void => {
         if (!claim.isRunning) return;
         claim.isRunning = false;
         claim.cancelLimits?.();
-        resolve(this.outcome(failure));
+        if (job) job.runsInProgress--;
+        resolve(this.stage === 'declined' ? undefined : this.outcome(failure));
       };
-      const cancelTimeout = this.limit('timeout', timeout);
-      const cancelLimit = this.limit('lockAtMostFor', lockAtMostFor, () => {
-        this.endTransaction?.();
-        end();
-      });
-      claim.cancelLimits = (): void => {
-        cancelTimeout?.();
-        cancelLimit?.();
-      };
+      this.startLimits(onIgnoredTimeout, end);
       claim.isRunning = true;
-      asPartOf(this.run, this.chain(interceptors)).then(
+      const call = (): Promise<void> =>
+        claim.policy.transactional ? this.transact() : this.callHandler();
+      asPartOf(this.run, wrapCall(context, claim, this.run, interceptors, call)).then(
         () => end(),
         (error: unknown) => end({ error }),
       );
     });
   }
 
-  private limit(
-    option: string,
-    ms: number | undefined,
-    then?: () => void,
-  ): (() => void) | undefined {
-    if (ms === undefined) return undefined;
-    return after(ms, () => {
-      this.claim.abort(
-        'timeout',
-        `the run took longer than its ${option} of ${formatDuration(ms)}`,
-      );
-      then?.();
-    });
-  }
-
-  private chain(interceptors: readonly RunInterceptor[]): Step {
-    const { run, claim } = this;
-    const { settings, reporter, clock } = this.context;
-    const { wrapRun } = settings;
-    let step: Step = claim.policy.transactional ? () => this.transact() : () => this.callHandler();
-    if (wrapRun) step = wrapped((next) => wrapRun(run, next), step);
-    if (interceptors.length === 0 && !reporter.isHeard('started')) return step;
-
-    const event: RunStartedEvent = {
-      name: run.name,
-      kind: claim.task.kind,
-      handler: publicHandler(claim.task),
-      run,
-      latenessMs: Math.max(0, clock.latest() - claim.plan.dueAt),
+  private startLimits(onIgnoredTimeout: () => void, onGivenUp: () => void): void {
+    const { timeout, lockAtMostFor } = this.claim.policy;
+    if (timeout === undefined && lockAtMostFor === undefined) return;
+    const cancels: (() => void)[] = [];
+    const limit = (option: string, ms: number | undefined, then: () => void): void => {
+      if (ms === undefined) return;
+      const abort = (): void => {
+        const message = `the run took longer than its ${option} of ${formatDuration(ms)}`;
+        this.claim.abort('timeout', message);
+        then();
+      };
+      cancels.push(after(ms, abort));
     };
-    reporter.emit('started', event);
-    return interceptors.reduceRight<Step>(
-      (inner, interceptor) => wrapped((next) => interceptor(event, next), inner),
-      step,
-    );
+    // The run has failed either way, so its transaction only keeps a connection and rows from others.
+    const stopWaiting = (then: () => void): void => {
+      this.endTransaction?.();
+      then();
+    };
+    limit('timeout', timeout, () => {
+      if (this.stage === 'opening') return;
+      cancels.push(after(TIMEOUT_GRACE_MS, () => stopWaiting(onIgnoredTimeout)));
+    });
+    limit('lockAtMostFor', lockAtMostFor, () => stopWaiting(onGivenUp));
+    this.claim.cancelLimits = (): void => cancels.forEach((cancel) => cancel());
   }
 
   private async callHandler(): Promise<void> {
-    const { catalog } = this.context;
-    const { task } = this.claim;
+    const { claim, context } = this;
+    const { catalog } = context;
+    const { task } = claim;
     const handler = catalog.handlerOf(task);
     if (handler) {
-      // No further attempt would find another payload.
-      this.isFinal = true;
-      let payload = parsePayload(task.payload);
-      if (handler.schema) payload = await validatePayload(payload, handler.schema);
-      this.isFinal = false;
+      const payload = handler.schema
+        ? await this.validated(handler.schema)
+        : parsePayload(task.payload);
+      this.begin();
       await handler.run(payload, this.run);
     } else {
       const work =
         task.kind === 'declared' ? catalog.jobOf(task)?.registration : catalog.functions.find(task);
       if (!work) throw new Error('its function is no longer registered on this node');
+      this.begin();
       await work.run(this.run);
     }
-    if (this.claim.overran) throw this.claim.overran;
+    if (claim.overran) throw claim.overran;
+    // A handler that watches its signal may have returned with its work half done.
+    if (claim.abortedBy === 'shutdown' && claim.isSignalUsed) throw claim.signal.reason;
+  }
+
+  private validated(schema: NonNullable<Handler['schema']>): Promise<unknown> {
+    this.stage = 'payload';
+    return validatePayload(parsePayload(this.claim.task.payload), schema);
+  }
+
+  /** Checks the claim once more, as all that comes before the handler may have waited. */
+  private begin(): void {
+    this.stage = this.claim.mayStart ? 'handler' : 'declined';
+    if (this.stage === 'declined') throw new Error('the run was put back before its handler began');
   }
 
   private async transact(): Promise<void> {
+    this.stage = 'opening';
     await this.context.database.transactions
       .run(
         async (manager, giveUp) => {
           // The wait for a connection may have used up the run's time.
           if (this.claim.overran) throw this.claim.overran;
+          this.stage = 'wrappers';
           this.run.manager = manager;
           this.endTransaction = giveUp;
           await this.callHandler().finally(() => (this.endTransaction = undefined));
@@ -134,7 +151,7 @@ export class Execution {
       )
       .catch((error: unknown) => {
         if (!(error instanceof BrokenTransactionError)) throw error;
-        this.hasLostTransaction = !this.claim.overran;
+        this.hasLostTransaction = true;
         throw error.cause;
       })
       .finally(() => markTransactionEnded(this.run));
@@ -165,34 +182,26 @@ export class Execution {
   private success(at: number): Ending {
     const reason = skipReasonOf(this.run);
     if (reason === undefined) return { status: 'succeeded', at, error: null };
-    return { status: 'skipped', at, error: { ...describeError(reason), name: 'Skipped' } };
+    const { schedule, parent } = this.claim.task;
+    // A job has a next tick, but a one-off that is skipped would never do its work.
+    const again = schedule.type === 'once' && parent === null ? 'postponed' : undefined;
+    return { status: 'skipped', at, error: { ...describeError(reason), name: 'Skipped' }, again };
   }
 
-  private failure(error: unknown, at: number): Ending {
-    // The handler did not fail by its own fault, so `recover` decides and not `retry`.
-    const isLost = this.claim.abortedBy === 'lease' || this.hasLostTransaction;
-    return {
-      status: isLost ? 'lost' : 'failed',
-      at,
-      error: describeError(error),
-      final: this.isFinal,
-    };
-  }
-}
-
-/** Runs a step inside a wrapper, which can neither hide its failure nor end the run before it. */
-function wrapped(wrapper: (next: () => Promise<void>) => unknown, inner: Step): Step {
-  return async () => {
-    let called: Promise<unknown> | undefined;
-    try {
-      await wrapper(() => {
-        (called ??= inner()).catch(() => {});
-        return called as Promise<void>;
-      });
-    } finally {
-      await called?.catch(() => {});
+  private failure(thrown: unknown, at: number): Ending {
+    const { task, policy, abortedBy, overran } = this.claim;
+    const error = describeError(thrown);
+    if (abortedBy === 'shutdown') return endingByShutdown(task, policy, at);
+    if (this.stage === 'opening' && (overran || this.hasLostTransaction)) {
+      return { status: 'skipped', at, error, again: 'postponed' };
     }
-    if (called === undefined) throw new Error('wrapRun must call next');
-    await called;
-  };
+    // The handler did not fail by its own fault, so `recover` decides and not `retry`.
+    if (abortedBy === 'lease' || (this.hasLostTransaction && !overran)) {
+      return { status: 'lost', at, error };
+    }
+    if (this.stage !== 'payload') return { status: 'failed', at, error };
+    // No further attempt would find another payload.
+    const final = thrown instanceof PayloadRefusal;
+    return { status: 'failed', at, error, final, retry: SCHEMA_RETRY };
+  }
 }

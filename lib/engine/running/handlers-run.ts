@@ -9,6 +9,7 @@ export class HandlersRun implements TaskRun {
   private static readonly SIGNAL = {
     enumerable: true,
     get(this: HandlersRun): AbortSignal {
+      this.#claim.isSignalUsed = true;
       return this.#claim.signal;
     },
   };

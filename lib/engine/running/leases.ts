@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { renewLeases } from '../../store/statements/claims.js';
 import { readTasks } from '../../store/statements/tasks.js';
 import { show } from '../../task/errors.js';
@@ -52,27 +51,20 @@ export class Leases {
     return [...this.claims].find(({ task }) => task.claim === token && task.name === name);
   }
 
-  /** Waits until a claim that may have expired is renewed or known to be gone, and tells which. */
-  async prove(claim: Claim): Promise<boolean> {
-    while (!claim.isSafe && !claim.isGone) {
-      this.renewal.within(this.retryMs / 2);
-      await sleep(this.retryMs / 2);
-    }
-    return !claim.isGone;
+  /** The claims that have not been settled. */
+  get all(): Claim[] {
+    return [...this.claims];
   }
 
-  /** Aborts all runs and leaves their leases to expire. Gives their names. */
-  abandon(): string[] {
-    const claims = [...this.claims];
+  /** Leaves all leases to expire. */
+  abandon(): void {
+    for (const claim of this.claims) {
+      claim.isGone = claim.isAbandoned = true;
+      claim.cancelLimits?.();
+    }
     this.claims.clear();
     clearTimeout(this.watchdog);
     void this.renewal.stop();
-    for (const claim of claims) {
-      claim.isGone = claim.isAbandoned = true;
-      claim.cancelLimits?.();
-      claim.abort('shutdown', 'the node is shutting down');
-    }
-    return claims.map(({ task }) => publicName(task));
   }
 
   private async renew(): Promise<void> {
@@ -102,7 +94,7 @@ export class Leases {
     if (!this.claims.has(claim)) return;
     this.watch(safeUntil);
     if (abortRequested) claim.abortOnRequest();
-    if (!claim.isRunning || this.reportedHung.has(claim)) return;
+    if (!claim.isRunning || claim.overran || this.reportedHung.has(claim)) return;
     if (!isHung(claim.task, clock.earliest())) return;
     this.reportedHung.add(claim);
     reporter.logger.warn(

@@ -4,7 +4,7 @@ import type { EngineContext } from '../context.js';
 import type { Claimer } from './claimer.js';
 import { outlastLocks } from '../locked-rows.js';
 import type { ClaimResult } from './runner.js';
-import type { Slots, Source, Sources } from './sources.js';
+import type { Source, Sources } from './sources.js';
 
 const ALL_THE_FUTURE_MS = 1e15;
 
@@ -24,30 +24,33 @@ export class OnDemand {
 
   /**
    * Runs the task that has been due longest, or the one of that name. False if it is not due, or
-   * stays locked for `patienceMs`.
+   * stays locked or without a slot for `patienceMs`.
    */
   async runNext(name: string | undefined, patienceMs: number): Promise<boolean> {
     const job = name === undefined ? undefined : this.context.catalog.jobs.get(name);
     if (job) {
       const lane = { queue: 'declared', jobs: [job.name] };
-      return this.runOne(lane, this.sources.ofJob(job.policy).slots, patienceMs);
+      return this.runOne(lane, this.sources.ofJob(job.policy), patienceMs);
     }
     const added = this.context.catalog.added.laneOf(name);
     const source = added && this.sources.all.find(({ queue }) => queue === added.queue);
-    if (source) return this.runOne(added, source.slots, patienceMs);
+    if (source) return this.runOne(added, source, patienceMs);
     const next = await this.earliest(name);
     if (next === undefined || next.dueAt > this.context.clock.latest()) return false;
-    return this.runOne(next.lane, next.source.slots, patienceMs);
+    return this.runOne(next.lane, next.source, patienceMs);
   }
 
-  private async runOne(lane: Lane, slots: Slots, patienceMs: number): Promise<boolean> {
+  private async runOne(lane: Lane, source: Source, patienceMs: number): Promise<boolean> {
     let runs: Promise<ClaimResult>[] = [];
     await outlastLocks(patienceMs, async () => {
       if (this.isStopped()) return [];
-      runs = await this.claimer.claim({ lane, limit: 1 }, { slots, behindSince: Infinity });
+      if (this.sources.room(source) > 0) {
+        const terms = { slots: source.slots, behindSince: Infinity };
+        runs = await this.claimer.claim({ lane, limit: 1 }, terms);
+      }
       return runs.length > 0 ? [] : readDueNames(this.context.store, { lane, limit: 1 });
     });
-    if ((await runs[0]) === 'child') await this.runOne(lane, slots, patienceMs);
+    if ((await runs[0]) === 'child') await this.runOne(lane, source, patienceMs);
     return runs.length > 0;
   }
 

@@ -3,6 +3,7 @@ import { writeChanges } from '../../store/statements/tasks.js';
 import { inTransaction } from '../../store/store.js';
 import { show } from '../../task/errors.js';
 import { planLoss } from '../../task/plan.js';
+import { type Ending, endingByShutdown } from '../../task/repeat.js';
 import type { ClaimedTask, Task } from '../../task/task.js';
 import type { EngineContext } from '../context.js';
 import { conclude, concludeLocked, involvesFamily, type Outcome, publish } from './conclusion.js';
@@ -60,14 +61,11 @@ function lossOf(
     const plan = planLoss(claimed, policy);
     if (plan.run === null) return [{ claimed, plan, policy }];
     const message = `the node ${show(claimed.claimedBy)} stopped renewing its lease`;
-    return [
-      {
-        claimed,
-        plan,
-        policy,
-        ending: { status: 'lost', at: now, error: { name: 'Lost', message } },
-      },
-    ];
+    const ending: Ending =
+      claimed.notes?.shuttingDown === claimed.fence
+        ? endingByShutdown(claimed, policy, now)
+        : { status: 'lost', at: now, error: { name: 'Lost', message } };
+    return [{ claimed, plan, policy, ending }];
   } catch (error) {
     // A row that this node cannot read, such as for a zone that it lacks, must not hide the others.
     reporter.unexpected(error);

@@ -2,6 +2,7 @@ import type { Lane } from '../../store/store.js';
 import type { Policy } from '../../task/policy.js';
 import { queueName } from '../../task/task.js';
 import type { EngineContext } from '../context.js';
+import type { Recoveries } from './recoveries.js';
 
 /** A limit on the runs in progress on this node. */
 export class Slots {
@@ -11,6 +12,11 @@ export class Slots {
   held = 0;
 
   constructor(private readonly size: number) {}
+
+  /** Whether a handler could start. Only a claim that was read back late has no room kept for it. */
+  get hasRoom(): boolean {
+    return this.running < this.size;
+  }
 
   /** The next claim may overlap the last one's settle, but claims must not outrun settles. */
   get free(): number {
@@ -39,7 +45,10 @@ export class Sources {
   private readonly declared = new Map<string | undefined, Source>();
   private turn = 0;
 
-  constructor(private readonly context: EngineContext) {
+  constructor(
+    private readonly context: EngineContext,
+    private readonly recoveries: Recoveries,
+  ) {
     const { settings, catalog, id } = context;
     this.pools = new Map(
       Object.entries(settings.pools).map(([pool, size]) => [pool, new Slots(size)]),
@@ -129,7 +138,7 @@ export class Sources {
     const source: Source = {
       queue,
       slots,
-      lane: () => lane(queue),
+      lane: () => this.recoveries.narrow(lane(queue)),
       isTransactional: policy.transactional === true,
       dueAt: Infinity,
       behindSince: Infinity,

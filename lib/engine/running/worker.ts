@@ -3,6 +3,7 @@ import type { Announcements } from '../../store/announcements.js';
 import { showSome } from '../../task/errors.js';
 import { queueOf, type Task } from '../../task/task.js';
 import type { RunDueResult } from '../../task/views.js';
+import { formatDuration } from '../../time/duration.js';
 import type { EngineContext } from '../context.js';
 import type { RunInterceptor } from '../events.js';
 import { Routine, settlesWithin } from '../timers.js';
@@ -11,8 +12,12 @@ import { DuePass, type HandOver } from './due-pass.js';
 import { Loop } from './loop.js';
 import { OnDemand } from './on-demand.js';
 import { reapExpired } from './reaper.js';
+import { Recoveries } from './recoveries.js';
 import { Runner } from './runner.js';
 import { Sources } from './sources.js';
+
+/** The last fifth of `shutdownTimeout`, and at most this, is for aborted runs to clean up in. */
+const LONGEST_CLEANUP_MS = 5000;
 
 /** The part of a node that runs tasks. It is made once the node knows its jobs and handlers. */
 export class Worker {
@@ -31,8 +36,9 @@ export class Worker {
     private readonly context: EngineContext,
     interceptors: () => readonly RunInterceptor[],
   ) {
-    this.sources = new Sources(context);
-    this.runner = new Runner(context, interceptors, () => this.loop?.wake());
+    const recoveries = new Recoveries(() => this.poll());
+    this.sources = new Sources(context, recoveries);
+    this.runner = new Runner(context, recoveries, interceptors, () => this.loop?.wake());
     this.claimer = new Claimer(context, this.runner);
     this.onDemand = new OnDemand(context, this.sources, this.claimer, () => this.isDraining);
     this.listening = new Routine(
@@ -54,6 +60,20 @@ export class Worker {
     this.listening.within(0);
     this.loop = new Loop(this.context, this.sources, this.claimer, this.runner.leases);
     this.loop.start();
+  }
+
+  /** Says in the log when leases are at risk because nothing can run in this process. */
+  watchEventLoop(): void {
+    const { eventLoop, reporter } = this.context;
+    eventLoop.start((ms) => {
+      const { names } = this.runner;
+      if (names.length === 0) return;
+      reporter.logger.warn(
+        `The event loop was blocked for ${formatDuration(Math.round(ms / 1000) * 1000)}, or the process ` +
+          'was suspended. No lease is renewed meanwhile, so other nodes may repeat these runs: ' +
+          `${showSome(names)}. Move long computations to a worker thread, or raise lease`,
+      );
+    });
   }
 
   /** Takes note of when a row is due. */
@@ -101,9 +121,10 @@ export class Worker {
     return this.onDemand.nextDueAt();
   }
 
-  /** Stops claiming, and waits for the runs. At `shutdownTimeout` it aborts them and lets their leases expire. */
+  /** Stops claiming, and waits for the runs. It aborts them shortly before `shutdownTimeout`, and then lets their leases expire. */
   async drain(): Promise<void> {
-    const { settings, reporter, outage } = this.context;
+    const { settings, reporter, outage, eventLoop } = this.context;
+    const cleanupMs = Math.min(LONGEST_CLEANUP_MS, settings.shutdownTimeout / 5);
     this.isDraining = true;
     void this.listening.stop();
     this.announcements?.stop();
@@ -111,13 +132,21 @@ export class Worker {
       await this.loop?.stop();
       await this.claimer.arrived();
       if (outage.isReachable) await this.claimer.readBack().catch(reporter.unexpected);
+      // The platform may kill the process at any time from here on.
+      if (cleanupMs > 0) await this.runner.noteShutdown();
       await this.runner.idle();
     };
-    await settlesWithin(settings.shutdownTimeout, finish());
-    const names = this.runner.stop();
+    const finished = finish();
+    if (!(await settlesWithin(settings.shutdownTimeout - cleanupMs, finished)) && cleanupMs > 0) {
+      this.runner.interrupt();
+      await settlesWithin(cleanupMs, finished);
+    }
+    const { names } = this.runner;
+    this.runner.stop();
+    eventLoop.stop();
     if (names.length === 0) return;
     reporter.logger.warn(
-      `Shutting down with ${names.length} of the runs unfinished, which will count as lost: ${showSome(names)}`,
+      `Shutting down with ${names.length} of the runs unfinished, whose tasks stay locked until their leases end: ${showSome(names)}`,
     );
   }
 

@@ -5,13 +5,24 @@ import type { Change, DueRows, Lane, Store } from '../store.js';
 
 /** The condition for the rows of a lane. */
 export function inLane({ namespace, dialect }: Store, lane: Lane): Sql {
-  const { queue, jobs, holder, only, notHeldBy, since } = lane;
+  const { queue, jobs, holder, only, notHeldBy, since, maxLosses } = lane;
   return sql`t.namespace = ${namespace} AND t.queue = ${queue}
     ${jobs ? sql`AND t.handler ${dialect.oneOf(jobs)}` : NOTHING}
     ${holder ? sql`AND ${isHeldBy(holder)}` : NOTHING}
     ${only ? sql`AND (t.name = ${only} OR t.parent = ${only})` : NOTHING}
     ${notHeldBy?.length ? sql`AND NOT (${join(notHeldBy.map(isHeldBy), ' OR ')})` : NOTHING}
-    ${since === undefined ? NOTHING : sql`AND ${isRecent(since)}`}`;
+    ${since === undefined ? NOTHING : sql`AND ${isRecent(since)}`}
+    ${maxLosses === undefined ? NOTHING : sql`AND ${hasFewLosses(maxLosses)}`}`;
+}
+
+/** `next_attempt` is JSON without a user's text in it, and `recovery` follows `losses`. */
+function hasFewLosses(most: number): Sql {
+  const few = Array.from(
+    { length: most + 1 },
+    (_, losses) => sql`t.next_attempt LIKE ${`%"losses":${losses},%`}`,
+  );
+  return sql`(t.next_attempt IS NULL OR t.next_attempt NOT LIKE ${'%"recovery":true%'}
+    OR ${join(few, ' OR ')}) IS TRUE`;
 }
 
 function isRecent(since: number): Sql {

@@ -99,6 +99,11 @@ export async function readExpired(
   return rows.map(readTask) as ClaimedTask[];
 }
 
+/** Removes the record of a run that turned out never to have begun. */
+export async function deleteRecord({ connection, tables }: Store, id: number): Promise<void> {
+  await connection.query(sql`DELETE FROM ${tables.run} WHERE id = ${id}`);
+}
+
 function leased({ tables, dialect, namespace }: Store, handlers?: readonly string[]): Sql {
   const known = handlers?.length ? sql`OR t.handler ${dialect.oneOf(handlers)}` : NOTHING;
   return sql`FROM ${tables.task} t ${dialect.using(tables, 'task_lease')}
