@@ -1,10 +1,17 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Lane } from '../../store/store.js';
 import { isRecovery, MAX_LOSSES } from '../../task/repeat.js';
 import type { Run, Task } from '../../task/task.js';
+import type { EngineContext } from '../context.js';
+import { LOCK_PATIENCE_MS } from '../locked-rows.js';
 import type { Claim } from './claim.js';
+import { noteOnRuns } from './run-notes.js';
 
 /** The most losses after which a further one cannot end the recovery. */
 const HARMLESS_LOSSES = MAX_LOSSES - 2;
+
+/** Runs that were lost together may have blocked the event loop together, so they start apart. */
+const SPACING_MS = 25;
 
 /**
  * The recoveries that this node runs. A node that dies takes all its runs along, so a loss shows that
@@ -14,9 +21,13 @@ const HARMLESS_LOSSES = MAX_LOSSES - 2;
 export class Recoveries {
   private readonly running = new Set<Claim>();
   private sole?: Claim;
+  private lastStart?: Promise<void>;
 
   /** `onRoom` is called when rows that `narrow` has hidden may be claimed again. */
-  constructor(private readonly onRoom: () => void) {}
+  constructor(
+    private readonly context: EngineContext,
+    private readonly onRoom: () => void,
+  ) {}
 
   /** The lane without the recoveries that could not start now. */
   narrow(lane: Lane | undefined): Lane | undefined {
@@ -29,17 +40,20 @@ export class Recoveries {
     return !isRecovery(task, run) || run.losses <= (this.maxLosses ?? Infinity);
   }
 
-  /** Counts a run that starts, if it is a recovery, and tells whether it has to stay the only one. */
-  add(claim: Claim, run: Run): boolean {
-    if (!isRecovery(claim.task, run)) return false;
+  /** Counts a recovery at once, and resolves when it may start. */
+  add(claim: Claim, run: Run): Promise<void> {
     this.running.add(claim);
-    if (run.losses > HARMLESS_LOSSES) this.sole = claim;
-    return this.sole === claim;
+    if (run.losses > HARMLESS_LOSSES) {
+      this.sole = claim;
+      return noteOnRuns(this.context, [claim], 'soleRecovery', LOCK_PATIENCE_MS);
+    }
+    this.lastStart = this.lastStart?.then(() => sleep(SPACING_MS)) ?? Promise.resolve();
+    return this.lastStart;
   }
 
   delete(claim: Claim): void {
     if (!this.running.delete(claim) || this.running.size > 0) return;
-    this.sole = undefined;
+    this.sole = this.lastStart = undefined;
     this.onRoom();
   }
 

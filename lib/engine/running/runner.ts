@@ -1,10 +1,10 @@
 import { show } from '../../task/errors.js';
 import { type Plan, planStart, PUT_BACK, runsAsChild } from '../../task/plan.js';
 import type { Policy } from '../../task/policy.js';
+import { isRecovery } from '../../task/repeat.js';
 import { type ClaimedTask, publicName, type Run } from '../../task/task.js';
 import type { EngineContext } from '../context.js';
 import type { RunInterceptor } from '../events.js';
-import { LOCK_PATIENCE_MS } from '../locked-rows.js';
 import { Claim } from './claim.js';
 import { type Conclusion, type Outcome, publish } from './conclusion.js';
 import { Execution } from './execution.js';
@@ -134,9 +134,7 @@ export class Runner {
       task.kind === 'function' && task.parent === null ? catalog.functions.find(task) : undefined;
     const execution = new Execution(this.context, claim, run);
     slots.running++;
-    if (this.recoveries.add(claim, run)) {
-      await noteOnRuns(this.context, [claim], 'soleRecovery', LOCK_PATIENCE_MS);
-    }
+    if (isRecovery(task, run)) await this.recoveries.add(claim, run);
     const outcome = await this.perform(claim, execution, slots);
     if (outcome === undefined) return this.settleUnstarted(claim, PUT_BACK);
 

@@ -36,7 +36,7 @@ export class Worker {
     private readonly context: EngineContext,
     interceptors: () => readonly RunInterceptor[],
   ) {
-    const recoveries = new Recoveries(() => this.poll());
+    const recoveries = new Recoveries(context, () => this.poll());
     this.sources = new Sources(context, recoveries);
     this.runner = new Runner(context, recoveries, interceptors, () => this.loop?.wake());
     this.claimer = new Claimer(context, this.runner);
