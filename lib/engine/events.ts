@@ -30,7 +30,7 @@ export interface RunFinishedEvent extends TaskEvent {
   consecutiveFailures: number;
   /** The same count before this run. */
   previousFailures: number;
-  /** When the tick is tried again, if it is. */
+  /** When the tick is tried again, if it is: after a failure, a loss or a shutdown. */
   retryAt: Date | null;
   /** True for a one-off that has now failed for good. */
   gaveUp: boolean;

@@ -35,7 +35,7 @@ export interface EngineOptions {
   pollInterval?: Duration;
   /** How often the schedule table and configurers' triggers are read. Default `'5s'`. */
   refreshInterval?: Duration;
-  /** How long a shutdown waits for runs before it aborts their signals. Default `'25s'`. */
+  /** How long a shutdown waits for runs. Their signals abort a fifth of it before its end, and at most 5 s. Default `'25s'`. */
   shutdownTimeout?: Duration;
   /** How late a task may be before health and alerts call it overdue. Default `'5m'`. */
   overdueAfter?: Duration;

@@ -35,11 +35,11 @@ export interface TaskPolicy {
   overlap?: 'skip' | 'wait' | 'allow';
   /** Tries a failed run again. The next tick ends the retries. None by default. */
   retry?: RetryPolicy;
-  /** Aborts the signal and fails the run, but keeps the lock until the handler returns. */
+  /** Aborts the signal and fails the run, but keeps the lock, though not the slot, until the handler returns. */
   timeout?: Duration;
   /** The hard limit: the run fails and its lock is given up, even if the handler goes on. */
   lockAtMostFor?: Duration;
-  /** Repeats a run whose node died. Default `true` for one-off tasks, `false` for recurring ones. */
+  /** Repeats a run whose node died or shut down. Default `true` for one-off tasks, `false` for recurring ones. */
   recover?: boolean;
   /** Commits the writes through `run.manager` together with the run's outcome. Implies `recover`. */
   transactional?: boolean;

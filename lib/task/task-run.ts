@@ -6,10 +6,10 @@ export interface TaskRun {
   readonly name: string;
   /** The tick that this run is for, however late it starts. Retries keep it. */
   readonly scheduledAt: Date;
-  /** 1 for the first attempt at the tick; each retry or recovery adds one. */
+  /** 1 for the first attempt at the tick; each retry or recovery adds one. A shutdown does not. */
   readonly attempt: number;
   /**
-   * Aborts on a timeout, an operator's abort, the end of a shutdown's grace, or when the node can no
+   * Aborts on a timeout, an operator's abort, shortly before a shutdown ends, or when the node can no
    * longer prove that it holds the task. A handler that stops early should throw.
    */
   readonly signal: AbortSignal;
