@@ -36,7 +36,11 @@ export function undoLoss(
     run.cause === 'tick' &&
     !['once', 'dependsOn'].includes(effectiveSchedule(claimed).type) &&
     now - dueAt > (policy.misfireThreshold ?? MISFIRE_THRESHOLD_MS);
-  const repeat = isTooLate ? null : sameAttemptAt(run, now);
+  // A later run has begun a `fixedDelay`, which the tick has to wait out like any other.
+  const isDelayed =
+    wasClaimedSince && !run.requested && effectiveSchedule(task).type === 'fixedDelay';
+  const at = isDelayed ? Math.max(now, task.tickAt ?? now) : now;
+  const repeat = isTooLate ? null : sameAttemptAt(run, at);
   return {
     after: changed(withoutOutcome(task, claimed), { repeat, ended: null }, policy),
     records: isTooLate ? [recordOfTicks(claimed, 'missed', spanOfTick(run.scheduledAt), now)] : [],

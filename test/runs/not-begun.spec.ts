@@ -129,6 +129,21 @@ describeEachDatabase('a task whose handler has not begun', (database) => {
       expect(ticks).toEqual(['2h attempt 1', '1h attempt 1']);
     });
 
+    it('waits out the fixedDelay of a later run', async () => {
+      const when = { fixedDelay: '1h', initialDelay: '1h' };
+      const { time, other, ticks, comeBack } = await loseBeforeHandler((run) => ({
+        jobs: [{ name: 'job', when, policy: {}, run }],
+      }));
+      time.now += HOUR;
+      await other.runDue();
+      await comeBack();
+      expect(ticks).toEqual(['2h attempt 1']);
+
+      time.now += HOUR;
+      await other.runDue();
+      expect(ticks).toEqual(['2h attempt 1', '1h attempt 1']);
+    });
+
     it("is missed if it is too late for misfire: 'skip'", async () => {
       const { ticks, comeBack } = await loseBeforeHandler(
         job({ misfire: 'skip', misfireThreshold: '10s' }),
