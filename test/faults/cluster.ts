@@ -10,7 +10,7 @@ import { waitFor } from '../support/wait.js';
 import { type CallEntry, Journal, type StartEntry } from './journal.js';
 import type { Random } from './random.js';
 import type { Target } from './targets.js';
-import type { Call, NodeConfig } from './workload.js';
+import type { Call, NodeConfig, Work } from './workload.js';
 
 export interface ClusterNode {
   name: string;
@@ -88,6 +88,7 @@ export class Cluster {
   /** SIGTERM, after which the node must end by itself. */
   async terminate(node: ClusterNode): Promise<void> {
     this.dismiss(node);
+    this.note({ type: 'shutdown', node: node.name });
     void node.process.terminate();
     await this.waitFor(() => node.process.exit, `${node.name} to end after SIGTERM`);
     const { code, signal } = node.process.exit!;
@@ -121,6 +122,17 @@ export class Cluster {
     }, 'the operator to schedule a task');
   }
 
+  /** Schedules one-offs for one instant and in one call, so that they fall due together. Gives their names. */
+  async scheduleTogether(handler: string, works: readonly Work[]): Promise<string[]> {
+    const tasks = works.map((work) => ({ name: this.newName(work.role ?? handler), work }));
+    const tick = realNow();
+    await this.operator.request('scheduleMany', tasks, handler, tick);
+    for (const { name } of tasks) {
+      this.note({ type: 'call', name, verb: 'schedule', sentAt: tick, result: 'done', tick });
+    }
+    return tasks.map(({ name }) => name);
+  }
+
   /** A task's state, unless it does not exist or the database does not answer. */
   async stateOf(name: string): Promise<string | undefined> {
     return (await this.operator.request('getTask', name).catch(() => null))?.state;
@@ -133,11 +145,26 @@ export class Cluster {
     return this.journal.read().findLast(isStart) as (StartEntry & { at: number }) | undefined;
   }
 
+  /** The node that started a task's handler last, if it should be up. */
+  holderOf(name: string): ClusterNode | undefined {
+    const start = this.lastStart(name);
+    return this.nodes.find((node) => node.name === start?.node);
+  }
+
+  /** The nodes that should be up, and that a handler has killed. */
+  killedNodes(): ClusterNode[] {
+    const hasKill = (name: string) =>
+      this.journal.read().some((entry) => entry.type === 'kill' && entry.node === name);
+    return this.nodes.filter(({ name, process }) => process.exit && hasKill(name));
+  }
+
   /** Waits for something that must happen. A node that ends unasked ends the wait too. */
   waitFor<T>(condition: () => T | Promise<T>, what: string) {
     const checked = () => {
       if (this.isClosed) throw new Error('The cluster was closed');
-      const processes = [this.operator, ...this.nodes.map((node) => node.process)];
+      const killed = this.killedNodes();
+      const nodes = this.nodes.filter((node) => !killed.includes(node));
+      const processes = [this.operator, ...nodes.map((node) => node.process)];
       const ended = processes.find(({ exit }) => exit);
       if (ended) throw new Error(`A node did not stay up. ${ended.report()}`);
       return condition();

@@ -27,6 +27,7 @@ export async function collectEvidence(cluster: Cluster, until: number): Promise<
       node: run.node,
       fence: run.fencingToken,
       error: run.error?.message,
+      isInterrupted: run.status === 'skipped' && run.error?.name === 'Interrupted',
     })),
     states: Object.fromEntries(tasks.map(({ name, state }) => [name, state])),
     ledger: ledger.map(({ name, tick, fence }) => ({ name, tick: +tick, fence: +fence })),

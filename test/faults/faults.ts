@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { realNow } from '../support/clock.js';
 import type { Aftermath } from '../support/proxy.js';
 import type { Cluster, ClusterNode } from './cluster.js';
+import { computeTogether, deployDuringLongRuns, runKiller } from './handler-faults.js';
 import type { FaultEntry } from './journal.js';
 import type { Random } from './random.js';
 import { awaitProgress } from './recovery.js';
@@ -129,6 +130,10 @@ export const FAULTS = {
   },
   'pool-exhausted': { needs: 'server', strike: exhaustPool },
   'open-transaction': { alone: true, costs: 'task', strike: leaveTransactionOpen },
+  // The handlers' own entries in the journal tell which nodes the first two have struck.
+  'killer-task': { alone: true, strike: ({ cluster }) => runKiller(cluster) },
+  'computing-handlers': { alone: true, strike: ({ cluster }) => computeTogether(cluster) },
+  'deploys-in-long-run': { alone: true, strike: ({ cluster }) => deployDuringLongRuns(cluster) },
 } satisfies Record<string, Fault>;
 
 export type FaultKind = keyof typeof FAULTS;

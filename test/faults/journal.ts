@@ -1,5 +1,6 @@
 import { appendFileSync, closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { realNow } from '../support/clock.js';
+import type { Role } from './workload.js';
 
 /** A handler was called. */
 export interface StartEntry {
@@ -11,6 +12,8 @@ export interface StartEntry {
   attempt: number;
   fence: number;
   transactional: boolean;
+  role?: Role;
+  stubborn?: boolean;
 }
 
 /** A user's call, written when its answer came. */
@@ -46,6 +49,8 @@ export type Fact =
   | { type: 'live'; run: string; seenAt: number }
   | { type: 'end'; run: string; threw: boolean; aborted: boolean }
   | { type: 'kill'; node: string }
+  /** The node is about to be sent SIGTERM. */
+  | { type: 'shutdown'; node: string }
   /** A process did not get to run, or the database was slow. Without `node`, all are held up. */
   | { type: 'stall'; from: number; node?: string }
   | { type: 'log'; node: string; level: string; message: string };

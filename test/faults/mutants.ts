@@ -3,8 +3,9 @@ import { cpSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { check, type Violation } from './checker/check.js';
-import { APP } from './cluster.js';
+import { APP, type Cluster } from './cluster.js';
 import { collectEvidence } from './collect.js';
+import { runKiller } from './handler-faults.js';
 import type { Random } from './random.js';
 import type { Target } from './targets.js';
 import { CLUSTER_SIZE, runTrial, strikeInMidRun, type TrialResult } from './trials.js';
@@ -15,8 +16,10 @@ export interface Mutant {
   without: string;
   /** The rule that must catch it. */
   rule: Violation['rule'];
-  /** The handler of the task whose node is frozen. */
-  handler: 'plain' | 'transactional';
+  /** Brings about the case that the safeguard is for. */
+  provoke(cluster: Cluster, random: Random): Promise<void>;
+  /** On SQLite, a frozen transaction lets no one take over. */
+  needsServer?: boolean;
   /** In compiled files under lib: a text that occurs once, and what takes its place. */
   edits: [file: string, text: string, replacement: string][];
 }
@@ -25,34 +28,41 @@ export const MUTANTS: Mutant[] = [
   {
     without: "the claim's condition",
     rule: 'tick-twice',
-    handler: 'plain',
+    provoke: freezeHolder('plain'),
     edits: [['store/dialects/shared.js', ' AND t.due_at <= ${store.now()}', '']],
   },
   {
     without: 'the fence on a settle',
     rule: 'stale-settle',
-    handler: 'plain',
+    provoke: freezeHolder('plain'),
     edits: [['engine/running/settler.js', ' && task.claim === entry.claim.task.claim', '']],
   },
   {
     without: "the fence on a transaction's commit",
     rule: 'transactional-write',
-    handler: 'transactional',
+    provoke: freezeHolder('transactional'),
+    needsServer: true,
     edits: [['engine/running/execution.js', "typeof conclusion !== 'object'", 'false']],
   },
   {
     without: 'the abort at the end of a lease',
     rule: 'overlap',
-    handler: 'plain',
+    provoke: freezeHolder('plain'),
     edits: [
       ['engine/running/claim.js', 'abort(cause, message) {', 'abort(cause, message) { return;'],
     ],
+  },
+  {
+    without: 'the rule of the sole recovery',
+    rule: 'healthy-task-failed',
+    provoke: runKiller,
+    edits: [['engine/running/recoveries.js', 'get maxLosses() {', 'get maxLosses() { return;']],
   },
 ];
 
 const MOST_ROUNDS = 5;
 
-/** Freezes holders of a mutated engine until the checker objects. */
+/** Provokes a mutated engine until the checker objects. */
 export async function runMutant(
   mutant: Mutant,
   target: Target,
@@ -62,17 +72,23 @@ export async function runMutant(
   let caught: Violation | undefined;
   const result = await runTrial({ target, random, hasJobs: true, app }, async (cluster) => {
     await cluster.start(CLUSTER_SIZE);
-    const work = { ms: 1.7 * LEASE_MS, stubborn: true };
     for (let round = 0; round < MOST_ROUNDS && !caught; round++) {
-      await strikeInMidRun(cluster, ['freeze'], random.fork(round), mutant.handler, work);
-      // By then the frozen holder has come to its settle.
-      await sleep(LEASE_MS * 0.7);
+      await mutant.provoke(cluster, random.fork(round));
       const violations = check(await collectEvidence(cluster, 0));
       caught = violations.find(({ rule }) => rule === mutant.rule);
     }
     return 0;
   });
   return { ...result, caught };
+}
+
+function freezeHolder(handler: 'plain' | 'transactional'): Mutant['provoke'] {
+  return async (cluster, random) => {
+    const work = { ms: 1.7 * LEASE_MS, stubborn: true };
+    await strikeInMidRun(cluster, ['freeze'], random, handler, work);
+    // By then the frozen holder has come to its settle.
+    await sleep(LEASE_MS * 0.7);
+  };
 }
 
 /** Copies the compiled package and the app, and changes the copy. Gives the app's path. */

@@ -13,7 +13,9 @@ const LABELS: Record<keyof Counts, string> = {
   lost: 'runs recorded as lost',
   lostToStalls: '  of these, to a slow machine or call',
   staleHolders: '  of these, with a holder that came back',
-  givenUp: 'one-offs failed after three losses',
+  interrupted: 'runs interrupted by a shutdown',
+  killersStopped: 'killer tasks failed for good',
+  excusedFailures: 'others, struck as the sole recovery',
   slowestNotice: 'slowest notice of a kill, undisturbed, ms',
 };
 

@@ -1,11 +1,11 @@
 // The fault suite: npm run test:faults -- --help
 import { cleanUp } from '../support/cleanup.js';
 import { type FaultKind, faultsOf } from './faults.js';
-import { MUTANTS, runMutant } from './mutants.js';
+import { type Mutant, MUTANTS, runMutant } from './mutants.js';
 import { type Options, parseOptions, USAGE } from './options.js';
 import { Random } from './random.js';
 import { Report } from './report.js';
-import { locateTarget, type Target } from './targets.js';
+import { locateTarget, type Target, type TargetName } from './targets.js';
 import { ROW_COUNT, runFaults, runThousandRows } from './trials.js';
 
 /** A longer run is made of several trials, each on a new database. */
@@ -43,21 +43,36 @@ async function tryRows(target: Target, random: Random): Promise<void> {
   report.trial(target.name, title, result);
 }
 
-async function tryMutants(target: Target, options: Options, random: Random): Promise<void> {
-  // They are dealt out to the targets. On SQLite, a frozen transaction lets no one take over.
+/** The mutants are dealt out to the targets, and to SQLite only if there is no other. */
+function mutantsOf(target: TargetName, options: Options): Mutant[] {
   const servers = options.targets.filter((name) => name !== 'sqlite');
   const hosts = servers.length > 0 ? servers : options.targets;
-  for (const [index, mutant] of MUTANTS.entries()) {
-    if (hosts[index % hosts.length] !== target.name) continue;
+  return MUTANTS.filter((_, index) => hosts[index % hosts.length] === target);
+}
+
+async function tryMutants(target: Target, options: Options, random: Random): Promise<void> {
+  for (const mutant of mutantsOf(target.name, options)) {
     const title = `an engine without ${mutant.without}`;
-    if (mutant.handler === 'transactional' && !target.server) {
+    if (mutant.needsServer && !target.server) {
       report.say(target.name, `${title} is left out, as it needs a server`);
       continue;
     }
-    const { caught, ...result } = await runMutant(mutant, target, random.fork(index));
+    const { caught, ...result } = await runMutant(mutant, target, random.fork(mutant.rule));
     if (caught) report.say(target.name, `${title} is caught: [${caught.rule}] ${caught.message}`);
     else report.fail(target.name, `${title} was not caught as ${mutant.rule}`, result);
   }
+}
+
+/** The targets to start, each with its parts. The short mutants come last, to fill lanes that would be idle. */
+function planTargets(options: Options) {
+  const targets = options.targets.map((name) => ({ name, start: locateTarget(name) }));
+  const trials = options.parts.filter((part) => part !== 'mutants');
+  const mutants = options.parts.filter((part) => part === 'mutants');
+  const hosts = targets.filter(({ name }) => mutantsOf(name, options).length > 0);
+  return [
+    ...targets.map((target) => ({ ...target, parts: trials })),
+    ...hosts.map((target) => ({ ...target, parts: mutants })),
+  ].filter(({ parts }) => parts.length > 0);
 }
 
 async function tryTarget(start: () => Promise<Target>, options: Options): Promise<void> {
@@ -81,14 +96,16 @@ async function main(): Promise<number> {
     console.log(USAGE);
     return 0;
   }
-  const waiting = options.targets.map((name) => ({ name, start: locateTarget(name) }));
+  const waiting = planTargets(options);
   console.log(`Seed ${options.seed}`);
   const limit = TIME_LIMIT_MS.base + TIME_LIMIT_MS.perFault * (options.faults ?? 20);
   const lanes = Array.from({ length: options.parallel }, async () => {
     for (let next; !report.isMuted && (next = waiting.shift());) {
-      const { name, start } = next;
+      const { name, start, parts } = next;
       const timer = setTimeout(() => stop(1, `${name} took more than ${limit / 1000} s`), limit);
-      await tryTarget(start, options).catch((error) => report.fail(name, String(error)));
+      await tryTarget(start, { ...options, parts }).catch((error) =>
+        report.fail(name, String(error)),
+      );
       clearTimeout(timer);
     }
   });

@@ -69,8 +69,7 @@ export async function runThousandRows(setting: Setting): Promise<TrialResult> {
       return node;
     });
     const doomed = await Promise.all(deaths);
-    const names = Array.from({ length: ROW_COUNT }, (_, index) => `row-${index}`);
-    await cluster.operator.request('scheduleMany', names, 'add-row', work);
+    await cluster.scheduleTogether('add-row', Array<Work>(ROW_COUNT).fill(work));
     await cluster.waitFor(() => doomed.every((node) => node.process.exit), 'three nodes to die');
     // However slow the machine is, the wait is for progress and not for the end.
     for (let left = ROW_COUNT; left > 0;) {
@@ -104,10 +103,7 @@ export async function strikeInMidRun(
   work: Work,
 ): Promise<void> {
   const task = await cluster.schedule('bait', { handler, work });
-  const holder = await cluster.waitFor(
-    () => cluster.nodes.find(({ name }) => name === cluster.lastStart(task)?.node),
-    `${task} to start`,
-  );
+  const holder = await cluster.waitFor(() => cluster.holderOf(task), `${task} to start`);
   const nodes = [holder, ...random.shuffle(cluster.nodes.filter((node) => node !== holder))];
   const strikes = await Promise.allSettled(
     round.map((kind, index) =>

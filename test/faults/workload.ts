@@ -4,6 +4,12 @@ import type { DataSourceOptions } from 'typeorm';
 export const LEASE_MS = 3000;
 export const POOL_SIZE = 6;
 export const RETRY_DELAY_MS = 200;
+/** The slots of the pool `own`, which no backlog of the traffic takes. */
+export const OWN_SLOTS = 2 * POOL_SIZE;
+/** A drain lasts longer than a lease, so that it needs renewals. */
+export const SHUTDOWN_TIMEOUT_MS = 5000;
+/** How long after SIGTERM the signals of a node's runs abort. */
+export const SHUTDOWN_ABORT_MS = 0.8 * SHUTDOWN_TIMEOUT_MS;
 
 export interface Job {
   /** The time between two ticks, where they lie on a grid. */
@@ -34,11 +40,20 @@ export function periodInRelease(release: number): number {
   return 800 + 100 * (release % 4);
 }
 
+/**
+ * A handler that is a fault in itself. A `killer` kills its process after its work, a `computing` one
+ * blocks the event loop instead of waiting, and a `long` one goes on until the request `finishLongRuns`.
+ */
+export type Role = 'killer' | 'computing' | 'long';
+
 /** What a handler is to do. */
 export interface Work {
   ms: number;
+  role?: Role;
   /** Goes on, and succeeds, after its signal has aborted. */
   stubborn?: boolean;
+  /** Returns when its signal has aborted, where others throw. */
+  returnsOnAbort?: boolean;
   /** Throws at its first attempt. */
   failsOnce?: boolean;
   /** Keeps a connection of the app's pool meanwhile. */

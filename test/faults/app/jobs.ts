@@ -58,6 +58,8 @@ export class Jobs {
 
 @Injectable()
 export class Handlers {
+  private sharedQuery?: Promise<unknown>;
+
   constructor(private readonly dataSource: DataSource) {}
 
   @TaskHandler('plain', { retry })
@@ -74,6 +76,17 @@ export class Handlers {
   @TaskHandler('add-row', { transactional: true })
   addRow(work: Work, run: TaskRun) {
     return perform(run, work);
+  }
+
+  /** In a pool with free slots, so that one claim can take all tasks that fall due together. */
+  @TaskHandler('batch', { retry, pool: 'own' })
+  batch(work: Work, run: TaskRun) {
+    if (work.role !== 'computing') return perform(run, work);
+    // Runs that start together share the query, so that no renewal gets in between their computing.
+    this.sharedQuery ??= this.dataSource
+      .query('SELECT 1')
+      .finally(() => (this.sharedQuery = undefined));
+    return perform(run, work, this.sharedQuery);
   }
 
   @TaskHandler(`release-${config.release}`, { retry })

@@ -12,10 +12,10 @@ import {
 } from 'nestjs-distributed-schedule';
 import { DataSource, type DataSourceOptions } from 'typeorm';
 import { send, serve } from '../../support/fixture.js';
-import { type Call, LEASE_MS, POOL_SIZE, type Work } from '../workload.js';
+import { type Call, LEASE_MS, OWN_SLOTS, POOL_SIZE, SHUTDOWN_TIMEOUT_MS } from '../workload.js';
 import { Calls } from './calls.js';
 import { Handlers, Jobs } from './jobs.js';
-import { config, dieAfterWrites, journal } from './perform.js';
+import { block, config, dieAfterWrites, finishLongRuns, journal } from './perform.js';
 
 @Module({
   imports: [
@@ -29,8 +29,8 @@ import { config, dieAfterWrites, journal } from './perform.js';
       lease: LEASE_MS,
       pollInterval: 500,
       refreshInterval: 1000,
-      shutdownTimeout: '20s',
-      pools: { own: 2 * POOL_SIZE },
+      shutdownTimeout: SHUTDOWN_TIMEOUT_MS,
+      pools: { own: OWN_SLOTS },
     }),
   ],
   providers: config.isOperator ? [Calls] : [Calls, Handlers, ...(config.hasJobs ? [Jobs] : [])],
@@ -74,12 +74,14 @@ serve({
   call: (call: Call) => app.get(Calls).make(call),
   endTransaction: () => app.get(Calls).endTransaction(),
   probeDatabase: () => void app.get(Calls).probeDatabase(),
-  scheduleMany: (names: string[], handler: string, payload: Work) =>
-    app
-      .get(DynamicTaskService)
-      .scheduleMany(
-        names.map((name) => ({ name, when: { delay: 0 }, work: { handler, payload } })),
-      ),
+  scheduleMany: (tasks: Pick<Call, 'name' | 'work'>[], handler: string, tick: number) =>
+    app.get(DynamicTaskService).scheduleMany(
+      tasks.map(({ name, work: payload }) => ({
+        name,
+        when: new Date(tick),
+        work: { handler, payload },
+      })),
+    ),
   activeTasks: () => app.get(DynamicTaskService).getActiveTaskIds(),
   getTask: (name: string) => app.get(SchedulerService).getTask(name),
   listTasks: (state?: 'done') =>
@@ -87,10 +89,8 @@ serve({
   listRuns: (status?: 'running') =>
     readAll((page) => app.get(SchedulerService).listRuns({ ...page, status })),
   query: (text: string) => app.get(DataSource).query(text),
-  block(ms: number) {
-    // Blocks the event loop as a busy handler would, without taking a core from the other nodes.
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
-  },
+  block,
+  finishLongRuns,
   dieAfterWrites,
 });
 send({ isLoaded: true });

@@ -1,4 +1,11 @@
 import {
+  abandonedTicks,
+  blockedLoopIsLogged,
+  computingSucceeds,
+  killerIsStopped,
+  noHealthyTaskFails,
+} from './blame.js';
+import {
   crashesNoticed,
   everyTickAccountedFor,
   explainedLosses,
@@ -17,6 +24,7 @@ import {
   nothingEarly,
   noTickTwice,
 } from './safety.js';
+import { longRunGoesOn, onlyShutdownsInterrupt } from './shutdown.js';
 
 const RULES = {
   'tick-twice': noTickTwice,
@@ -31,6 +39,11 @@ const RULES = {
   'task-lost': noTaskLost,
   'crash-unnoticed': crashesNoticed,
   'needless-loss': noNeedlessLoss,
+  'healthy-task-failed': noHealthyTaskFails,
+  killer: killerIsStopped,
+  computing: computingSucceeds,
+  interruption: onlyShutdownsInterrupt,
+  'long-run': longRunGoesOn,
 } satisfies Record<string, Rule>;
 
 export interface Violation {
@@ -47,7 +60,10 @@ export function check(evidence: Evidence): Violation[] {
       [...breaches(task, whole)].map((text) => ({ rule, message: `${task.name}: ${text}` })),
     ),
   );
-  const inLogs = [...breachesInLogs(whole)].map((message) => ({ rule: 'log', message }));
+  const inLogs = [...breachesInLogs(whole), ...blockedLoopIsLogged(whole)].map((message) => ({
+    rule: 'log',
+    message,
+  }));
   return [...violations, ...inLogs] as Violation[];
 }
 
@@ -73,6 +89,8 @@ export function count(evidence: Evidence) {
   const runs = whole.tasks.flatMap((task) => task.runs);
   const losses = whole.tasks.flatMap((task) => explainedLosses(task, whole));
   const crashes = whole.tasks.flatMap((task) => noticedCrashes(task, whole));
+  const healthy = whole.tasks.filter(({ role }) => role !== 'killer');
+  const abandoned = healthy.flatMap((task) => abandonedTicks(task, whole));
   const changes = whole.tasks.flatMap(({ calls, runs }) =>
     calls.filter(
       ({ verb, result, at }) =>
@@ -96,7 +114,10 @@ export function count(evidence: Evidence) {
     lost: losses.length,
     lostToStalls: losses.filter(({ cause }) => cause === 'stall').length,
     staleHolders: lateEnds.length,
-    givenUp: Object.values(evidence.states).filter((state) => state === 'failed').length,
+    interrupted: evidence.history.filter(({ isInterrupted }) => isInterrupted).length,
+    killersStopped: whole.tasks.filter(({ role, state }) => role === 'killer' && state === 'failed')
+      .length,
+    excusedFailures: abandoned.filter(({ objection }) => objection === undefined).length,
     slowestNotice: Math.max(0, ...crashes.map(({ ms, heldUp }) => (heldUp === 0 ? ms : 0))),
   };
 }

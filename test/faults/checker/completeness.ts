@@ -1,8 +1,19 @@
 // What must have happened by the end of a trial.
 import { LEASE_MS } from '../workload.js';
-import { type Case, describe, endedClaims, pairs, type Rule, type TaskFile } from './evidence.js';
+import {
+  type Case,
+  covered,
+  describe,
+  type EndedClaim,
+  endedClaims,
+  pairs,
+  type Rule,
+  successorOf,
+  type TaskFile,
+} from './evidence.js';
 
-const MOST_LOSSES = 3;
+/** Fewer losses of a tick never end its recovery. */
+export const MOST_LOSSES = 3;
 const NOTICE_WITHIN_MS = LEASE_MS + 1000;
 /** A renewal is sent after a third of the lease, and the signal aborts shortly before its end. */
 const HARMLESS_STALL_MS = LEASE_MS / 3;
@@ -17,7 +28,9 @@ export const everyTickAccountedFor: Rule = function* (task, { until }) {
   }
   const period = task.job?.period;
   if (period === undefined) return;
-  const spans = task.history.filter(({ attempt }) => attempt === 1).sort((a, b) => a.tick - b.tick);
+  const spans = task.history
+    .filter((span) => span.attempt === 1 && !(span.isInterrupted && successorOf(task, span)))
+    .sort((a, b) => a.tick - b.tick);
   for (const { status, tick, lastTick, ticks } of spans) {
     if (lastTick - tick !== (ticks - 1) * period) {
       yield `${ticks} ticks are said to be ${status} from ${tick} to ${lastTick}`;
@@ -33,7 +46,7 @@ export const everyTickAccountedFor: Rule = function* (task, { until }) {
   }
 };
 
-/** A one-off whose caller was answered has succeeded, or shows as failed after three losses. */
+/** A one-off whose caller was answered has succeeded, or shows as failed after three losses or more. */
 export const noTaskLost: Rule = function* (task, { until }) {
   for (const claim of endedClaims(task)) {
     if (!task.job?.recovers || claim.status !== 'lost' || claim.tick > until) continue;
@@ -47,7 +60,7 @@ export const noTaskLost: Rule = function* (task, { until }) {
   const claims = endedClaims(task).filter(({ tick }) => tick === (call.tick ?? tick));
   const hasSucceeded = claims.some(({ status }) => status === 'succeeded');
   const losses = claims.filter(({ status }) => status === 'lost').length;
-  if (hasSucceeded ? task.state === 'done' : task.state === 'failed' && losses === MOST_LOSSES)
+  if (hasSucceeded ? task.state === 'done' : task.state === 'failed' && losses >= MOST_LOSSES)
     return;
   const outcomes = claims.map(({ status }) => status).join(', ') || 'none';
   yield `after its ${call.verb} it is ${task.state ?? 'gone'}, and its runs are: ${outcomes}`;
@@ -72,24 +85,38 @@ export const crashesNoticed: Rule = function* (task, whole) {
   }
 };
 
+/** Whether an injected fault that may cost this claim struck its node while it was held. */
+export function wasStruck(task: TaskFile, claim: EndedClaim, whole: Case): boolean {
+  const { node, startedAt, finishedAt } = claim;
+  const isMeanwhile = (from: number, to: number) =>
+    from <= finishedAt && to >= startedAt - HARMLESS_STALL_MS;
+  const isTransactional = task.runs.some(({ transactional }) => transactional);
+  const isFaulted = whole.faults.some(({ costs, from, at, node: struck }) => {
+    if (!isMeanwhile(from, at)) return false;
+    if (typeof costs === 'object') return costs.task === task.name;
+    if (costs === 'cluster') return true;
+    return struck === node && (costs === 'node' || (costs === 'transactions' && isTransactional));
+  });
+  const isKilled = whole.kills.some((kill) => kill.node === node && kill.at <= finishedAt);
+  const isBlocked = whole.computations.some(
+    (run) => run.node === node && isMeanwhile(run.at, run.end?.at ?? Infinity),
+  );
+  return isFaulted || isKilled || isBlocked;
+}
+
 /** The lost runs, each with what explains it: a fault that may cost it, or a stall of the machine or of a call. */
 export function explainedLosses(task: TaskFile, whole: Case) {
   const losses = endedClaims(task).filter(({ status }) => status === 'lost');
   return losses.map((claim) => {
     const { node, startedAt, finishedAt } = claim;
-    const isTransactional = task.runs.some(({ transactional }) => transactional);
-    const isStruck = whole.faults.some(({ costs, from, at, node: struck }) => {
-      if (from > finishedAt || at < startedAt - HARMLESS_STALL_MS) return false;
-      if (typeof costs === 'object') return costs.task === task.name;
-      if (costs === 'cluster') return true;
-      return struck === node && (costs === 'node' || (costs === 'transactions' && isTransactional));
-    });
-    const isKilled = whole.kills.some((kill) => kill.node === node);
     const stalls = whole.stalls.filter((stall) => (stall.node ?? node) === node);
     // A call on the task may hold its row until it is answered, and a renewal passes over a locked row.
     const calls = task.calls.map(({ sentAt, at }) => ({ from: sentAt, at }));
     const isStalled = covered([...stalls, ...calls], startedAt, finishedAt) >= HARMLESS_STALL_MS;
-    return { claim, cause: isStruck || isKilled ? 'fault' : isStalled ? 'stall' : undefined };
+    return {
+      claim,
+      cause: wasStruck(task, claim, whole) ? 'fault' : isStalled ? 'stall' : undefined,
+    };
   });
 }
 
@@ -99,14 +126,3 @@ export const noNeedlessLoss: Rule = function* (task, whole) {
     if (!cause) yield `${describe(claim)} was lost without a cause: ${claim.error}`;
   }
 };
-
-/** How much of the time from `start` to `end` lies in at least one of the spans. */
-function covered(spans: readonly { from: number; at: number }[], start: number, end: number) {
-  let total = 0;
-  let reached = start;
-  for (const { from, at } of spans.toSorted((a, b) => a.from - b.from)) {
-    total += Math.max(0, Math.min(at, end) - Math.max(from, reached));
-    reached = Math.max(reached, at);
-  }
-  return total;
-}

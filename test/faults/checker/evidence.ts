@@ -1,5 +1,5 @@
 import type { CallEntry, Entry, FaultEntry, StartEntry } from '../journal.js';
-import { type Job, JOBS } from '../workload.js';
+import { type Job, JOBS, type Role } from '../workload.js';
 
 /** A line of the scheduler's history, with times in epoch milliseconds. */
 export interface Recorded {
@@ -15,6 +15,8 @@ export interface Recorded {
   node: string | null;
   fence: number | null;
   error?: string;
+  /** A shutdown stopped the run, which is to go on as the same attempt. */
+  isInterrupted: boolean;
 }
 
 /** All that a trial leaves behind. */
@@ -36,13 +38,14 @@ export interface Run extends Omit<StartEntry, 'type'> {
   at: number;
   /** The last time at which it was a live holder. */
   liveAt?: number;
-  end?: { at: number; threw: boolean };
+  end?: { at: number; threw: boolean; aborted: boolean };
 }
 
 /** The evidence about one name. */
 export interface TaskFile {
   name: string;
   job?: Job;
+  role?: Role;
   state?: string;
   /** In the order of their starts. */
   runs: Run[];
@@ -59,6 +62,9 @@ export interface Case {
   faults: (FaultEntry & { at: number })[];
   stalls: Extract<Entry, { type: 'stall' }>[];
   kills: Extract<Entry, { type: 'kill' }>[];
+  shutdowns: Extract<Entry, { type: 'shutdown' }>[];
+  /** The runs of handlers that block their node's event loop. */
+  computations: Run[];
   logs: Extract<Entry, { type: 'log' }>[];
 }
 
@@ -89,6 +95,7 @@ export function sortEvidence(evidence: Evidence): Case {
     if (entry.type === 'end') runs.get(entry.run)!.end = entry;
     if (entry.type !== 'start') continue;
     runs.set(entry.run, { ...entry });
+    fileOf(entry.name).role = entry.role;
     fileOf(entry.name).runs.push(runs.get(entry.run)!);
   }
   for (const record of evidence.history) fileOf(record.name).history.push(record);
@@ -101,15 +108,47 @@ export function sortEvidence(evidence: Evidence): Case {
     faults: journal.filter((entry) => entry.type === 'fault'),
     stalls: journal.filter((entry) => entry.type === 'stall'),
     kills: journal.filter((entry) => entry.type === 'kill'),
+    shutdowns: journal.filter((entry) => entry.type === 'shutdown'),
+    computations: [...runs.values()].filter(({ role }) => role === 'computing'),
     logs: journal.filter((entry) => entry.type === 'log'),
   };
 }
 
+/** The record of a claim that has ended. */
+export type EndedClaim = Recorded & { fence: number; startedAt: number; finishedAt: number };
+
 /** The records of claims that have ended, in the order of their fencing tokens. */
-export function endedClaims({ history }: TaskFile) {
+export function endedClaims({ history }: TaskFile): EndedClaim[] {
   const ended = history.filter(({ fence, status }) => fence !== null && status !== 'running');
-  type Ended = Recorded & { fence: number; startedAt: number; finishedAt: number };
-  return (ended as Ended[]).sort((a, b) => a.fence - b.fence);
+  return (ended as EndedClaim[]).sort((a, b) => a.fence - b.fence);
+}
+
+/** The call of the handler under a claim, if it came to one. */
+export function runOf({ runs }: TaskFile, claim: Recorded): Run | undefined {
+  return runs.find(({ fence, tick }) => fence === claim.fence && tick === claim.tick);
+}
+
+/** The record of the next claim for the same tick. */
+export function successorOf({ history }: TaskFile, claim: Recorded): Recorded | undefined {
+  const later = history.filter(
+    ({ tick, fence }) => tick === claim.tick && (fence ?? 0) > claim.fence!,
+  );
+  return later.sort((a, b) => a.fence! - b.fence!)[0];
+}
+
+/** How much of the time from `start` to `end` lies in at least one of the spans. */
+export function covered(
+  spans: readonly { from: number; at: number }[],
+  start: number,
+  end: number,
+) {
+  let total = 0;
+  let reached = start;
+  for (const { from, at } of spans.toSorted((a, b) => a.from - b.from)) {
+    total += Math.max(0, Math.min(at, end) - Math.max(from, reached));
+    reached = Math.max(reached, at);
+  }
+  return total;
 }
 
 /** Each item with the one before it. */

@@ -1,17 +1,21 @@
 // What must never happen. No fault and no load excuses any of it.
 import { RETRY_DELAY_MS } from '../workload.js';
-import { describe, endedClaims, pairs, type Rule } from './evidence.js';
+import { describe, endedClaims, pairs, type Rule, runOf } from './evidence.js';
 
-/** A tick runs again only as the next attempt, after one that history has as failed or lost. */
+/**
+ * A tick runs again only as the next attempt, after one that history has as failed or lost, or as the
+ * same attempt, after a run that history has as interrupted.
+ */
 export const noTickTwice: Rule = function* (task) {
   const seen = new Set<string>();
   const claims = endedClaims(task);
   for (const run of task.runs) {
     const key = `${run.tick}/${run.attempt}`;
     if (seen.has(key)) yield `${describe(run)} had been run before`;
-    seen.add(key);
+    const claim = claims.find(({ fence, tick }) => fence === run.fence && tick === run.tick);
+    if (!claim?.isInterrupted) seen.add(key);
     if (run.attempt === 1) continue;
-    const before = claims.find(
+    const before = claims.findLast(
       ({ tick, attempt }) => tick === run.tick && attempt === run.attempt - 1,
     );
     const mayRepeat = task.job
@@ -25,7 +29,7 @@ export const noOverlap: Rule = function* (task) {
   const claims = new Map(endedClaims(task).map((claim) => [claim.fence, claim]));
   for (const { liveAt = -Infinity, ...run } of task.runs) {
     const claim = claims.get(run.fence);
-    if (claim?.status === 'lost' && liveAt > claim.finishedAt) {
+    if ((claim?.status === 'lost' || claim?.isInterrupted) && liveAt > claim.finishedAt) {
       yield `${describe(run)} was live ${liveAt - claim.finishedAt} ms after it was given up`;
     }
     if (task.job?.overlaps) continue;
@@ -66,12 +70,11 @@ export const noStaleSettle: Rule = function* (task) {
   }
   for (const claim of claims) {
     if (claim.status === 'lost') continue;
-    const run = task.runs.find(({ fence, tick }) => fence === claim.fence && tick === claim.tick);
+    const run = runOf(task, claim);
+    // The handler ended with its process, so another node wrote the record.
+    if (claim.isInterrupted && !run?.end) continue;
     if (!run?.end || run.end.at > claim.finishedAt || run.node !== claim.node) {
-      // A transaction that cannot be opened fails the run before its handler is called.
-      if (run || claim.status === 'succeeded') {
-        yield `${describe(claim)} is recorded as ${claim.status}, before its handler had ended`;
-      }
+      yield `${describe(claim)} is recorded as ${claim.status}, before its handler had ended`;
       continue;
     }
     if (claim.status === 'succeeded' && run.end.threw) {
