@@ -33,7 +33,7 @@ export function enclosingLock(name?: string, locker?: object): Handle | undefine
   return openFrames().find(
     (frame) =>
       (locker === undefined || frame.locker === locker) &&
-      (name === undefined || frame.handle.leaseOf(name) !== undefined),
+      (name === undefined || frame.handle.holdOf(name) !== undefined),
   )?.handle;
 }
 

@@ -1,4 +1,5 @@
-import type { DataSource } from 'typeorm';
+import type { DataSource, EntityManager } from 'typeorm';
+import { dataSourceOf } from '../store/connection/joined-connection.js';
 import { familyOf } from '../store/connection/server.js';
 import type { TableOptions } from '../store/tables.js';
 import { checkKeys } from '../task/checks.js';
@@ -10,6 +11,8 @@ import { Locker } from './locker.js';
 import { checkSpan, checkWait } from './request.js';
 import { checkShedLockOptions, type ShedLockOptions } from './sql/shedlock-shape.js';
 import { TypeOrmLockProvider } from './sql/typeorm-lock-provider.js';
+import { SqliteGrants } from './sqlite-grants.js';
+import { type OpenTransaction, Transactions } from './transactions.js';
 
 /** Where locks are kept, and for how long. */
 export interface LockerOptions {
@@ -34,6 +37,14 @@ export interface LockerHost extends TableOptions {
   readonly lease: number;
   /** The test kit's clock, in epoch milliseconds, in place of the database's. */
   readonly clock?: () => number;
+  /** Those that the caller is inside, outermost first. Each keeps its locks until it has ended. */
+  readonly openTransactions?: () => readonly OpenTransaction[];
+}
+
+interface Stores {
+  readonly store: LockStore;
+  /** For a transaction that occupies the store's only connection, the way to take locks inside it. */
+  readonly joinSqlite: (manager: EntityManager) => SqliteGrants | undefined;
 }
 
 const LOCKER_KEYS = ['provider', 'shedLock', 'lease', 'wait', 'storeTimeout'];
@@ -58,17 +69,18 @@ export function createLocker(
           ? host.lease
           : checkSpan(options.lease, 'lease', SHORTEST_LEASE_MS);
       const wait = checkWait(options.wait ?? '10s', 'wait');
-      return new Locker(createStore(host, options, lease), {
-        lease,
-        wait,
-        nodeId: host.nodeId,
+      const { store, joinSqlite } = createStores(host, options, lease);
+      const transactions = new Transactions(
+        () => host.openTransactions?.() ?? [],
+        joinSqlite,
         warn,
-      });
+      );
+      return new Locker(store, transactions, { lease, wait, nodeId: host.nodeId, warn });
     },
   );
 }
 
-function createStore(host: LockerHost, options: LockerOptions, lease: number): LockStore {
+function createStores(host: LockerHost, options: LockerOptions, lease: number): Stores {
   const { provider, shedLock = false } = options;
   const timeout = checkSpan(options.storeTimeout ?? '10s', 'storeTimeout');
   if (timeout > LONGEST_TIMEOUT_MS) throw new Error('storeTimeout must be at most an hour');
@@ -79,7 +91,7 @@ function createStore(host: LockerHost, options: LockerOptions, lease: number): L
         throw new Error(`provider must be a LockProvider instance; it has no method ${method}`);
       }
     }
-    return new LockStore(provider, timeout);
+    return { store: new LockStore(provider, timeout), joinSqlite: () => undefined };
   }
   const family = familyOf(host.dataSource);
   const table = new TypeOrmLockProvider(host.dataSource, {
@@ -91,5 +103,12 @@ function createStore(host: LockerHost, options: LockerOptions, lease: number): L
     timeout,
     sweepInterval: lease,
   });
-  return new LockStore(table, timeout, family === 'sqlite' ? SQLITE_HINT : '');
+  const store = new LockStore(table, timeout, family === 'sqlite' ? SQLITE_HINT : '');
+  return {
+    store,
+    joinSqlite: (manager) =>
+      family === 'sqlite' && dataSourceOf(manager) === host.dataSource
+        ? new SqliteGrants(store, (isInside) => new LockStore(table.joining(isInside), timeout))
+        : undefined,
+  };
 }

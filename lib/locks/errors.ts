@@ -12,15 +12,26 @@ export class LockTimeoutError extends Error {
   constructor(
     /** The name that was held. */
     readonly lockName: string,
-    wait: number,
+    /** Left out by a call inside a transaction on SQLite, which cannot wait. */
+    wait?: number,
   ) {
-    super(`Lock ${show(lockName)} is held by someone else; waited ${wait} ms`);
+    const waited =
+      wait === undefined
+        ? ', who cannot release it while this transaction is open on SQLite'
+        : `; waited ${wait} ms`;
+    super(`Lock ${show(lockName)} is held by someone else${waited}`);
   }
 }
 
-/** The holder can no longer prove that it holds the lock. It is the reason of the lock's signal. */
+/**
+ * The holder can no longer prove that it holds the lock. It is the reason of the lock's signal, and
+ * what `withLock` and `tryWithLock` reject with when their work has ended without the lock.
+ */
 export class LockLostError extends Error {
   override readonly name: string = 'LockLostError';
+  /** The work's result, where `withLock` or `tryWithLock` ran it to its end. */
+  declare readonly value?: unknown;
+  readonly #why: string;
 
   constructor(
     /** The name that was lost. */
@@ -29,6 +40,13 @@ export class LockLostError extends Error {
     options?: { cause?: unknown },
   ) {
     super(`Lock ${show(lockName)} is no longer held: ${why}`, options);
+    this.#why = why;
+  }
+
+  /** The same loss with the result of one call's work, as nested calls share a loss. */
+  withValue(value: unknown): LockLostError {
+    const options = 'cause' in this ? { cause: this.cause } : undefined;
+    return Object.assign(new LockLostError(this.lockName, this.#why, options), { value });
   }
 }
 
@@ -47,6 +65,11 @@ export const SHUT_DOWN = 'the application has shut down';
 
 export function storeFailure(name: string, cause: unknown): LockStoreError {
   return new LockStoreError(`Lock ${show(name)} failed: ${messageOf(cause)}`, { cause });
+}
+
+/** The warning for a release that failed after the work was done. */
+export function unreleased(error: unknown): string {
+  return `${messageOf(error)}. Until it is released or expires, it stays taken`;
 }
 
 /** Runs a check, and puts its subject in front of what it throws. */

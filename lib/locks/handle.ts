@@ -1,13 +1,14 @@
-import { messageOf, show } from '../task/errors.js';
+import { show } from '../task/errors.js';
 import type { Duration } from '../time/duration.js';
-import { checkingLock, InvalidLockError, LockLostError } from './errors.js';
+import { checkingLock, InvalidLockError, LockLostError, unreleased } from './errors.js';
+import type { Hold } from './hold.js';
 import type { Lease } from './lease.js';
 import type { LockHandle } from './lock.js';
 import { checkSpan } from './request.js';
 
-/** The leases that one call holds, as one lock. */
+/** The names that one call holds, as one lock. */
 export class Handle implements LockHandle {
-  readonly #leases = new Map<string, Lease>();
+  readonly #holds = new Map<string, Hold>();
   readonly #lost = new AbortController();
   readonly #unwatch: (() => void)[] = [];
   readonly #lease: number;
@@ -20,46 +21,51 @@ export class Handle implements LockHandle {
   }
 
   get names(): string[] {
-    return [...this.#leases.keys()];
+    return [...this.#holds.keys()];
   }
 
   get signal(): AbortSignal {
-    for (const lease of this.#leases.values()) lease.check();
+    for (const lease of this.#leases()) lease.check();
     return this.#lost.signal;
   }
 
   get fencingToken(): number {
-    return Math.max(...Array.from(this.#leases.values(), (lease) => lease.fencingToken));
+    return Math.max(...this.#leases().map((lease) => lease.fencingToken));
   }
 
   get isReleased(): boolean {
     return this.#released !== undefined;
   }
 
-  add(lease: Lease): void {
-    this.#leases.set(lease.name, lease);
+  add(hold: Hold): void {
+    this.#holds.set(hold.lease.name, hold);
+    this.watch(hold.lease);
+  }
+
+  /** Aborts the signal when `lease` is lost, from now until the release. */
+  watch(lease: Lease): void {
     const loss = lease.check();
     if (loss) this.#lost.abort(loss);
     else this.#unwatch.push(lease.watch((reason) => this.#lost.abort(reason)));
   }
 
-  leaseOf(name: string): Lease | undefined {
-    return this.#leases.get(name);
+  holdOf(name: string): Hold | undefined {
+    return this.#holds.get(name);
   }
 
   fencingTokenOf(name: string): number {
-    const lease = this.#leases.get(name);
-    if (lease) return lease.fencingToken;
+    const hold = this.#holds.get(name);
+    if (hold) return hold.lease.fencingToken;
     throw new InvalidLockError(`Lock ${show(name)} is not among ${show(this.names)}`);
   }
 
   async extend(duration: Duration = this.#lease): Promise<void> {
     const ttl = checkingLock(
-      () => this.#subject(),
+      () => `Lock ${show(this.#holds.size === 1 ? this.names[0] : this.names)}`,
       () => checkSpan(duration, 'the duration'),
     );
     if (this.isReleased) throw new LockLostError(this.names[0]!, 'it was released');
-    await Promise.all(Array.from(this.#leases.values(), (lease) => lease.extend(ttl)));
+    await Promise.all(this.#leases().map((lease) => lease.extend(ttl)));
   }
 
   release(): Promise<boolean> {
@@ -72,27 +78,35 @@ export class Handle implements LockHandle {
     return this.#released;
   }
 
-  /** The work is done by now, and an error here would invite the caller to do it again. */
+  /**
+   * Releases once the work is done, and gives the loss if there was one. A failure of the store is only
+   * logged, since an error would invite the caller to do the work again.
+   */
+  async finish(): Promise<LockLostError | undefined> {
+    if (this.isReleased) return undefined;
+    await this.release().catch((error: unknown) => this.#warn(unreleased(error)));
+    return this.#loss();
+  }
+
   async [Symbol.asyncDispose](): Promise<void> {
-    if (this.isReleased) return;
-    try {
-      if (await this.release()) return;
-      const { aborted, reason } = this.#lost.signal;
-      const loss = aborted ? messageOf(reason) : `${this.#subject()} was gone from the store`;
-      this.#warn(`${loss}. Its holder was still at work, so another may have worked beside it`);
-    } catch (error) {
-      this.#warn(`${messageOf(error)}. Until it is released or expires, it stays taken`);
-    }
+    const loss = await this.finish();
+    if (loss) throw loss;
   }
 
   async #releaseAll(): Promise<boolean> {
-    const releases = Array.from(this.#leases.values(), (lease) => lease.release());
+    for (const lease of this.#leases()) lease.check();
+    const releases = Array.from(this.#holds.values(), (hold) => hold.release());
     for (const unwatch of this.#unwatch) unwatch();
     await Promise.allSettled(releases);
-    return (await Promise.all(releases)).every(Boolean);
+    await Promise.all(releases);
+    return this.#loss() === undefined;
   }
 
-  #subject(): string {
-    return `Lock ${show(this.#leases.size === 1 ? this.names[0] : this.names)}`;
+  #leases(): Lease[] {
+    return Array.from(this.#holds.values(), ({ lease }) => lease);
+  }
+
+  #loss(): LockLostError | undefined {
+    return this.#leases().find(({ loss }) => loss)?.loss;
   }
 }

@@ -1,14 +1,11 @@
 import { Alarm } from './alarm.js';
 import type { Lease } from './lease.js';
+import type { WaitLimits } from './turns.js';
 
 /** One caller's wish for one name. */
-export interface Ticket {
+export interface Ticket extends WaitLimits {
   /** Asks the store once. */
   readonly take: () => Promise<Lease | null>;
-  /** The `performance.now()` from which "held" is its final answer. */
-  readonly deadline: number;
-  /** Each ends the wait, with its reason. */
-  readonly signals: readonly AbortSignal[];
 }
 
 interface Waiter extends Ticket {

@@ -6,6 +6,12 @@ export interface LockClaim {
   readonly owner: string;
 }
 
+/** A lock that is to last at least `ttl` milliseconds from now. */
+export interface LockExtension {
+  readonly claim: LockClaim;
+  readonly ttl: number;
+}
+
 /**
  * Where locks are kept. Each call is atomic, times are whole milliseconds on the store's clock, and a
  * store that cannot answer rejects. Waiting, renewal and re-entrancy are not a provider's concern.
@@ -20,6 +26,13 @@ export interface LockProvider {
   extend(claim: LockClaim, ttl: number): Promise<boolean>;
   /** Ends the ownership now and frees the lock in `keepFor`. False if the owner no longer holds it. */
   release(claim: LockClaim, keepFor: number): Promise<boolean>;
+  /**
+   * Does `extend` for up to 500 locks in a few round trips, and gives their replies in order. It may
+   * pass over any by giving `undefined`, and `extend` is then called for that one.
+   */
+  extendMany?(extensions: readonly LockExtension[]): Promise<readonly (boolean | undefined)[]>;
+  /** How many takes and releases it serves at once. More wait here, where a renewal passes them. */
+  readonly concurrency?: number;
   /** Called before the first lock is taken, and again if it failed. */
   open?(): Promise<void>;
   /** Called at shutdown, if `open` was. */

@@ -1,13 +1,25 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { Semaphore } from '../store/connection/semaphore.js';
 import { checkName, MAX_NAME_LENGTH } from '../task/checks.js';
 import { show } from '../task/errors.js';
+import { Detached } from './detached.js';
 import { checkingLock, SHUT_DOWN, storeFailure } from './errors.js';
+import { ExtensionBatcher } from './extension-batcher.js';
 import type { LockClaim, LockProvider } from './lock-provider.js';
+import { RenewalTimer } from './renewal-timer.js';
 
 const GIVE_BACK_DELAYS_MS = [0, 1000, 5000, 20_000];
 
 /** A provider that is opened on first use, answers in time, and fails only with `LockStoreError`. */
 export class LockStore {
+  readonly renewals = new RenewalTimer();
+  private readonly batcher = new ExtensionBatcher((batch) =>
+    this.inTime(this.detached.run(() => this.provider.extendMany!(batch))),
+  );
+  private readonly detached = new Detached();
+  /** For takes and releases. A renewal needs none, so it never waits behind thousands of them. */
+  private readonly slots: Semaphore;
+  private repliedAt = -Infinity;
   private opening?: Promise<void>;
   private opened = false;
   /** From here on nothing is taken. */
@@ -20,11 +32,18 @@ export class LockStore {
     private readonly provider: LockProvider,
     private readonly timeout: number,
     private readonly silenceHint = '',
-  ) {}
+  ) {
+    this.slots = new Semaphore(provider.concurrency ?? Infinity);
+  }
+
+  /** Refuses a call for `name` from the start of a shutdown. */
+  checkRunning(name: string): void {
+    if (this.closing) throw storeFailure(name, new Error(SHUT_DOWN));
+  }
 
   /** Opens the provider if need be, and refuses a name that is too long for it. */
   async prepare(names: readonly string[]): Promise<void> {
-    if (this.closing) throw storeFailure(names[0]!, new Error(SHUT_DOWN));
+    this.checkRunning(names[0]!);
     if (!this.opened) await this.ask(names[0]!, () => this.open());
     const limit = this.provider.maxNameLength ?? MAX_NAME_LENGTH;
     for (const name of names) {
@@ -35,32 +54,43 @@ export class LockStore {
     }
   }
 
-  async acquire(claim: LockClaim, ttl: number): Promise<number | null> {
-    if (this.closing) throw storeFailure(claim.name, new Error(SHUT_DOWN));
+  /** Gives the token, or null if the name is held, and the `performance.now()` of the request. */
+  async acquire(claim: LockClaim, ttl: number): Promise<{ token: number | null; sentAt: number }> {
     let reply: Promise<number | null> | undefined;
-    const call = async (): Promise<number | null> => {
+    const call = async (): Promise<{ token: number | null; sentAt: number }> => {
+      if (this.closing) throw new Error(SHUT_DOWN);
+      const sentAt = performance.now();
       const token = await (reply = this.provider.acquire(claim, ttl));
-      if (token === null || Number.isSafeInteger(token)) return token;
+      if (token === null || Number.isSafeInteger(token)) return { token, sentAt };
       throw new Error(`acquire must give a whole number or null, got ${show(token)}`);
     };
     try {
-      return await this.track(this.ask(claim.name, call));
+      return await this.track(this.askInTurn(claim.name, call));
     } catch (error) {
       // The store may have granted it, or may yet, to a caller who was told that it failed.
       const giveBack = (): Promise<void> => this.giveBack(claim, () => 0);
-      void Promise.resolve(reply).then(giveBack, giveBack);
+      if (reply !== undefined) void Promise.resolve(reply).then(giveBack, giveBack);
       throw error;
     }
   }
 
-  extend(claim: LockClaim, ttl: number): Promise<boolean> {
+  async extend(claim: LockClaim, ttl: number): Promise<boolean> {
+    try {
+      const canBatch = this.provider.extendMany !== undefined && !this.closed;
+      const reply = canBatch ? await this.batcher.add({ claim, ttl }) : undefined;
+      if (reply !== undefined) return reply;
+    } catch (cause) {
+      throw storeFailure(claim.name, cause);
+    }
     return this.ask(claim.name, () => this.provider.extend(claim, ttl));
   }
 
   /** `keepFor` is asked anew for each attempt: a release that fails is repeated in the background. */
   async release(claim: LockClaim, keepFor: () => number): Promise<boolean> {
     try {
-      return await this.track(this.ask(claim.name, () => this.provider.release(claim, keepFor())));
+      return await this.track(
+        this.askInTurn(claim.name, () => this.provider.release(claim, keepFor())),
+      );
     } catch (error) {
       void this.giveBack(claim, keepFor);
       throw error;
@@ -103,7 +133,7 @@ export class LockStore {
     for (const delay of GIVE_BACK_DELAYS_MS) {
       await sleep(delay, undefined, { ref: false });
       try {
-        await this.ask(claim.name, () => this.provider.release(claim, keepFor()));
+        await this.askInTurn(claim.name, () => this.provider.release(claim, keepFor()));
         return;
       } catch {
         // The lock's own expiry is the last resort.
@@ -111,25 +141,37 @@ export class LockStore {
     }
   }
 
-  private async ask<T>(name: string, call: () => Promise<T>): Promise<T> {
+  /** The wait for a slot counts towards the timeout only while the store answers nobody. */
+  private askInTurn<T>(name: string, call: () => Promise<T>): Promise<T> {
+    const queuedAt = this.slots.free > 0 ? Infinity : performance.now();
+    return this.slots.run(() => {
+      const silentFor = Math.max(performance.now() - Math.max(queuedAt, this.repliedAt), 0);
+      return this.ask(name, call, this.timeout - silentFor);
+    });
+  }
+
+  private async ask<T>(name: string, call: () => Promise<T>, timeLeft = this.timeout): Promise<T> {
     try {
       if (this.closed) throw new Error(SHUT_DOWN);
-      return await this.inTime(call());
+      if (timeLeft <= 0) throw this.silence();
+      const reply = await this.inTime(this.detached.run(call), timeLeft);
+      this.repliedAt = performance.now();
+      return reply;
     } catch (cause) {
       throw storeFailure(name, cause);
     }
   }
 
   /** Redis clients queue commands for as long as their server is away. */
-  private inTime<T>(reply: Promise<T>): Promise<T> {
+  private inTime<T>(reply: Promise<T>, timeLeft = this.timeout): Promise<T> {
     return new Promise((resolve, reject) => {
       // After a blocked event loop, timers fire before sockets are read: give the reply that turn.
-      const timer = setTimeout(setImmediate, this.timeout, () =>
-        reject(new Error(`no reply from the store within ${this.timeout} ms${this.silenceHint}`)),
-      );
-      void Promise.resolve(reply)
-        .then(resolve, reject)
-        .finally(() => clearTimeout(timer));
+      const timer = setTimeout(setImmediate, timeLeft, () => reject(this.silence()));
+      void reply.then(resolve, reject).finally(() => clearTimeout(timer));
     });
+  }
+
+  private silence(): Error {
+    return new Error(`no reply from the store within ${this.timeout} ms${this.silenceHint}`);
   }
 }

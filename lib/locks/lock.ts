@@ -18,7 +18,7 @@ export interface LockOptions extends TryLockOptions {
 
 /** One or several locks, as their holder sees them. */
 export interface HeldLock {
-  /** The names, in the order that they were taken. */
+  /** The names, in the order in which they are taken. */
   readonly names: readonly string[];
   /** Aborts with a `LockLostError` when a name is lost, before anyone else can be granted it. */
   readonly signal: AbortSignal;
@@ -37,10 +37,11 @@ export interface HeldLock {
 export interface LockHandle extends HeldLock {
   /**
    * Resolves false if the lock had been lost; a successor's is left alone. Rejects with a
-   * `LockStoreError` if the store fails. A second call changes nothing.
+   * `LockStoreError` if the store fails. A second call changes nothing. A lock that was taken inside
+   * a transaction stays held until that has ended.
    */
   release(): Promise<boolean>;
-  /** Releases, and logs a failure instead of throwing it over the block's own outcome. */
+  /** Releases. Rejects with a `LockLostError` if the lock was lost; a failure of the store is logged. */
   [Symbol.asyncDispose](): Promise<void>;
 }
 

@@ -25,6 +25,19 @@ describeEachStore('LockService', (store) => {
     const second = await other.tryWithLock('a', (lock) => lock.fencingToken);
     expect(second.value).toBeGreaterThan(first);
   });
+
+  it('rejects with the result of work during which another holder came in', async () => {
+    const place = await store.create();
+    const { locks } = await openLocks(place);
+    const { locks: other } = await openLocks(place);
+    for (const call of ['withLock', 'tryWithLock'] as const) {
+      const work = async () => (await other.acquire(call), 'paid');
+      const error = await locks[call](call, work, { lockAtMostFor: 1000 }).catch((e) => e);
+      expect(error).toBeInstanceOf(LockLostError);
+      expect(error).toMatchObject({ lockName: call, value: 'paid' });
+      expect(await isFree(locks, call)).toBe(false);
+    }
+  });
 });
 
 // What follows lies above the providers, so one of them is enough.
@@ -159,18 +172,19 @@ describe('LockService', () => {
       expect(performance.now() - began).toBeGreaterThanOrEqual(1998);
       expect(signal.reason.message).toContain('lockAtMostFor has passed');
       finish.resolve('late');
-      expect(await hung).toBe('late');
-      expect(warnings).toEqual([expect.stringContaining('Lock "a" is no longer held')]);
+      await expect(hung).rejects.toMatchObject({ name: 'LockLostError', value: 'late' });
+      expect(warnings).toEqual([]);
       expect(await next.release()).toBe(true);
     });
 
     it('knows of a loss at once after a blocked event loop', async () => {
       const { locks } = await twoNodes({ lease: 500 });
-      await locks.withLock('a', async () => {
+      const call = locks.withLock('a', async () => {
         block(500);
         expect(() => assertLocked()).toThrow(LockLostError);
         await expect(locks.withLock('a', () => {})).rejects.toThrow(LockLostError);
       });
+      await expect(call).rejects.toThrow(LockLostError);
     });
 
     it('outlasts both the lease and lockAtMostFor once extended', async () => {
@@ -203,6 +217,36 @@ describe('LockService', () => {
       expect(lock.signal.reason.message).toContain('shut down');
       expect(await waiting).toContain('shut down');
       expect(await isFree(other, 'a')).toBe(false);
+    });
+  });
+
+  describe('a lock that only its release finds gone', () => {
+    async function withOperator() {
+      const node = await twoNodes();
+      return { ...node, remove: () => node.dataSource.query('DELETE FROM scheduler_lock') };
+    }
+
+    it('rejects the call, with its result', async () => {
+      const { locks, remove } = await withOperator();
+      const call = locks.withLock(['a', 'b'], async () => (await remove(), 'paid'));
+      await expect(call).rejects.toMatchObject({ name: 'LockLostError', value: 'paid' });
+    });
+
+    it("leaves the work's own error, and is logged", async () => {
+      const { locks, remove, warnings } = await withOperator();
+      const call = locks.withLock('a', () => remove().then(() => Promise.reject(new Error('no'))));
+      await expect(call).rejects.toThrow(/^no$/);
+      expect(warnings).toEqual([expect.stringContaining('Lock "a" is no longer held')]);
+    });
+
+    it('fails the end of await using', async () => {
+      const { locks, remove } = await withOperator();
+      const guarded = async () => {
+        await using lock = await locks.acquire('a');
+        await remove();
+        expect(lock.signal.aborted).toBe(false);
+      };
+      await expect(guarded()).rejects.toThrow(LockLostError);
     });
   });
 

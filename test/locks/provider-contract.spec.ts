@@ -81,6 +81,31 @@ describeEachStore('a lock provider', (store) => {
     expect(await other.acquire(claimOf('extended'), LONG)).toBeNull();
   });
 
+  it('extends many locks at once, each by its own time and only for its owner', async () => {
+    const [long, short, kept, foreign] = ['long', 'short', 'kept', 'foreign'].map((name) =>
+      claimOf(`many ${name}`),
+    );
+    await one.acquire(kept, LONG);
+    await one.acquire(foreign, LONG);
+    const extensions = [
+      { claim: long, ttl: LONG },
+      { claim: claimOf(foreign.name), ttl: LONG },
+      { claim: short, ttl: 300 },
+      { claim: claimOf('many never taken'), ttl: LONG },
+      { claim: kept, ttl: 1 },
+    ];
+    // On a loaded machine the locks may lapse between the calls.
+    const extended = await waitFor(async () => {
+      await Promise.all([one.acquire(long, 200), one.acquire(short, 200)]);
+      const replies = await one.extendMany!(extensions);
+      return replies[0] && replies[2] && replies;
+    });
+    expect(extended).toEqual([true, false, true, false, true]);
+    await takeWhenFree(short.name);
+    expect(await other.acquire(claimOf(long.name), LONG)).toBeNull();
+    expect(await other.acquire(claimOf(kept.name), LONG)).toBeNull();
+  });
+
   it('keeps a released lock for keepFor, whatever its owner sends later', async () => {
     const claim = claimOf('kept');
     await one.acquire(claim, LONG);

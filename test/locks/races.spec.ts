@@ -50,6 +50,15 @@ describe('a release', () => {
     expect([lock.signal.aborted, warnings]).toEqual([false, []]);
   });
 
+  it('that arrives after the lease is no loss, as the work had ended', async () => {
+    const { locks, other, holdBack } = await twoNodes({ lease: 1000 });
+    const release = holdBack('release');
+    const call = locks.withLock('a', () => 'paid');
+    const send = await release;
+    await other.acquire('a');
+    expect([await send(), await call]).toEqual([false, 'paid']);
+  });
+
   it('fails an extension that it overtakes', async () => {
     const { locks, holdBack } = await twoNodes();
     const lock = await locks.acquire('a');

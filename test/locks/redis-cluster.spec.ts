@@ -7,6 +7,7 @@ import { onCleanup } from '../support/cleanup.js';
 import { redisUrl, sqlite } from '../support/databases.js';
 import { waitFor } from '../support/wait.js';
 import { connectRedis } from './redis-clients.js';
+import { countRoundTrips } from './round-trips.js';
 import { isFree, openLocks } from './stores.js';
 
 const canStartRedis = redisUrl !== undefined && spawnSync('redis-server', ['-v']).status === 0;
@@ -51,5 +52,26 @@ async function startCluster(): Promise<number> {
     await lock.extend();
     expect(await isFree(rival, 'b')).toBe(false);
     expect(await lock.release()).toBe(true);
+  }
+
+  // Keys of many slots cannot share a script, so their renewals must share round trips.
+  const link = await countRoundTrips({ host: '127.0.0.1', port });
+  const address = { host: '127.0.0.1', port: link.port };
+  const far = { [`127.0.0.1:${port}`]: address };
+  const farIoredis = new Cluster([address], { natMap: far });
+  onCleanup(() => farIoredis.disconnect());
+  const farNodeRedis = createCluster({ rootNodes: [{ socket: address }], nodeAddressMap: far });
+  await farNodeRedis.connect();
+  onCleanup(() => farNodeRedis.destroy());
+  link.delay = 20;
+  for (const [index, client] of [farIoredis, farNodeRedis].entries()) {
+    const { locks } = await openLocks(place, { provider: new RedisLockProvider(client) });
+    await isFree(locks, 'warm-up');
+    const names = Array.from({ length: 3000 }, (_, number) => `${index}:${number}`);
+    const held = await Promise.all(names.map((name) => locks.acquire(name)));
+    link.count = 0;
+    await Promise.all(held.map((lock) => lock.extend()));
+    expect(link.count).toBeGreaterThan(0);
+    expect(link.count).toBeLessThan(100);
   }
 });

@@ -12,6 +12,7 @@ import {
   SchedulerService,
   TaskHandler,
 } from 'nestjs-distributed-schedule';
+import { of } from 'rxjs';
 import { DataSource } from 'typeorm';
 import { boot, bootNode, simulate, typeOrm } from '../nest/app.js';
 import { describeEachDatabase, sqlite } from '../support/databases.js';
@@ -178,15 +179,26 @@ describe('@SchedulerLock', () => {
       }
     }
     const slow = (await bootWith([Slow], { lease: 100 })).get(Slow);
-    const [entered, finish] = [deferred<AbortSignal>(), deferred()];
+    const [entered, finish] = [deferred<AbortSignal>(), deferred<string>()];
     const first = slow.run(() => (entered.resolve(assertLocked().signal), finish.promise));
     const signal = await entered.promise;
     expect(await waitFor(() => slow.run(() => signal.reason.message))).toContain('lockAtMostFor');
-    finish.resolve();
-    await first;
+    finish.resolve('late');
+    expect(await first).toBe('late');
   });
 
-  it('skips a one-off task for good if its lock is held', async () => {
+  it('refuses a method whose work would run after the release', async () => {
+    const payouts = (await bootWith([Payouts])).get(Payouts);
+    await expect(payouts.pay('ann', () => of('paid'))).rejects.toThrow(/pay: an Observable/);
+    const define = () =>
+      class {
+        @SchedulerLock({ name: 'a' })
+        async *pages() {}
+      };
+    expect(define).toThrow(/pages: a generator/);
+  });
+
+  it('has a one-off task wait while its lock is held', async () => {
     @Injectable()
     class Handler {
       @TaskHandler('pay')
@@ -194,18 +206,20 @@ describe('@SchedulerLock', () => {
       async pay(_seller: string) {}
     }
     const { app, scheduler } = await simulate({ providers: [Handler] });
-    await app.get(LockService).acquire('payout:ann');
+    const held = await app.get(LockService).acquire('payout:ann');
     for (const payload of ['ann', 'bob']) {
       const work = { handler: 'pay', payload };
       await app.get(DynamicTaskService).scheduleOnce(payload, { delay: '1s' }, work);
     }
+    const runs = async () => {
+      const { items } = await app.get(SchedulerService).listRuns();
+      return items.map(({ name, status, attempt }) => `${name} ${status} ${attempt}`).sort();
+    };
+    await scheduler.advance('10s');
+    expect(await runs()).toEqual(['bob succeeded 1']);
+    await held.release();
     await scheduler.advance('1h');
-    const { items } = await app.get(SchedulerService).listRuns();
-    expect(items.map(({ name, status }) => `${name} ${status}`).sort()).toEqual([
-      'ann skipped',
-      'bob succeeded',
-    ]);
-    expect(await app.get(DynamicTaskService).getActiveTaskIds()).toEqual([]);
+    expect(await runs()).toEqual(['ann succeeded 1', 'bob succeeded 1']);
   });
 
   it("keeps the lock for lockAtLeastFor, on the test kit's clock too", async () => {

@@ -87,6 +87,11 @@ async function redisProvider({ client, url, environment }: NonNullable<Place['re
   return new RedisLockProvider(redis.client, { environment });
 }
 
+/** What the `provider` option is for the place: nothing, unless its locks are in Redis. */
+export async function providerOf(place: Place): Promise<LockProvider | undefined> {
+  return place.redis && redisProvider(place.redis);
+}
+
 /** An open provider on connections of its own. */
 export async function openProvider(place: Place): Promise<LockProvider> {
   if (place.redis) return redisProvider(place.redis);
@@ -104,7 +109,7 @@ export async function openProvider(place: Place): Promise<LockProvider> {
 export async function openLocks(place: Place, options: LockerOptions = {}, host: object = {}) {
   const dataSource = await connect(place.database);
   const warnings: string[] = [];
-  const provider = place.redis && (await redisProvider(place.redis));
+  const provider = await providerOf(place);
   const locker = createLocker(
     { dataSource, nodeId: 'node', lease: 60_000, ...host },
     { provider, shedLock: place.shedLock, wait: '30s', storeTimeout: '30s', ...options },

@@ -1,8 +1,8 @@
 import { checkKeys, checkName } from '../../task/checks.js';
 import { messageOf, show } from '../../task/errors.js';
 import { checkingLock } from '../errors.js';
-import type { LockClaim, LockProvider } from '../lock-provider.js';
-import { ACQUIRE, EXTEND, RELEASE } from './scripts.js';
+import type { LockClaim, LockExtension, LockProvider } from '../lock-provider.js';
+import { ACQUIRE, EXTEND, EXTEND_MANY, RELEASE } from './scripts.js';
 
 /** What is used of an ioredis `Redis` or `Cluster`. */
 export interface IoRedisClient {
@@ -69,25 +69,37 @@ export class RedisLockProvider implements LockProvider {
     return (await this.run(EXTEND, claim, ttl)) === 1;
   }
 
+  async extendMany(extensions: readonly LockExtension[]): Promise<boolean[]> {
+    // In a cluster the keys lie in many slots. The client then pipelines a script for each to its node.
+    if (!this.counterIsReachable) return [];
+    const keys = extensions.map(({ claim }) => this.prefix + claim.name);
+    const values = extensions.flatMap(({ claim, ttl }) => [claim.owner, String(ttl)]);
+    const digits = await this.evaluate(EXTEND_MANY, keys, values);
+    return Array.from(digits, (digit) => digit === '1');
+  }
+
   async release(claim: LockClaim, keepFor: number): Promise<boolean> {
     return (await this.run(RELEASE, claim, keepFor)) === 1;
   }
 
-  /** EVAL and not EVALSHA: the scripts are short, and a call is then always one round trip. */
   private async run(
     script: string,
     { name, owner }: LockClaim,
     time: number,
     ...otherKeys: string[]
   ): Promise<number> {
-    const { client } = this;
     const keys = [this.prefix + name, ...otherKeys];
-    const values = [owner, String(time)];
+    return Number(await this.evaluate(script, keys, [owner, String(time)]));
+  }
+
+  /** EVAL and not EVALSHA: the scripts are short, and a call is then always one round trip. */
+  private async evaluate(script: string, keys: string[], values: string[]): Promise<string> {
+    const { client } = this;
     const reply = await ('status' in client
       ? client.eval(script, keys.length, ...keys, ...values)
       : client.eval(script, { keys, arguments: values }));
     // Either client can be set to give numbers as text.
     if (!/^\d+$/.test(String(reply))) throw new Error(`the Redis client gave ${show(reply)}`);
-    return Number(reply);
+    return String(reply);
   }
 }

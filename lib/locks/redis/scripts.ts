@@ -1,4 +1,4 @@
-// In each script KEYS[1] is the lock, ARGV[1] its owner and ARGV[2] a time in milliseconds.
+// In each script for one lock, KEYS[1] is the lock, ARGV[1] its owner and ARGV[2] a time in milliseconds.
 
 /**
  * Gives the fencing token, or 0. The token is the server's time in microseconds, which survives the
@@ -20,6 +20,17 @@ export const EXTEND = `
 if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
 if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[2]) then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end
 return 1`;
+
+/** Takes an owner and a time for each key, and gives a text with a 1 for each that it extended, else 0. */
+export const EXTEND_MANY = `
+local extended = {}
+for index, key in ipairs(KEYS) do
+  local owner, ttl = ARGV[2 * index - 1], ARGV[2 * index]
+  local isHeld = redis.pcall('GET', key) == owner
+  if isHeld and redis.call('PTTL', key) < tonumber(ttl) then redis.call('PEXPIRE', key, ttl) end
+  extended[index] = isHeld and '1' or '0'
+end
+return table.concat(extended)`;
 
 /** A key that is kept changes its value, so that a renewal which arrives late finds no owner. */
 export const RELEASE = `

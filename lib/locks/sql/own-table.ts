@@ -28,7 +28,7 @@ export class OwnTable extends BaseLockTable {
     options: TableOptions,
     private readonly clock?: () => number,
   ) {
-    super(familyOf(dataSource), tableName(dataSource, options, 'lock'));
+    super(familyOf(dataSource), tableName(dataSource, options, 'lock'), raw('PRIMARY'));
     this.sequence = tableName(dataSource, options, 'lock_fence');
   }
 
@@ -105,7 +105,8 @@ export class OwnTable extends BaseLockTable {
               LAST_INSERT_ID(VALUES(fencing_token)), fencing_token + LAST_INSERT_ID(0))`;
       case 'sqlite':
         return sql`
-          INSERT OR REPLACE INTO ${table} (${columns}) SELECT ${values}
+          INSERT OR REPLACE INTO ${table} (${columns}, fencing_token)
+          SELECT ${values}, ${this.nextSqliteToken()}
           WHERE NOT EXISTS (SELECT 1 FROM ${table} WHERE name = ${name} AND NOT ${free})
           RETURNING fencing_token AS token`;
     }
@@ -138,5 +139,17 @@ export class OwnTable extends BaseLockTable {
 
   protected nameOf({ name }: LockClaim): Sql {
     return sql`${this.family === 'mysql' ? Buffer.from(name) : name}`;
+  }
+
+  /**
+   * The counter's next value, and at least the time in microseconds: a rollback of the transaction that
+   * took a lock puts the counter back, and the next holder's token must still be higher.
+   */
+  private nextSqliteToken(): Sql {
+    const microseconds = Math.floor((performance.timeOrigin + performance.now()) * 1000);
+    const counter = sql`
+      SELECT seq FROM sqlite_sequence
+      WHERE '"' || name || '"' = ${this.table.render(false).text} COLLATE NOCASE`;
+    return sql`max(coalesce((${counter}), 0) + 1, CAST(${microseconds} AS integer))`;
   }
 }

@@ -52,8 +52,9 @@ export async function readShedLockShape(
   location: ShedLockLocation,
 ): Promise<ShedLockShape> {
   const quote = family === 'mysql' ? '`' : '"';
+  const quoting = (part: string): string => quote + part.replaceAll(quote, quote + quote) + quote;
   const quoted = [location.schema, location.table]
-    .flatMap((part) => (part ? quote + part.replaceAll(quote, quote + quote) + quote : []))
+    .flatMap((part) => (part ? quoting(part) : []))
     .join('.');
   const { rows } = await connection.query(columnsQuery(family, location, quoted));
   const refuse = (why: string): never => {
@@ -73,14 +74,19 @@ export async function readShedLockShape(
   }
   if (sizeOf('locked_by') < OWNER_LENGTH) refuse('needs locked_by as varchar(255)');
   // The other databases refuse the statement by themselves.
-  if (family === 'mysql' && !['PRI', 'UNI'].includes(String(rowOf('name').keyed))) {
-    refuse('needs name as its primary key');
-  }
+  const nameIndex =
+    family === 'mysql'
+      ? raw(
+          quoting(
+            (await readNameIndex(connection, location)) ?? refuse('needs name as its primary key'),
+          ),
+        )
+      : undefined;
   const converts = family === 'mysql' && typeOf('lock_until').startsWith('timestamp');
   const sessionTimeZone = converts ? location.sessionTimeZone : undefined;
   if (sessionTimeZone !== undefined) await checkZone(connection, sessionTimeZone);
   const maxNameLength = Math.min(sizeOf('name'), MAX_NAME_LENGTH);
-  return { family, table: raw(quoted), maxNameLength, sessionTimeZone };
+  return { family, table: raw(quoted), maxNameLength, nameIndex, sessionTimeZone };
 }
 
 const TIME_TYPES: Record<Family, RegExp> = {
@@ -97,12 +103,24 @@ function columnsQuery(family: Family, { schema, table }: ShedLockLocation, quote
         FROM pg_attribute WHERE attrelid = to_regclass(${quoted}) AND attnum > 0`;
     case 'mysql':
       return sql`
-        SELECT column_name AS name, column_type AS type, column_key AS keyed
+        SELECT column_name AS name, column_type AS type
         FROM information_schema.columns
         WHERE table_schema = ${schema ?? raw('DATABASE()')} AND table_name = ${table}`;
     case 'sqlite':
       return sql`SELECT name, type FROM pragma_table_info(${table}, ${schema ?? 'main'})`;
   }
+}
+
+/** On MySQL, the name of a unique index that has the column `name` and no other. */
+async function readNameIndex(
+  connection: Connection,
+  { schema, table }: ShedLockLocation,
+): Promise<string | undefined> {
+  const { rows } = await connection.query(sql`
+    SELECT index_name AS name FROM information_schema.statistics
+    WHERE table_schema = ${schema ?? raw('DATABASE()')} AND table_name = ${table} AND non_unique = 0
+    GROUP BY index_name HAVING COUNT(*) = 1 AND LOWER(MAX(column_name)) = 'name'`);
+  return rows[0]?.name as string | undefined;
 }
 
 async function checkZone(connection: Connection, zone: string): Promise<void> {

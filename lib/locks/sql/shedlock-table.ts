@@ -8,6 +8,8 @@ export interface ShedLockShape {
   readonly family: Family;
   readonly table: Sql;
   readonly maxNameLength: number;
+  /** On MySQL, the unique index on `name`. */
+  readonly nameIndex?: Sql;
   /** On MySQL, the session zone through which the Java side's `TIMESTAMP` values pass, if not ours. */
   readonly sessionTimeZone?: string;
 }
@@ -25,7 +27,7 @@ export class ShedLockTable extends BaseLockTable {
     shape: ShedLockShape,
     private readonly clock?: () => number,
   ) {
-    super(shape.family, shape.table);
+    super(shape.family, shape.table, shape.nameIndex);
     this.maxNameLength = shape.maxNameLength;
     this.zone = shape.sessionTimeZone;
   }

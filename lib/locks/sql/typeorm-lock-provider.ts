@@ -3,9 +3,10 @@ import { type Connection, errorCode, type QueryResult } from '../../store/connec
 import { openOwnConnection, type OwnConnection } from '../../store/connection/own-connection.js';
 import { type Family, familyOf } from '../../store/connection/server.js';
 import type { Sql } from '../../store/connection/sql.js';
+import { SqliteConnection } from '../../store/connection/sqlite-connection.js';
 import type { TableOptions } from '../../store/tables.js';
 import { Alarm } from '../alarm.js';
-import type { LockClaim, LockProvider } from '../lock-provider.js';
+import type { LockClaim, LockExtension, LockProvider } from '../lock-provider.js';
 import type { LockTable } from './lock-table.js';
 import { OwnTable } from './own-table.js';
 import { readShedLockShape, type ShedLockLocation } from './shedlock-shape.js';
@@ -24,6 +25,7 @@ export interface TypeOrmLockOptions extends TableOptions {
 }
 
 const POOL_SIZE = 4;
+const BATCH_ROUNDS = 2;
 
 /** The statement was rolled back: a deadlock, or a conflict where the default is above READ COMMITTED. */
 const ROLLED_BACK: unknown[] = ['ER_LOCK_DEADLOCK', 'ER_CHECKREAD', '40P01', '40001'];
@@ -31,6 +33,7 @@ const ATTEMPTS = 10;
 
 /** Keeps locks in a table, on connections that the app's transactions cannot reach. */
 export class TypeOrmLockProvider implements LockProvider {
+  readonly concurrency = POOL_SIZE;
   private readonly family: Family;
   private readonly sweeper = new Alarm(() => void this.sweep());
   private opened?: { readonly own: OwnConnection; readonly table: LockTable };
@@ -38,6 +41,8 @@ export class TypeOrmLockProvider implements LockProvider {
   constructor(
     private readonly dataSource: DataSource,
     private readonly options: TypeOrmLockOptions,
+    /** In place of connections of its own. */
+    private readonly borrowed?: Connection,
   ) {
     this.family = familyOf(dataSource);
   }
@@ -46,10 +51,22 @@ export class TypeOrmLockProvider implements LockProvider {
     return this.opened?.table.maxNameLength;
   }
 
+  /** The same table on SQLite, whose statements join the open transaction while `isInside`. */
+  joining(isInside: () => boolean): TypeOrmLockProvider {
+    const sqlite = SqliteConnection.of(this.dataSource);
+    const current = (): Connection => (isInside() ? sqlite.joined : sqlite);
+    return new TypeOrmLockProvider(this.dataSource, this.options, {
+      query: (statement) => current().query(statement),
+      transaction: (work) => current().transaction(work),
+    });
+  }
+
   async open(): Promise<void> {
     const { timeout } = this.options;
     const limits = { timeoutMs: timeout, silenceMs: timeout };
-    const own = await openOwnConnection(this.dataSource, POOL_SIZE, limits);
+    const own = this.borrowed
+      ? { connection: this.borrowed, close: async (): Promise<void> => {} }
+      : await openOwnConnection(this.dataSource, POOL_SIZE, limits);
     try {
       this.opened = { own, table: await this.openTable(own.connection) };
     } catch (error) {
@@ -57,7 +74,7 @@ export class TypeOrmLockProvider implements LockProvider {
       throw error;
     }
     // Now too, for processes that never live to the first interval.
-    void this.sweep();
+    if (!this.borrowed) void this.sweep();
   }
 
   async close(): Promise<void> {
@@ -76,8 +93,42 @@ export class TypeOrmLockProvider implements LockProvider {
     return (await this.run((table) => table.extend(claim, ttl))).affected > 0;
   }
 
+  /**
+   * Passes over locked rows, so that one which an operator's transaction holds costs no other lock.
+   * They get a second round, since an earlier batch of our own may have had hundreds of them locked.
+   */
+  async extendMany(extensions: readonly LockExtension[]): Promise<(boolean | undefined)[]> {
+    const replies = new Map<LockExtension, boolean>();
+    let open = extensions;
+    for (let round = 1; round <= BATCH_ROUNDS && open.length > 0; round++) {
+      const reachable = await this.stillHeld(open, 'skip locked');
+      const updated =
+        reachable.size > 0
+          ? await this.run((table) => table.extendMany([...reachable]))
+          : undefined;
+      // MySQL has no RETURNING. A lock is never revived, so one that is held now was held then.
+      const held =
+        updated?.affected === open.length ? reachable : await this.stillHeld(open, 'read');
+      for (const extension of open) {
+        if (!held.has(extension)) replies.set(extension, false);
+        else if (reachable.has(extension)) replies.set(extension, true);
+      }
+      open = open.filter((extension) => !replies.has(extension));
+    }
+    return extensions.map((extension) => replies.get(extension));
+  }
+
   async release(claim: LockClaim, keepFor: number): Promise<boolean> {
     return (await this.run((table) => table.release(claim, keepFor))).affected > 0;
+  }
+
+  private async stillHeld(
+    extensions: readonly LockExtension[],
+    mode: 'read' | 'skip locked',
+  ): Promise<Set<LockExtension>> {
+    const { rows } = await this.run((table) => table.selectHeld(extensions, mode));
+    const owners = new Set(rows.map((row) => String(row.owner)));
+    return new Set(extensions.filter(({ claim }) => owners.has(claim.owner)));
   }
 
   private async openTable(connection: Connection): Promise<LockTable> {

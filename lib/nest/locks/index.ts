@@ -6,7 +6,7 @@ export {
   LockTimeoutError,
   NotLockedError,
 } from '../../locks/errors.js';
-export type { LockClaim, LockProvider } from '../../locks/lock-provider.js';
+export type { LockClaim, LockExtension, LockProvider } from '../../locks/lock-provider.js';
 export type {
   HeldLock,
   LockHandle,

@@ -10,6 +10,7 @@ import {
 import { ModulesContainer } from '@nestjs/core';
 import { createLocker } from '../../locks/create-locker.js';
 import { Locker } from '../../locks/locker.js';
+import { AppTransactions } from './app-transactions.js';
 import type { LockHost } from './lock-module-options.js';
 import { LockService } from './lock.service.js';
 import { METHOD_LOCK_KEYS, MethodLocks } from './method-locks.js';
@@ -52,16 +53,30 @@ export function lockProviders(
   return [
     { ...host, provide: LOCK_HOST },
     MethodLocks,
-    { provide: Locker, inject: [LOCK_HOST, MethodLocks], useFactory: connectLocker },
+    AppTransactions,
+    {
+      provide: Locker,
+      inject: [LOCK_HOST, MethodLocks, AppTransactions],
+      useFactory: connectLocker,
+    },
     LockService,
     LockLifecycle,
   ];
 }
 
-function connectLocker(host: LockHost, methodLocks: MethodLocks): Locker {
+function connectLocker(
+  host: LockHost,
+  methodLocks: MethodLocks,
+  transactions: AppTransactions,
+): Locker {
   const logger = new Logger(LockService.name);
   const options = host.locks ?? {};
-  const locker = createLocker(host, options, (message) => logger.warn(message), METHOD_LOCK_KEYS);
+  const locker = createLocker(
+    { ...host, openTransactions: () => transactions.open() },
+    options,
+    (message) => logger.warn(message),
+    METHOD_LOCK_KEYS,
+  );
   methodLocks.connect(locker, options);
   return locker;
 }

@@ -15,6 +15,7 @@ import { show } from '../../task/errors.js';
 /**
  * Named locks across the cluster. A lock renews itself while its holder lives. Several names are
  * taken in one fixed order, all or none. If the store fails, a call rejects with a `LockStoreError`.
+ * A lock taken in a `transactional` run or a `@Transactional()` method is held until that has ended.
  */
 @Injectable()
 export class LockService {
@@ -22,7 +23,8 @@ export class LockService {
 
   /**
    * Runs `work` under the lock and gives its result, or rejects with a `LockTimeoutError` after
-   * `wait`. Inside `work`, asking for the same name does not wait.
+   * `wait`. If the lock was lost during `work`, it rejects with a `LockLostError` that has the result.
+   * Inside `work`, calls for the same name share the lock, and parallel ones take turns.
    */
   async withLock<T>(
     names: string | readonly string[],
@@ -36,7 +38,7 @@ export class LockService {
     );
   }
 
-  /** Runs `work` if the lock is free now. */
+  /** Runs `work` as `withLock` does, if the lock is free now. */
   async tryWithLock<T>(
     names: string | readonly string[],
     work: (lock: HeldLock) => T | PromiseLike<T>,

@@ -73,7 +73,9 @@ export class MethodLocks {
       () => method.subject,
       () => checkName(given),
     );
-    return { ...(await locker.tryWithLock({ ...terms, names: [name], wait: 0 }, work)), name };
+    // As in ShedLock, a method that outlasts its lock still gives its result.
+    const result = await locker.tryWithLock({ ...terms, names: [name], wait: 0 }, work, 'warn');
+    return { ...result, name };
   }
 
   private plan(method: LockedMethod): Plan {

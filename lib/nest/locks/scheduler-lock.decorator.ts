@@ -1,6 +1,8 @@
+import { isGeneratorFunction } from 'node:util/types';
 import { Inject, Optional } from '@nestjs/common';
+import { isObservable } from 'rxjs';
 import { currentRun, skipRun } from '../../engine/current-run.js';
-import { checkingLock } from '../../locks/errors.js';
+import { checkingLock, InvalidLockError } from '../../locks/errors.js';
 import { checkKeys, checkName } from '../../task/checks.js';
 import { show } from '../../task/errors.js';
 import type { Duration } from '../../time/duration.js';
@@ -43,6 +45,7 @@ export function SchedulerLock<Arguments extends unknown[] = never>(
         if (typeof prototype === 'function' || typeof descriptor?.value !== 'function') {
           throw new Error('it must be on an instance method');
         }
+        if (isGeneratorFunction(descriptor.value)) throw new Error(tooLate('a generator'));
         checkKeys(options, ['name', 'lockAtMostFor', 'lockAtLeastFor'], 'the options');
         if (typeof options.name !== 'function') checkName(options.name);
       },
@@ -82,6 +85,9 @@ function lockAround(original: Method, key: string | symbol, method: LockedMethod
     const { acquired, value, name } = await locks.run(method, values, () =>
       original.apply(this, values),
     );
+    if (isObservable(value)) {
+      throw new InvalidLockError(`${method.subject}: ${tooLate('an Observable')}`);
+    }
     if (isTheJob && !acquired) skipRun(run, `The lock ${show(name)} is held by someone else`);
     return value;
   }
@@ -93,4 +99,8 @@ function lockAround(original: Method, key: string | symbol, method: LockedMethod
     name: { value: original.name },
     length: { value: original.length },
   });
+}
+
+function tooLate(result: string): string {
+  return `${result} would do its work after the lock's release; await the work in the method`;
 }

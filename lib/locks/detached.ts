@@ -1,0 +1,31 @@
+/**
+ * Makes calls in the async context in which this object was created, and not in the caller's. A
+ * provider that uses the app's DataSource would otherwise join the caller's transaction.
+ *
+ * A loop and not an `AsyncResource`, which does not leave a context of cls-hooked, the default of
+ * typeorm-transactional.
+ */
+export class Detached {
+  private readonly calls: (() => void)[] = [];
+  private wake!: () => void;
+
+  constructor() {
+    void this.serve();
+  }
+
+  run<T>(call: () => Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => {
+      // Awaited here, for a thenable that starts its work only then.
+      const awaited = async (): Promise<T> => await call();
+      this.calls.push(() => void awaited().then(resolve, reject));
+      this.wake();
+    });
+  }
+
+  private async serve(): Promise<never> {
+    for (;;) {
+      if (this.calls.length === 0) await new Promise<void>((wake) => (this.wake = wake));
+      for (const call of this.calls.splice(0)) call();
+    }
+  }
+}

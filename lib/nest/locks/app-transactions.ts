@@ -1,0 +1,86 @@
+import { Inject, Injectable, type OnModuleInit } from '@nestjs/common';
+import { ModulesContainer } from '@nestjs/core';
+import type { DataSource, EntityManager } from 'typeorm';
+import { currentManager, currentRun, listenToTransaction } from '../../engine/current-run.js';
+import type { OpenTransaction } from '../../locks/transactions.js';
+import { transactionOf } from './runner-transaction.js';
+
+/** Gives the manager that a library has made ambient for the caller, or else a plain one. */
+type AmbientManager = () => EntityManager | undefined;
+
+/** Finds the transactions that a lock's caller is inside: a run's, and those of `@Transactional()`. */
+@Injectable()
+export class AppTransactions implements OnModuleInit {
+  private ambient?: AmbientManager[];
+
+  constructor(@Inject(ModulesContainer) private readonly modules: ModulesContainer) {}
+
+  /** Until now providers were still being made, so each call has looked for them anew. */
+  onModuleInit(): void {
+    this.ambient = this.findAmbientManagers();
+  }
+
+  /** Outermost first. A library that has joined the run's transaction adds none. */
+  open(): OpenTransaction[] {
+    const ambient = this.ambient ?? this.findAmbientManagers();
+    const open: OpenTransaction[] = [];
+    for (const found of [runTransaction(), ...ambient.map((manager) => transactionOf(manager()))]) {
+      if (found === undefined) continue;
+      const { queryRunner } = found.manager;
+      if (!open.some(({ manager }) => manager.queryRunner === queryRunner)) open.push(found);
+    }
+    return open;
+  }
+
+  /** By class name, as neither library is a peer of this package. */
+  private findAmbientManagers(): AmbientManager[] {
+    const instances = new Set<unknown>();
+    for (const module of this.modules.values()) {
+      for (const { instance } of module.providers.values()) instances.add(instance);
+    }
+    return [...instances].flatMap((instance): AmbientManager[] => {
+      // typeorm-transactional makes a DataSource's `manager` follow the caller.
+      if (isA(instance, 'DataSource')) return [() => (instance as DataSource).manager];
+      if (!isA(instance, 'TransactionHost')) return [];
+      const host = instance as ClsTransactionHost;
+      return [() => (isReady(host) && host.isTransactionActive() ? host.tx : undefined)];
+    });
+  }
+}
+
+/** What is used of `TransactionHost` from `@nestjs-cls/transactional`. */
+interface ClsTransactionHost {
+  readonly tx?: EntityManager;
+  isTransactionActive(): boolean;
+}
+
+/** Nest puts an empty object with the class's prototype in place of one that it has yet to construct. */
+function isReady(host: ClsTransactionHost): boolean {
+  return Object.keys(host).length > 0 && typeof host.isTransactionActive === 'function';
+}
+
+/** Reads only prototypes: a provider may be a proxy, whose properties throw outside a request. */
+function isA(instance: unknown, className: string): boolean {
+  if (typeof instance !== 'object' || instance === null) return false;
+  const prototype = Object.getPrototypeOf(instance) as object | null;
+  return prototype?.constructor?.name === className || isA(prototype, className);
+}
+
+function runTransaction(): OpenTransaction | undefined {
+  const [run, manager] = [currentRun(), currentManager()];
+  if (!run || !manager) return undefined;
+  return {
+    key: run,
+    manager,
+    watch(watcher): void {
+      let isCommitting = false;
+      listenToTransaction({
+        beforeCommit(): void {
+          watcher.beforeCommit();
+          isCommitting = true;
+        },
+        afterEnd: () => watcher.afterEnd(isCommitting),
+      });
+    },
+  };
+}

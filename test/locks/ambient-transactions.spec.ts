@@ -1,0 +1,120 @@
+import { ClsPluginTransactional, TransactionHost } from '@nestjs-cls/transactional';
+import { TransactionalAdapterTypeOrm } from '@nestjs-cls/transactional-adapter-typeorm';
+import { TypeOrmModule } from '@nestjs/typeorm';
+import { ClsModule } from 'nestjs-cls';
+import { DistributedScheduleModule, LockLostError } from 'nestjs-distributed-schedule';
+import { DataSource } from 'typeorm';
+import {
+  addTransactionalDataSource,
+  deleteDataSourceByName,
+  initializeTransactionalContext,
+  Propagation,
+  runInTransaction,
+  StorageDriver,
+} from 'typeorm-transactional';
+import { boot, QUICK, typeOrm } from '../nest/app.js';
+import { onCleanup } from '../support/cleanup.js';
+import { describeEachDatabase } from '../support/databases.js';
+import { throughProxy } from '../support/proxy.js';
+import { waitFor } from '../support/wait.js';
+import { addOne, createCounter, drive, Handlers } from './counter-app.js';
+import { aborted, isFree, openLocks } from './stores.js';
+
+initializeTransactionalContext({ storageDriver: StorageDriver.ASYNC_LOCAL_STORAGE });
+
+/** Each gives its modules, and what its `@Transactional()` does with a new transaction. */
+const libraries = {
+  'typeorm-transactional': {
+    imports(options) {
+      onCleanup(() => deleteDataSourceByName('default'));
+      const dataSourceFactory = async (given) => addTransactionalDataSource(new DataSource(given));
+      return [TypeOrmModule.forRootAsync({ useFactory: () => options, dataSourceFactory })];
+    },
+    transact: (app, work) =>
+      runInTransaction(() => work(app.get(DataSource).manager), {
+        propagation: Propagation.REQUIRES_NEW,
+      }),
+  },
+  '@nestjs-cls/transactional': {
+    imports(options) {
+      const adapter = new TransactionalAdapterTypeOrm({ dataSourceToken: DataSource });
+      const plugins = [new ClsPluginTransactional({ adapter })];
+      return [typeOrm(options), ClsModule.forRoot({ global: true, plugins })];
+    },
+    transact(app, work) {
+      const host = app.get(TransactionHost);
+      return host.withTransaction('REQUIRES_NEW', () => work(host.tx));
+    },
+  },
+};
+
+describe.each(Object.keys(libraries))('a lock in a transaction of %s', (name) => {
+  describeEachDatabase('on a database', (database) => {
+    async function bootOn(options, direct = options) {
+      const count = await createCounter(direct);
+      const app = await boot({
+        imports: [...libraries[name].imports(options), DistributedScheduleModule.forRoot(QUICK)],
+        providers: [Handlers],
+      });
+      const transact = (work) => libraries[name].transact(app, work);
+      const { locks: other } = await openLocks({ database: direct });
+      return { ...drive(app), transact, count, other };
+    }
+
+    it('is taken again in it, and is free once it has committed or rolled back', async () => {
+      const { locks, transact, count, other } = await bootOn(await database.create());
+      const add = (manager) =>
+        Promise.all([1, 2].map(() => locks.withLock('a', () => addOne(manager))));
+      const failing = transact((manager) =>
+        add(manager).then(() => Promise.reject(new Error('no'))),
+      );
+      await expect(failing).rejects.toThrow(/^no$/);
+      expect(await isFree(other, 'a')).toBe(true);
+      await transact(add);
+      expect([await isFree(other, 'a'), await count()]).toEqual([true, 2]);
+    });
+
+    it('keeps it from committing once it is lost', async () => {
+      const { locks, transact, count } = await bootOn(await database.create());
+      const call = transact(async (manager) => {
+        await addOne(manager);
+        const work = (lock) => aborted(lock.signal);
+        await locks.withLock('a', work, { lockAtMostFor: 500 }).catch(() => {});
+      });
+      await expect(call).rejects.toThrow(LockLostError);
+      expect(await count()).toBe(0);
+    });
+
+    // TypeORM cannot open two transactions side by side on SQLite.
+    if (database.name === 'sqlite') return;
+
+    it('is held until the commit, past the end of a savepoint', async () => {
+      const { locks, transact, other } = await bootOn(await database.create());
+      await transact(async (manager) => {
+        await manager.transaction(() => locks.withLock('a', () => {}));
+        expect(await isFree(other, 'a')).toBe(false);
+      });
+    });
+
+    it('loses no update of parallel ones, also below a holder and below a run', async () => {
+      const { locks, transact, run, count } = await bootOn(await database.create());
+      const add = () => transact((manager) => locks.withLock('a', () => addOne(manager)));
+      const addFive = () => Promise.all([1, 2, 3, 4, 5].map(add));
+      await addFive();
+      expect(await count()).toBe(5);
+      await locks.withLock('a', addFive);
+      expect(await count()).toBe(10);
+      const record = await run(() => locks.withLock('a', () => {}).then(addFive));
+      expect([record.error, await count()]).toEqual([null, 15]);
+    });
+
+    it('is released when its connection breaks', async () => {
+      const direct = await database.create();
+      const { proxy, options } = await throughProxy(direct);
+      const { locks, transact, other } = await bootOn(options, direct);
+      const call = transact(() => locks.withLock('a', () => {}).then(() => proxy.cut()));
+      await expect(call).rejects.toThrow();
+      await waitFor(() => isFree(other, 'a'));
+    });
+  });
+});
