@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks';
 import type { DataSource } from 'typeorm';
 import { Database } from '../store/database.js';
 import { newToken, through } from '../store/store.js';
@@ -34,6 +35,8 @@ export interface EngineHost {
   readonly clock?: () => number;
   /** The process may be a script, a command or a test, until `stays` is called. */
   readonly mayBeGuest?: boolean;
+  /** The app's `TransactionHost` providers, from `@nestjs-cls/transactional`. */
+  readonly transactionHosts?: readonly object[];
 }
 
 /** One node of the scheduler. */
@@ -98,7 +101,8 @@ export class Engine {
     this.events = { on: (name, listener) => reporter.on(name, listener) };
     this.tasks = new DynamicTasks(this.context);
     this.controls = new Controls(this.context, {
-      abort: (task) => this.worker?.abort(task),
+      // The signal's listeners are another run's code, and must not be in the caller's transaction.
+      abort: AsyncResource.bind((task: Task) => this.worker?.abort(task)),
       drive: async (name) => this.isManual && this.runNext(name),
     });
     this.inspector = new Inspector(database.shared, settings);
@@ -111,7 +115,11 @@ export class Engine {
     host: EngineHost,
   ): Promise<Engine> {
     const settings = parseSettings(options, host.separateDatabase ?? false);
-    const database = await Database.open(dataSource, { ...settings, clock: host.clock });
+    const database = await Database.open(dataSource, {
+      ...settings,
+      clock: host.clock,
+      transactionHosts: host.transactionHosts,
+    });
     try {
       const clock = new DatabaseClock(host.clock);
       await clock.read(database.own);
@@ -153,6 +161,9 @@ export class Engine {
 
   /** Declares the jobs, and begins to run tasks unless `runTasks` is false. */
   async start(): Promise<void> {
+    const { catalog, database } = this.context;
+    // A run-time task may be the first to ask for a transaction, and then its run checks.
+    if (catalog.hasTransactionalWork) await database.transactions.check();
     await this.cluster.start();
     if (this.draining) return;
     this.worker = new Worker(this.context, () => this.interceptors);

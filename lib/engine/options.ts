@@ -52,9 +52,9 @@ export interface EngineOptions {
   /** Runs around every handler, for a logging or tenant context. It must call `next` and return its promise. */
   wrapRun?: (run: TaskRun, next: () => Promise<void>) => unknown;
   /**
-   * Opens the transaction of a `transactional` run, so that the app's services can join it. It must
-   * use READ COMMITTED, call `work` with the transaction's manager, and commit only if that resolves.
-   * Default: `dataSource.transaction`.
+   * Opens the transaction of a `transactional` run, for an app with a transaction context of its own.
+   * It must use READ COMMITTED, call `work` with the transaction's manager, and commit only if that
+   * resolves. TypeORM, typeorm-transactional and `@nestjs-cls/transactional` join without it.
    */
   openTransaction?: (work: (manager: EntityManager) => Promise<void>) => Promise<unknown>;
 }

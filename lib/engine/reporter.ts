@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks';
 import { isOutage } from '../store/connection/connection.js';
 import { messageOf, show } from '../task/errors.js';
 import { describeError } from '../task/run-record.js';
@@ -12,6 +13,8 @@ const REMEMBERED_MESSAGES = 10_000;
 /** Tells people and programs what happens: the log, and the events. */
 export class Reporter implements SchedulerEvents {
   private readonly listeners = new Map<EventName, readonly Listener[]>();
+  // A listener must not find itself inside the transaction of whoever caused the event.
+  private readonly scope = new AsyncResource('SchedulerEvents');
   private readonly said = new Set<string>();
 
   constructor(readonly logger: EngineLogger) {}
@@ -42,7 +45,8 @@ export class Reporter implements SchedulerEvents {
   emit<Name extends EventName>(name: Name, event: SchedulerEventMap[Name]): void {
     for (const listener of this.listeners.get(name) ?? []) {
       try {
-        const result = listener(event as never) as PromiseLike<unknown> | undefined;
+        const result = this.scope.runInAsyncScope(() => listener(event as never)) as
+          PromiseLike<unknown> | undefined;
         result?.then?.(undefined, (error) => this.listenerFailed(name, error));
       } catch (error) {
         this.listenerFailed(name, error);

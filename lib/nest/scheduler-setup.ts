@@ -7,7 +7,7 @@ import { checkKeys } from '../task/checks.js';
 import { checking, messageOf, SchedulerDatabaseError, show } from '../task/errors.js';
 import type { DistributedScheduleOptions } from './distributed-schedule.options.js';
 import { logger } from './logger.js';
-import type { ProviderFinder } from './provider-finder.js';
+import { instanceOf, type ProviderFinder } from './provider-finder.js';
 
 /** Each `forRoot()` provides its options under this token. */
 export const MODULE_OPTIONS = Symbol('DistributedScheduleOptions');
@@ -60,6 +60,7 @@ export class SchedulerSetup {
         separateDatabase: isDataSourceOptions(dataSource),
         clock: simulation?.clock,
         mayBeGuest: options.runTasks === undefined && simulation === undefined,
+        transactionHosts: await findTransactionHosts(finder),
       });
       return new SchedulerSetup(
         { ...options, ...engineOptions },
@@ -141,6 +142,12 @@ async function findDatabase(
     );
   }
   return { dataSource, owned: false };
+}
+
+/** By the class's name, as `@nestjs-cls/transactional` is no dependency of ours. */
+function findTransactionHosts(finder: ProviderFinder): Promise<object[]> {
+  const hosts = finder.where(({ metatype }) => metatype?.name === 'TransactionHost');
+  return Promise.all(hosts.map(instanceOf<object>));
 }
 
 /** The token under which `@nestjs/typeorm` provides a DataSource. */

@@ -1,7 +1,7 @@
 import type { DataSource, QueryRunner } from 'typeorm';
-import { severLink } from './connection/pooled-connection.js';
 import { channelOf } from './dialects/postgres.js';
 import type { Store } from './store.js';
+import { severLink } from './typeorm-internals/handles.js';
 
 /** What is used of a client of `pg`. */
 interface Client {

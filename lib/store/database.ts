@@ -1,7 +1,7 @@
 import type { DataSource, EntityManager } from 'typeorm';
 import { Announcements } from './announcements.js';
 import type { Connection } from './connection/connection.js';
-import { checkManager, dataSourceOf, joinTransaction } from './connection/joined-connection.js';
+import { checkManager, joinTransaction } from './connection/joined-connection.js';
 import { openOwnConnection, type OwnConnection } from './connection/own-connection.js';
 import { PooledConnection } from './connection/pooled-connection.js';
 import { familyOf } from './connection/server.js';
@@ -10,20 +10,28 @@ import { SqliteConnection } from './connection/sqlite-connection.js';
 import { mysql } from './dialects/mysql.js';
 import { postgres } from './dialects/postgres.js';
 import { sqlite, takeWriteLock } from './dialects/sqlite.js';
-import { type OpenTransaction, RunTransactions } from './run-transactions.js';
+import { RunTransactions } from './run-transactions.js';
 import { prepareTables } from './schema/prepare.js';
 import { type Store, through } from './store.js';
 import { type TableOptions, tablesOf } from './tables.js';
+import { Integration, type TransactionSources } from './typeorm-internals/integration.js';
+import { OpenRun } from './typeorm-internals/open-run.js';
 
 /** What the store needs of the module's options. */
-export interface DatabaseOptions extends TableOptions {
+export interface DatabaseOptions extends TableOptions, TransactionSources {
   readonly namespace: string;
   readonly createTables: boolean;
   readonly lease: number;
   readonly pollInterval: number;
-  readonly openTransaction?: OpenTransaction;
   /** Stands in for the database's clock. */
   readonly clock?: () => number;
+}
+
+/** A transaction of the caller that a call has joined. */
+export interface Joined {
+  readonly store: Store;
+  /** Whether it is still open. */
+  readonly isOpen: () => boolean;
 }
 
 const DIALECTS = { postgres, mysql, sqlite };
@@ -37,6 +45,7 @@ export class Database {
   /** For the engine's own statements, which neither a busy pool nor a silent link may hold up. */
   readonly own: Store;
   readonly transactions: RunTransactions;
+  private readonly integration: Integration;
   private isClosed = false;
 
   private constructor(
@@ -48,7 +57,8 @@ export class Database {
   ) {
     this.own = through(shared, pool.connection);
     const silenceMs = timeoutOf(options);
-    this.transactions = new RunTransactions(dataSource, shared, silenceMs, options.openTransaction);
+    this.integration = new Integration(dataSource, options);
+    this.transactions = new RunTransactions(dataSource, shared, silenceMs, this.integration);
   }
 
   /** Checks the driver, the server and the tables, and makes or upgrades the tables if it may. */
@@ -78,22 +88,22 @@ export class Database {
     return new Database(dataSource, shared, pool, options);
   }
 
-  /** Whether a manager is one of the DataSource that has the tables. */
-  owns(manager: EntityManager): boolean {
-    return dataSourceOf(manager) === this.dataSource;
+  /**
+   * The transaction that a user's call belongs in: that of the manager it gives, else that of its
+   * transactional run, else a transaction library's. Refuses a manager of another database.
+   */
+  join(given?: unknown): Joined | undefined {
+    const named = given == null ? undefined : checkManager(given, this.dataSource);
+    const manager = named?.queryRunner ? named : this.integration.ambientManager();
+    const run = OpenRun.of(this.dataSource, manager?.queryRunner);
+    if (run) return this.joinRun(run);
+    const store = manager && this.within(manager);
+    return store && { store, isOpen: () => manager.queryRunner?.isTransactionActive === true };
   }
 
-  /** The store inside a manager's transaction, if it has one open. Refuses one of another database. */
-  within(manager: EntityManager): Store | undefined {
-    const connection = joinTransaction(checkManager(manager, this.dataSource));
-    if (connection === undefined) return undefined;
-    const store = through(this.shared, connection);
-    if (store.dialect.family !== 'sqlite')
-      return this.isClosed ? store : { ...store, outside: this.own };
-    return through(store, {
-      ...connection,
-      transaction: (work) => takeWriteLock(store).then(() => work(connection)),
-    });
+  /** Whether the calling code is in the open transaction of a transactional run. */
+  isInRun(): boolean {
+    return OpenRun.of(this.dataSource)?.isOpen === true;
   }
 
   /** A way to hear of tasks that other nodes make, where the database has one. */
@@ -105,7 +115,33 @@ export class Database {
   /** Closes the private pool. The app's DataSource stays open. */
   close(): Promise<void> {
     this.isClosed = true;
+    this.integration.close();
     return this.pool.close();
+  }
+
+  /** A call may outlive its run, and then fares as the app's own statements do. */
+  private joinRun(run: OpenRun): Joined {
+    const inside = run.isOpen ? this.within(run.manager) : undefined;
+    const use = <T>(call: (connection: Connection) => Promise<T>): Promise<T> =>
+      run.join((runner) => call((runner && inside ? inside : this.shared).connection));
+    const store = through(inside ?? this.shared, {
+      inTransaction: inside !== undefined,
+      query: (statement) => use((connection) => connection.query(statement)),
+      transaction: (work) => use((connection) => connection.transaction(work)),
+    });
+    return { store, isOpen: () => inside !== undefined && !run.hasEnded };
+  }
+
+  private within(manager: EntityManager): Store | undefined {
+    const connection = joinTransaction(manager);
+    if (connection === undefined) return undefined;
+    const store = through(this.shared, connection);
+    if (store.dialect.family !== 'sqlite')
+      return this.isClosed ? store : { ...store, outside: this.own };
+    return through(store, {
+      ...connection,
+      transaction: (work) => takeWriteLock(store).then(() => work(connection)),
+    });
   }
 }
 

@@ -1,17 +1,16 @@
-import type { DataSource, EntityManager, QueryRunner } from 'typeorm';
-import { type Connection, isBrokenLink } from './connection/connection.js';
+import type { DataSource, EntityManager } from 'typeorm';
+import type { Connection } from './connection/connection.js';
 import { checkManager, joinTransaction } from './connection/joined-connection.js';
 import { limitSilence } from './connection/pooled-connection.js';
 import { poolSizeOf } from './connection/private-pool.js';
-import { RunLink } from './connection/run-link.js';
 import { Semaphore } from './connection/semaphore.js';
 import { type Family, familyOf } from './connection/server.js';
-import { apartFromApp } from './connection/sqlite-run.js';
 import { takeWriteLock } from './dialects/sqlite.js';
 import { type Store, through } from './store.js';
-
-/** Opens a transaction, calls `work` in it, and commits if that resolves. */
-export type OpenTransaction = (work: (manager: EntityManager) => Promise<void>) => Promise<unknown>;
+import type { Integration } from './typeorm-internals/integration.js';
+import { OpenRun } from './typeorm-internals/open-run.js';
+import { during, type Opening } from './typeorm-internals/opening.js';
+import { isolateSqliteTransaction } from './typeorm-internals/sqlite-run.js';
 
 /** A run's connection ended, and its transaction with it. `cause` is what the run failed with. */
 export class BrokenTransactionError extends Error {
@@ -25,65 +24,72 @@ export class RunTransactions {
   /** Each `run` needs one of these. */
   readonly turns: Semaphore;
   private readonly family: Family;
-  private readonly open: OpenTransaction;
 
   constructor(
     private readonly dataSource: DataSource,
     private readonly store: Store,
     private readonly silenceMs: number,
-    open?: OpenTransaction,
+    private readonly integration: Integration,
   ) {
     this.family = familyOf(dataSource);
     // One connection stays free, or runs that also query outside their transaction would deadlock.
     this.turns = new Semaphore(
       this.family === 'sqlite' ? 1 : Math.max(1, poolSizeOf(dataSource) - 1),
     );
-    this.open =
-      open ??
-      ((work) =>
-        this.family === 'sqlite'
-          ? dataSource.transaction(work)
-          : dataSource.transaction('READ COMMITTED', work));
+  }
+
+  /** Rejects if the app's TypeORM or transaction library is one that `run` cannot work with. */
+  check(): Promise<void> {
+    return this.integration.check();
   }
 
   /**
-   * Runs `work` and then `settle` in one transaction, which commits only if both resolve. `work` gets
-   * a way to end the transaction at once, which does nothing on SQLite's shared connection. Rejects
-   * with a `BrokenTransactionError` where the connection is at fault, and not `work`.
+   * Runs `work` and then `settle` in one transaction, which commits only if both resolve. All that
+   * `work` does through the DataSource is in it. `work` gets a way to end the transaction at once,
+   * and is still waited for. Rejects with a `BrokenTransactionError` where the connection is at fault.
    */
   async run(
     work: (manager: EntityManager, giveUp: () => void) => Promise<void>,
     settle: (store: Store) => Promise<void>,
   ): Promise<void> {
+    await this.check();
+    const { dataSource, integration } = this;
+    const isSqlite = this.family === 'sqlite';
+    const opening: Opening = { isOver: false, isBroken: false };
+    let run: OpenRun | undefined;
     let failure: { error: unknown } | undefined = {
       error: new Error('openTransaction must call the work that it is given, and await it'),
     };
-    const isSqlite = this.family === 'sqlite';
-    const transact = (): Promise<unknown> =>
-      this.open(async (manager) => {
-        let link: RunLink | undefined;
-        try {
-          const store = through(this.store, this.join(manager));
-          link = await RunLink.take(manager.queryRunner as QueryRunner, this.family);
-          if (isSqlite) await takeWriteLock(store);
-          await work(manager, () => link?.sever());
-          link.checkWhole();
-          // From the settle on, the task's row is locked, and a frozen node must not keep it so.
-          if (!isSqlite) await store.connection.query(limitSilence(this.family, this.silenceMs));
-          await settle(store);
-          failure = undefined;
-        } catch (error) {
-          failure = { error };
-          await link?.rollBack(error);
-          throw error;
-        }
-      });
+    const inside = async (manager: EntityManager): Promise<void> => {
+      opening.isOver = true;
+      try {
+        const store = through(this.store, this.join(manager));
+        const open = (run = new OpenRun(dataSource, manager));
+        await open.link.take();
+        if (isSqlite) await takeWriteLock(store);
+        await open.perform((giveUp) => integration.share(open, () => work(manager, giveUp)));
+        // From the settle on, the task's row is locked, and a frozen node must not keep it so.
+        if (!isSqlite) await store.connection.query(limitSilence(this.family, this.silenceMs));
+        await settle(store);
+        failure = undefined;
+      } catch (error) {
+        failure = { error };
+        await run?.link.rollBack(error);
+        throw error;
+      }
+    };
+    const transact = (): Promise<void> => during(opening, () => integration.open(inside));
     try {
-      await (isSqlite ? apartFromApp(this.dataSource, transact) : transact());
+      await (isSqlite ? isolateSqliteTransaction(dataSource, transact) : transact());
       if (failure) throw failure.error;
     } catch (error) {
-      throw isBrokenLink(error) ? new BrokenTransactionError(error) : error;
+      run?.end({ error });
+      await run?.returned;
+      const { isBroken } = run?.link ?? opening;
+      throw isBroken ? new BrokenTransactionError(error) : error;
     }
+    run?.end();
+    integration.committed();
   }
 
   private join(manager: EntityManager): Connection {

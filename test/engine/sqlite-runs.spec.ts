@@ -42,6 +42,42 @@ describe("the app's transactions during a transactional run on SQLite", () => {
     expect(await ledger()).toEqual(['first', 'second']);
   });
 
+  it('and its single statements wait for the run, and keep their writes when it fails', async () => {
+    const [charged, gateway] = [deferred(), deferred()];
+    const { node, ledger } = await billing(async ({ manager }) => {
+      await book(manager, 'charge');
+      charged.resolve();
+      await gateway.promise;
+    });
+    await charged.promise;
+    const { dataSource } = node;
+    const requests = Promise.all([
+      ledger(),
+      book(dataSource, 'query'),
+      book(dataSource.createQueryRunner(), 'runner'),
+      dataSource.manager.insert('ledger', { entry: 'builder' }),
+    ]);
+    // A statement that did not wait has been run by the next turn of the event loop.
+    setImmediate(() => gateway.reject(new Error('no')));
+
+    expect((await requests)[0]).toEqual([]);
+    expect(statuses(await recorded(node, {}))).toEqual(['failed']);
+    expect((await ledger()).sort()).toEqual(['builder', 'query', 'runner']);
+  });
+
+  it('go on at lockAtMostFor, although the handler hangs', async () => {
+    const [charged, hang] = [deferred(), deferred()];
+    const { node, ledger } = await billing(
+      ({ manager }) => book(manager, 'charge').then(() => (charged.resolve(), hang.promise)),
+      { defaults: { lockAtMostFor: 300 } },
+    );
+    await charged.promise;
+    await book(node.dataSource, 'request');
+
+    expect(statuses(await recorded(node, {}))).toEqual(['failed']);
+    expect(await ledger()).toEqual(['request']);
+  });
+
   it('do not undo the writes of a run that succeeds', async () => {
     const [started, go, charged] = [deferred(), deferred(), deferred()];
     const { node, ledger } = await billing(async ({ manager }) => {
@@ -182,6 +218,22 @@ describe('a transactional run on SQLite', () => {
     expect(await ledger()).toEqual([]);
   });
 
+  it('fails with advice if it awaits a runner of its own, which waits for the run', async () => {
+    const { node, ledger } = await billing(async () => {
+      const timers = jest.spyOn(globalThis, 'setTimeout');
+      const statement = book(node.dataSource.createQueryRunner(), 'audit');
+      const [[endPatience]] = timers.mock.calls;
+      timers.mockRestore();
+      endPatience();
+      await statement;
+    });
+
+    expect(await recorded(node, {})).toMatchObject([
+      { status: 'failed', error: { message: expect.stringContaining('createQueryRunner()') } },
+    ]);
+    expect(await ledger()).toEqual([]);
+  });
+
   it('lets a subscriber write after its rollback', async () => {
     const { node, ledger } = await billing(async ({ manager }) => {
       node.dataSource.subscribers.push({
@@ -221,7 +273,7 @@ describe('a transactional run on SQLite', () => {
     // No statement has run out of patience, which takes 30 s each.
     expect(node.logs.filter((line) => line.includes('only connection'))).toEqual([]);
     hang.resolve();
-    await waitFor(() => !node.dataSource.createQueryRunner().isTransactionActive);
+    await node.dataSource.query('SELECT 1');
   });
 });
 

@@ -1,5 +1,6 @@
 import { connect, describeEachDatabase } from '../support/databases.js';
 import { deferred, waitFor } from '../support/wait.js';
+import { outside } from '../transactions/shop.js';
 import { dueNow, history, recorded, startNode } from './node.js';
 
 const SERVERS = ['postgres', 'mariadb', 'mysql'] as const;
@@ -171,7 +172,7 @@ describeEachDatabase(
       const { options, entries } = await withLedger(database);
       const run = async (entry, run) => {
         await book(entry, run);
-        await node.dataSource.query('SELECT 1');
+        await outside(node.dataSource, 'SELECT 1');
       };
       const node = await startNode(
         { ...options, poolSize: 3 },

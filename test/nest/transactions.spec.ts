@@ -1,13 +1,14 @@
 import { ClsPluginTransactional, TransactionHost } from '@nestjs-cls/transactional';
 import { TransactionalAdapterTypeOrm } from '@nestjs-cls/transactional-adapter-typeorm';
 import { Injectable } from '@nestjs/common';
-import { Cron } from '@nestjs/schedule';
+import { Cron, SchedulerRegistry } from '@nestjs/schedule';
 import { TypeOrmModule } from '@nestjs/typeorm';
 import { ClsModule } from 'nestjs-cls';
 import {
   currentRun,
   DistributedScheduleModule,
   DynamicTaskService,
+  OnEveryNode,
   SchedulerService,
   TaskHandler,
   TaskOptions,
@@ -23,7 +24,8 @@ import {
 } from 'typeorm-transactional';
 import { onCleanup } from '../support/cleanup.js';
 import { connect, describeEachDatabase, sqlite } from '../support/databases.js';
-import { waitFor } from '../support/wait.js';
+import { deferred, waitFor } from '../support/wait.js';
+import { outside } from '../transactions/shop.js';
 import { boot, bootNode, QUICK, simulate, typeOrm } from './app.js';
 
 @Entity()
@@ -176,7 +178,7 @@ describeEachDatabase('a transactional run', (database) => {
     synchronize: true,
   });
 
-  it('of a @Cron rolls back what went through its manager, and on a server nothing else', async () => {
+  it('of a @Cron rolls back what went through its manager or a repository', async () => {
     @Injectable()
     class Jobs {
       constructor(private readonly dataSource: DataSource) {}
@@ -184,8 +186,10 @@ describeEachDatabase('a transactional run', (database) => {
       @TaskOptions({ transactional: true, retry: { attempts: 2 } })
       async bill() {
         const { manager, attempt } = currentRun();
-        await manager.insert(Invoice, { id: `inside ${attempt}`, attempt });
-        await this.dataSource.getRepository(Invoice).insert({ id: `outside ${attempt}`, attempt });
+        await manager.insert(Invoice, { id: `manager ${attempt}`, attempt });
+        await this.dataSource
+          .getRepository(Invoice)
+          .insert({ id: `repository ${attempt}`, attempt });
         if (attempt === 1) throw new Error('declined');
       }
     }
@@ -195,11 +199,33 @@ describeEachDatabase('a transactional run', (database) => {
     });
     await scheduler.advance('90m');
     const invoices = await app.get(DataSource).manager.find(Invoice, { order: { id: 'ASC' } });
-    expect(invoices.map(({ id }) => id)).toEqual(
-      database.name === 'sqlite'
-        ? ['inside 2', 'outside 2']
-        : ['inside 2', 'outside 1', 'outside 2'],
-    );
+    expect(invoices.map(({ id }) => id)).toEqual(['manager 2', 'repository 2']);
+  });
+
+  it('does not keep a job of every node, which it starts, in its failed transaction', async () => {
+    @Injectable()
+    class Jobs {
+      counted = deferred();
+      constructor(
+        private readonly dataSource: DataSource,
+        private readonly registry: SchedulerRegistry,
+      ) {}
+      @Cron('* * * * * *', { name: 'count', disabled: true })
+      @OnEveryNode()
+      count() {
+        this.counted.resolve(this.dataSource.manager.count(Invoice));
+      }
+      @TaskHandler('start', { transactional: true })
+      async start() {
+        await this.dataSource.manager.insert(Invoice, { id: 'undone', attempt: 1 });
+        this.registry.getCronJob('count').start();
+        throw new Error('declined');
+      }
+    }
+    const app = await bootNode(await create(), { providers: [Jobs] });
+    await app.get(DynamicTaskService).scheduleOnce('a', { delay: 0 }, { handler: 'start' });
+
+    expect(await app.get(Jobs).counted.promise).toBe(0);
   });
 
   it('waits its turn where the pool is small, and can still query outside', async () => {
@@ -212,7 +238,7 @@ describeEachDatabase('a transactional run', (database) => {
       async bill(_, { name, attempt, manager }) {
         this.most = Math.max(this.most, ++this.open);
         await manager.insert(Invoice, { id: name, attempt });
-        await this.dataSource.query('SELECT 1');
+        if (database.name !== 'sqlite') await outside(this.dataSource, 'SELECT 1');
         this.open--;
       }
     }
@@ -228,7 +254,7 @@ describeEachDatabase('a transactional run', (database) => {
   });
 });
 
-describeEachDatabase('ordinary services', (database) => {
+describeEachDatabase('ordinary services under openTransaction', (database) => {
   describe.each([
     ['typeorm-transactional', withTypeOrmTransactional],
     ['@nestjs-cls/transactional', withNestCls],

@@ -4,6 +4,7 @@ import {
   writeScheduleRow,
 } from '../../store/statements/schedules.js';
 import { readChildNames, readFailedNames } from '../../store/statements/tasks.js';
+import type { Store } from '../../store/store.js';
 import { requestRun } from '../../task/change.js';
 import { checkBoolean, checkDuration, checkKeys, checkName } from '../../task/checks.js';
 import { checking, checkingTask, show } from '../../task/errors.js';
@@ -75,7 +76,7 @@ export class Controls {
   ): Promise<AwaitedRun> {
     const timeoutMs = checkingTask(name, () => {
       const { timeout } = checkKeys(options, ['timeout', 'signal'], 'the options');
-      this.checkMayWait();
+      refuseWaitIf(targetOf(this.context).isOpen());
       return timeout === undefined ? Infinity : checkDuration(timeout, 'timeout');
     });
     const requested = await this.request(name);
@@ -88,10 +89,11 @@ export class Controls {
 
   /** `runAndWait` for `fireOnTick`, which apps do not await. The request outlasts a shutdown, and the wait does not. */
   async fire(name: string, runHere: () => Promise<unknown>): Promise<void> {
-    checkingTask(name, () => this.checkMayWait());
-    const { result, task } = (await this.request(name)) ?? {};
-    if (task === undefined) return;
     const { database, catalog } = this.context;
+    checkingTask(name, () => refuseWaitIf(database.isInRun()));
+    // `fireOnTick` runs the job now, also where `@Transactional()` is around it.
+    const { result, task } = (await this.request(name, database.shared)) ?? {};
+    if (task === undefined) return;
     const wait = new AbortController();
     this.waits.add(wait);
     try {
@@ -143,18 +145,20 @@ export class Controls {
     });
   }
 
-  private checkMayWait(): void {
-    if (!targetOf(this.context).isOpen()) return;
-    throw new Error('a transactional run cannot wait for a run that starts only once it commits');
-  }
-
-  private request(name: string): Promise<{ result: RunNowResult; task: Task } | undefined> {
-    return this.withTask(name, (task, edit) => {
-      if (isClaimed(task)) return { result: 'running', task };
-      const requested = requestRun(task, edit.now);
-      edit.put(task, requested);
-      return { result: 'queued', task: requested };
-    });
+  private request(
+    name: string,
+    store?: Store,
+  ): Promise<{ result: RunNowResult; task: Task } | undefined> {
+    return this.withTask(
+      name,
+      (task, edit) => {
+        if (isClaimed(task)) return { result: 'running', task };
+        const requested = requestRun(task, edit.now);
+        edit.put(task, requested);
+        return { result: 'queued', task: requested };
+      },
+      store,
+    );
   }
 
   private updatedRow(
@@ -182,9 +186,10 @@ export class Controls {
   private async withTask<T>(
     name: string,
     decide: (task: Task, edit: Edit) => T | Promise<T>,
+    store: Store = targetOf(this.context).store,
   ): Promise<T | undefined> {
     checkingTask(name, () => checkName(name));
-    return editTasks(this.context, targetOf(this.context).store, [name], (edit) => {
+    return editTasks(this.context, store, [name], (edit) => {
       const task = existing(edit.tasks.get(name));
       return task?.parent === null ? decide(task, edit) : undefined;
     });
@@ -210,4 +215,11 @@ export class Controls {
     }
     return count;
   }
+}
+
+function refuseWaitIf(isInTransaction: boolean): void {
+  if (!isInTransaction) return;
+  throw new Error(
+    'a transactional run or method cannot wait for a run that starts only once it commits',
+  );
 }

@@ -1,4 +1,3 @@
-import type { EntityManager } from 'typeorm';
 import type { Store } from '../../store/store.js';
 import { checkChoice, checkKeys, checkName } from '../../task/checks.js';
 import { type ClusterNode, declarationOf } from '../../task/cluster-node.js';
@@ -8,7 +7,6 @@ import { parsePolicy, type Policy, POLICY_KEYS } from '../../task/policy.js';
 import { parseWhen, type Schedule, type When } from '../../task/schedule.js';
 import { hasBegun, type Task } from '../../task/task.js';
 import type { EngineContext } from '../context.js';
-import { currentManager } from '../current-run.js';
 import type { StoredWork, TaskEntry, TaskFunction } from '../work.js';
 
 /** Which kind of schedule a call is for. */
@@ -42,14 +40,9 @@ export interface Terms extends Target {
 const OPTION_KEYS = [...POLICY_KEYS, 'ifExists', 'manager'];
 const never = (): boolean => false;
 
-/** The caller's transaction, else that of the run which makes the call, else none. */
+/** The transaction that the caller names or is in, else none. */
 export function targetOf({ database }: EngineContext, given?: unknown): Target {
-  const ofRun = currentManager();
-  const manager = (given ?? (ofRun && database.owns(ofRun) ? ofRun : undefined)) as
-    EntityManager | undefined;
-  const store = manager === undefined ? undefined : database.within(manager);
-  if (store === undefined) return { store: database.shared, isOpen: never };
-  return { store, isOpen: () => manager?.queryRunner?.isTransactionActive === true };
+  return database.join(given) ?? { store: database.shared, isOpen: never };
 }
 
 /** Checks the options of a call that takes only a manager. */

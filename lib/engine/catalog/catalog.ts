@@ -73,6 +73,14 @@ export class Catalog {
     return [...this.jobs.values()].some((job) => job.offered && !job.registration.unref);
   }
 
+  /** Whether a job, a handler or the module's defaults ask for a transaction. */
+  get hasTransactionalWork(): boolean {
+    const declared = [...this.jobs.values(), ...this.handlers.values()];
+    return [this.settings.defaults, ...declared.map(({ policy }) => policy)].some(
+      ({ transactional }) => transactional,
+    );
+  }
+
   private merge(own: unknown): Policy {
     return { ...this.settings.defaults, ...parsePolicy(own, this.settings) };
   }

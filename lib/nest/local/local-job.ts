@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks';
 import type { JobHandle } from '../../engine/catalog/job.js';
 import type { LocalTiming } from './local-timing.js';
 
@@ -29,6 +30,8 @@ export class LocalJob implements JobHandle {
   private runs = 0;
   private lastStart: Date | null = null;
   private timer?: NodeJS.Timeout;
+  // A tick must not find itself inside the transaction of whoever started the job.
+  private readonly scope = new AsyncResource('LocalJob');
 
   constructor(private readonly parts: LocalJobParts) {
     this.name = parts.name;
@@ -108,7 +111,7 @@ export class LocalJob implements JobHandle {
     if (this.dueAt === null || this.parts.clock) return;
     const wait = Math.min(Math.max(0, Math.ceil(this.dueAt - this.now())), LONGEST_SLEEP);
     this.timer = setTimeout(() => {
-      if (this.now() >= dueAt!) void this.tick();
+      if (this.now() >= dueAt!) void this.scope.runInAsyncScope(() => this.tick());
       else this.plan(dueAt);
     }, wait);
     if (this.parts.unref) this.timer.unref();

@@ -65,19 +65,3 @@ function sqlStateOf(error: unknown): string {
   const { code, sqlState } = ((error as Error | null)?.cause ?? {}) as Record<string, unknown>;
   return String(sqlState ?? code);
 }
-
-const BROKEN_LINK_CODE =
-  /^(08\w{3}|57P0[123]|25P03|E(CONN\w+|PIPE|TIMEDOUT|HOSTUNREACH|NETUNREACH)|PROTOCOL_CONNECTION_LOST|ER_(SERVER_SHUTDOWN|CONNECTION_KILLED|CLIENT_INTERACTION_TIMEOUT))$/;
-// `pg`, `mysql2` and TypeORM give no code for these.
-const BROKEN_LINK_MESSAGE =
-  /^Connection terminated|is not queryable|connection is in closed state|Query runner already released|Driver not Connected/;
-
-/** Whether a statement failed because its connection ended, which takes its transaction along. */
-export function isBrokenLink(error: unknown): boolean {
-  const wrapper = (error ?? {}) as { driverError?: unknown; cause?: unknown };
-  const source = error instanceof SchedulerDatabaseError ? wrapper.cause : wrapper.driverError;
-  const { code } = (source ?? {}) as { code?: unknown };
-  return (
-    BROKEN_LINK_CODE.test(String(code)) || BROKEN_LINK_MESSAGE.test(messageOf(source ?? error))
-  );
-}

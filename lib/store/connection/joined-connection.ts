@@ -1,6 +1,12 @@
 import type { DataSource, EntityManager, QueryRunner } from 'typeorm';
 import { show } from '../../task/errors.js';
-import { type Connection, databaseError, withinTransaction } from './connection.js';
+import { OpenRun } from '../typeorm-internals/open-run.js';
+import {
+  type Connection,
+  databaseError,
+  type QueryResult,
+  withinTransaction,
+} from './connection.js';
 import { queryOn } from './pooled-connection.js';
 import { familyOf } from './server.js';
 import { SqliteConnection } from './sqlite-connection.js';
@@ -34,8 +40,10 @@ export function joinTransaction(manager: EntityManager): Connection | undefined 
     if (!runner.isTransactionActive) {
       return Promise.reject(databaseError('the transaction ended before the call did'));
     }
-    return family === 'sqlite'
-      ? SqliteConnection.of(dataSource).joined.query(statement)
-      : queryOn(runner, family, statement);
+    if (family !== 'sqlite') return queryOn(runner, family, statement);
+    // These go past the runner, which guards all other statements of a run.
+    const send = (): Promise<QueryResult> =>
+      SqliteConnection.of(dataSource).joined.query(statement);
+    return OpenRun.on(runner)?.link.send(send) ?? send();
   });
 }

@@ -1,4 +1,5 @@
 import type { DataSource, QueryRunner } from 'typeorm';
+import { severLink } from '../typeorm-internals/handles.js';
 import {
   type Connection,
   databaseError,
@@ -16,13 +17,6 @@ export interface ConnectionLimits {
   readonly timeoutMs?: number;
   /** The server ends a transaction whose client is silent for this long, and so frees its rows. */
   readonly silenceMs: number;
-}
-
-interface DriverClient {
-  /** mysql2 */
-  destroy?: () => void;
-  /** pg */
-  connection?: { stream?: { destroy: () => void } };
 }
 
 const DEADLOCKS: unknown[] = ['ER_LOCK_DEADLOCK', '40P01'];
@@ -58,13 +52,6 @@ export async function queryOn(
   } catch (error) {
     throw databaseError(error);
   }
-}
-
-/** Closes the socket under a runner, so that the pool does not hand out a dead link again. */
-export function severLink(client: unknown): void {
-  const { connection } = client as DriverClient;
-  if (connection?.stream) connection.stream.destroy();
-  else (client as DriverClient).destroy?.();
 }
 
 /** Statements on a PostgreSQL, MySQL or MariaDB pool, always on the primary. */

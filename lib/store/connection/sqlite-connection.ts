@@ -1,31 +1,29 @@
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import type { DataSource } from 'typeorm';
 import {
+  type SqliteHandle,
+  sqliteHandleOf,
+  type SqliteStatement,
+} from '../typeorm-internals/handles.js';
+import {
   type Connection,
   databaseError,
   type QueryResult,
-  type Row,
   withinTransaction,
 } from './connection.js';
 import { Semaphore } from './semaphore.js';
 import { raw, type Sql } from './sql.js';
 
-/** What is used of better-sqlite3. */
-interface Handle {
-  readonly inTransaction: boolean;
-  readonly memory: boolean;
-  prepare(text: string): Statement;
-}
-
-interface Statement {
-  readonly reader: boolean;
-  all(values: unknown[]): Row[];
-  run(values: unknown[]): { changes: number; lastInsertRowid: number | bigint };
+/** How long a caller waits for the connection, and what it is told when that was not enough. */
+interface Patience {
+  readonly ms?: number;
+  readonly advice?: string;
 }
 
 const CACHED_STATEMENTS = 100;
 const CACHED_LENGTH = 4000;
 const PATIENCE_MS = 30_000;
+const ADVICE = 'If this call was made inside it, pass its { manager } or make the call after it';
 const RECHECK_MS = 2;
 const LONGEST_HOLD_MS = 400;
 // A process that waits for SQLite's write lock tries again at least every 100 ms.
@@ -42,8 +40,8 @@ export class SqliteConnection implements Connection {
   /** The app's open transaction, for a caller who asked to join it. */
   readonly joined = withinTransaction(async (statement) => this.execute(statement));
   private readonly turns = new Semaphore(1);
-  private readonly statements = new Map<string, Statement>();
-  private preparedOn?: Handle;
+  private readonly statements = new Map<string, SqliteStatement>();
+  private preparedOn?: SqliteHandle;
   private runs = { since: 0, until: -Infinity };
 
   private constructor(private readonly dataSource: DataSource) {}
@@ -83,7 +81,7 @@ export class SqliteConnection implements Connection {
     const givesWay = pauseMs > 0 && until - since > LONGEST_HOLD_MS && !this.handle.memory;
     if (givesWay) await setTimeout(pauseMs);
     if (givesWay || pauseMs <= 0) this.runs.since = performance.now();
-    await this.inTurn(transact, Infinity, isHeldUp).finally(
+    await this.inTurn(transact, { ms: Infinity }, isHeldUp).finally(
       () => (this.runs.until = performance.now()),
     );
   }
@@ -94,12 +92,12 @@ export class SqliteConnection implements Connection {
    */
   async inTurn<T>(
     work: () => Promise<T>,
-    patienceMs = PATIENCE_MS,
+    { ms: patienceMs = PATIENCE_MS, advice = ADVICE }: Patience = {},
     isHeldUp?: () => boolean,
   ): Promise<T> {
     const patience = new AbortController();
     const timer = Number.isFinite(patienceMs)
-      ? globalThis.setTimeout(() => patience.abort(stillOpen(patienceMs)), patienceMs)
+      ? globalThis.setTimeout(() => patience.abort(stillOpen(patienceMs, advice)), patienceMs)
       : undefined;
     try {
       return await this.turns.run(async () => {
@@ -115,8 +113,8 @@ export class SqliteConnection implements Connection {
     }
   }
 
-  private get handle(): Handle {
-    return (this.dataSource.driver as unknown as { databaseConnection: Handle }).databaseConnection;
+  private get handle(): SqliteHandle {
+    return sqliteHandleOf(this.dataSource);
   }
 
   private execute(statement: Sql): QueryResult {
@@ -134,7 +132,7 @@ export class SqliteConnection implements Connection {
     }
   }
 
-  private prepare(text: string): Statement {
+  private prepare(text: string): SqliteStatement {
     if (this.statements.size >= CACHED_STATEMENTS || this.preparedOn !== this.handle) {
       this.statements.clear();
       this.preparedOn = this.handle;
@@ -145,9 +143,8 @@ export class SqliteConnection implements Connection {
   }
 }
 
-function stillOpen(patienceMs: number): Error {
+function stillOpen(patienceMs: number, advice: string): Error {
   return databaseError(
-    `a transaction has kept SQLite's only connection for ${patienceMs} ms. ` +
-      'If this call was made inside it, pass its { manager } or make the call after it',
+    `a transaction has kept SQLite's only connection for ${patienceMs} ms. ${advice}`,
   );
 }

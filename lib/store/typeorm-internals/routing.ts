@@ -1,0 +1,89 @@
+import type { DataSource, EntityManager, QueryRunner } from 'typeorm';
+import { dataSourceOf } from '../connection/joined-connection.js';
+import { OpenRun, outsideRun } from './open-run.js';
+import { patch, type Restore, restoreAll } from './patch.js';
+import { builderMethods, MANAGER_METHODS, managerPrototype } from './shape.js';
+
+type Call<This> = (this: This, ...values: unknown[]) => Promise<unknown>;
+type Builder = Pick<EntityManager, 'connection' | 'queryRunner'>;
+type Work = (manager: EntityManager) => Promise<unknown>;
+
+/** The patches of one copy of TypeORM, which all its DataSources share. */
+const copies = new WeakMap<object, { users: number; restore: Restore }>();
+
+/**
+ * Sends what the code below a transactional handler does through a DataSource into the run's
+ * transaction. It patches each method where TypeORM takes a connection for a caller who named none.
+ * They decide when they are called, so no repository or builder keeps a run's connection.
+ */
+export function routeIntoRuns(dataSource: DataSource): Restore {
+  const prototype = managerPrototype(dataSource);
+  const copy = copies.get(prototype) ?? { users: 0, restore: patchPrototypes(dataSource) };
+  copies.set(prototype, copy);
+  copy.users++;
+  const restoreQuery = patch<Call<DataSource>>(dataSource, 'query', routeQuery);
+  return (): void => {
+    restoreQuery();
+    if (--copy.users > 0) return;
+    copies.delete(prototype);
+    copy.restore();
+  };
+}
+
+// Prototypes, since a custom repository often has a manager of its own, from `createEntityManager()`.
+function patchPrototypes(dataSource: DataSource): Restore {
+  const manager = managerPrototype(dataSource);
+  return restoreAll([
+    patch(manager, 'transaction', routeTransaction),
+    ...MANAGER_METHODS.map((key) => patch(manager, key, routeManagerCall)),
+    ...builderMethods(dataSource).map(([builder, key]) => patch(builder, key, routeBuilderCall)),
+  ]);
+}
+
+function routeQuery(original: Call<DataSource>): Call<DataSource> {
+  return function (...values) {
+    const [text, parameters, given, ...rest] = values;
+    const run = OpenRun.of(this, (given ?? undefined) as QueryRunner | undefined);
+    if (!run) return original.apply(this, values);
+    return run.join((runner) => original.call(this, text, parameters, runner, ...rest));
+  };
+}
+
+function routeManagerCall(original: Call<EntityManager>): Call<EntityManager> {
+  return function (...values) {
+    const dataSource = dataSourceOf(this);
+    const run = OpenRun.of(dataSource, this.queryRunner);
+    if (!run) return original.apply(this, values);
+    return run.join((runner) =>
+      original.apply(runner ? run.manager : dataSource.createEntityManager(), values),
+    );
+  };
+}
+
+function routeBuilderCall(original: Call<Builder>): Call<Builder> {
+  return function (...values) {
+    const run = OpenRun.of(dataSourceOf(this as EntityManager), this.queryRunner);
+    if (!run) return original.apply(this, values);
+    // A view of the builder, which the app may use again in another run or in none.
+    return run.join((queryRunner) =>
+      original.apply(Object.assign(Object.create(this) as Builder, { queryRunner }), values),
+    );
+  };
+}
+
+function routeTransaction(original: Call<EntityManager>): Call<EntityManager> {
+  return function (...values) {
+    const dataSource = dataSourceOf(this);
+    const run = OpenRun.of(dataSource, this.queryRunner);
+    // An isolation level comes first, and a savepoint has none of its own.
+    const work = values.find((value) => typeof value === 'function') as Work | undefined;
+    if (!run || !work) return original.apply(this, values);
+    const apart = (): Promise<unknown> =>
+      outsideRun(() => original.apply(dataSource.createEntityManager(), values));
+    if (!run.isOpen) return run.afterEnd(apart);
+    if (run.exits?.isIndependent(work)) return apart();
+    if (!run.isLending) return run.savepoints.nest(() => work(run.manager));
+    run.isLending = false;
+    return work(run.manager);
+  };
+}

@@ -1,0 +1,128 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import type { QueryRunner } from 'typeorm';
+import { Semaphore } from '../connection/semaphore.js';
+import { depthOf } from './handles.js';
+import type { RunLink } from './run-link.js';
+
+/** A transaction, a savepoint in it, or one statement, whose subscribers may send further ones. */
+interface Level {
+  readonly owner: Savepoints;
+  readonly parent?: Level;
+  /** For the statements and savepoints right below it. */
+  readonly turns: Semaphore;
+  isEnded?: boolean;
+  undoneBy?: { error: unknown };
+}
+
+const STALL_CHECK_MS = 30_000;
+
+const levels = new AsyncLocalStorage<Level>();
+
+/**
+ * The nested transactions of one run. Rolling back to a savepoint undoes all that the connection did
+ * since, whoever sent it. So while one is open, the run's other statements and savepoints wait.
+ */
+export class Savepoints {
+  /** How many nested transactions have been asked for and have not ended. */
+  open = 0;
+  private readonly root: Level = { owner: this, turns: new Semaphore(1) };
+  private waiting = 0;
+  private sent = 0;
+  private answered = 0;
+
+  constructor(
+    private readonly runner: QueryRunner,
+    private readonly link: () => RunLink,
+  ) {}
+
+  /** Runs a statement once no savepoint is open but those that the calling code is inside. */
+  statement<T>(send: () => Promise<T>): Promise<T> {
+    return this.inTurn(() => {
+      this.sent++;
+      return send().finally(() => this.answered++);
+    });
+  }
+
+  /** Runs `work` in a savepoint, which is undone if it rejects. */
+  async nest<T>(work: () => Promise<T>): Promise<T> {
+    this.open++;
+    try {
+      return await this.inTurn((level) => this.inSavepoint(level, work));
+    } finally {
+      this.open--;
+    }
+  }
+
+  // Not `manager.transaction`, which answers a SAVEPOINT that fails by rolling back the level above.
+  private async inSavepoint<T>(level: Level, work: () => Promise<T>): Promise<T> {
+    const { runner } = this;
+    const depth = depthOf(runner);
+    const watch = this.watchForStall();
+    try {
+      await runner.startTransaction();
+      const result = await work();
+      await this.inTurn(() => runner.commitTransaction().then(() => (level.isEnded = true)));
+      return result;
+    } catch (error) {
+      await this.inTurn(async () => {
+        if (depthOf(runner) > depth) await runner.rollbackTransaction();
+        level.undoneBy = { error };
+      }).catch(() => this.link().fail(error));
+      throw error;
+    } finally {
+      clearInterval(watch);
+    }
+  }
+
+  private async inTurn<T>(work: (level: Level) => Promise<T>): Promise<T> {
+    for (;;) {
+      const parent = this.current();
+      let hasTurn = false;
+      this.waiting++;
+      const done = await parent.turns
+        .run(async () => {
+          hasTurn = true;
+          this.waiting--;
+          // The savepoint has ended meanwhile, so the turn must be taken a level up.
+          if (this.current() !== parent) return undefined;
+          const level: Level = { owner: this, parent, turns: new Semaphore(1) };
+          try {
+            return { result: await levels.run(level, work, level) };
+          } finally {
+            level.isEnded = true;
+          }
+        }, this.link().failed)
+        .finally(() => hasTurn || this.waiting--);
+      if (done) return done.result;
+    }
+  }
+
+  /** The innermost open level of the calling code. Throws for what is left of one that was undone. */
+  private current(): Level {
+    let open: Level | undefined;
+    for (let level = levels.getStore(); level?.owner === this; level = level.parent) {
+      if (level.undoneBy) {
+        const message = 'the nested transaction that this code is part of has been rolled back';
+        throw new Error(message, { cause: level.undoneBy.error });
+      }
+      if (!level.isEnded) open ??= level;
+    }
+    return open ?? this.root;
+  }
+
+  /** A savepoint that awaits a statement which waits for it would hold the run's rows forever. */
+  private watchForStall(): NodeJS.Timeout {
+    let seen = -1;
+    return setInterval(() => {
+      if (this.waiting > 0 && this.sent === seen) {
+        this.link().fail(
+          new Error(
+            `a nested transaction has sent nothing for ${STALL_CHECK_MS} ms while other statements ` +
+              'of the run waited for its end. It must not await work that was begun outside it',
+          ),
+        );
+      }
+      seen = this.sent === this.answered ? this.sent : -1;
+    }, STALL_CHECK_MS).unref();
+  }
+}

@@ -1,0 +1,97 @@
+import type { DataSource, EntityManager, Repository } from 'typeorm';
+import type { Exits } from './open-run.js';
+import { patch } from './patch.js';
+
+interface Library {
+  getDataSourceByName(name: string): unknown;
+  runInTransaction(work: () => Promise<void>, options: object): Promise<unknown>;
+}
+
+/** Where `addTransactionalDataSource` leaves the name that it knows a DataSource by. */
+const NAME = '@transactional/data-source';
+
+const probes = new WeakMap<DataSource, Repository<object>>();
+
+/** The manager of the typeorm-transactional transaction that the calling code is in, if any. */
+export function ambientManager(dataSource: DataSource): EntityManager | undefined {
+  if (!(NAME in dataSource)) return undefined;
+  // Its repositories follow the transaction even with `patch: false`, where the DataSource does not.
+  const probe = probes.get(dataSource) ?? dataSource.createEntityManager().getRepository(Object);
+  probes.set(dataSource, probe);
+  return probe.manager.queryRunner ? probe.manager : undefined;
+}
+
+/**
+ * typeorm-transactional, in an app that uses it. A run's transaction is opened through it, or its
+ * `@Transactional()` methods would not know of it, and their commit hooks would fire too early.
+ */
+export class TypeOrmTransactional {
+  private constructor(
+    private readonly dataSource: DataSource,
+    private readonly library: Library,
+    private readonly connectionName: string,
+    private readonly callbackSource: string,
+  ) {}
+
+  /** Nothing if the DataSource was not added to it. Rejects if it was, and the library is out of reach. */
+  static async of(dataSource: DataSource): Promise<TypeOrmTransactional | undefined> {
+    const connectionName = Reflect.get(dataSource, NAME) as string | undefined;
+    if (connectionName === undefined) return undefined;
+    try {
+      const library: Library = await import('typeorm-transactional');
+      if (library.getDataSourceByName(connectionName) !== dataSource) {
+        throw new Error('the copy that was found does not know the DataSource');
+      }
+      const source = await readCallbackSource(dataSource, library, connectionName);
+      return new TypeOrmTransactional(dataSource, library, connectionName, source);
+    } catch (cause) {
+      throw new Error(
+        "The scheduler cannot open a run's transaction through typeorm-transactional. " +
+          'Install one copy of it beside nestjs-distributed-schedule, or set openTransaction',
+        { cause },
+      );
+    }
+  }
+
+  /** Opens a transaction, and calls `work` in it. */
+  open(
+    isolationLevel: string | undefined,
+    work: (manager: EntityManager) => Promise<void>,
+  ): Promise<unknown> {
+    const { connectionName, dataSource } = this;
+    return this.library.runInTransaction(
+      () => work(ambientManager(dataSource) ?? dataSource.manager),
+      { connectionName, isolationLevel, propagation: 'REQUIRES_NEW' },
+    );
+  }
+
+  /** How its propagation modes leave a transaction, if that is the calling code's. */
+  exitsOf({ queryRunner }: EntityManager): Exits | undefined {
+    const isSuspended = (): boolean => ambientManager(this.dataSource)?.queryRunner !== queryRunner;
+    if (isSuspended()) return undefined;
+    return { isSuspended, isIndependent: (callback) => String(callback) === this.callbackSource };
+  }
+}
+
+/** For REQUIRES_NEW it calls `dataSource.transaction` as an app does, and only its callback differs. */
+async function readCallbackSource(
+  dataSource: DataSource,
+  library: Library,
+  connectionName: string,
+): Promise<string> {
+  let source: string | undefined;
+  const restore = patch(dataSource, 'transaction', () => async (callback: unknown) => {
+    source = String(callback);
+  });
+  let opening: Promise<unknown>;
+  try {
+    const options = { connectionName, propagation: 'REQUIRES_NEW' };
+    opening = library.runInTransaction(async () => {}, options);
+  } finally {
+    // Within the same tick, so that no call of the app meets the stand-in.
+    restore();
+  }
+  await opening;
+  if (source === undefined) throw new Error('this version opens transactions in an unknown way');
+  return source;
+}
