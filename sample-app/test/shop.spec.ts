@@ -74,6 +74,20 @@ describeEachDatabase('the shop', (database) => {
     await expect(orders.pay(unpaid.id)).rejects.toThrow('no open order');
   });
 
+  it('closes an order together with the return of its stock, or not at all', async () => {
+    const { app, scheduler, manager } = await open(OrdersModule);
+    const { id } = await app.get(OrdersService).place('cup', 3);
+    const products = manager.getRepository(Product);
+    jest.spyOn(products, 'increment').mockRejectedValueOnce(new Error('The database is busy'));
+
+    expect(await scheduler.advance('1d')).toMatchObject([
+      { status: 'failed' },
+      { status: 'succeeded' },
+    ]);
+    expect(await manager.findOneBy(Order, { id })).toMatchObject({ status: 'closed' });
+    expect(await products.findOneBy({ sku: 'cup' })).toMatchObject({ stock: 100 });
+  });
+
   it('leaves no deadline of an order that is rolled back', async () => {
     const { app, scheduler, manager } = await open(OrdersModule);
     const tasks = app.get(DynamicTaskService);

@@ -1,11 +1,12 @@
 import { ConflictException, Injectable } from '@nestjs/common';
+import { InjectRepository } from '@nestjs/typeorm';
 import {
   defineTask,
   DynamicTaskService,
   type PayloadOf,
   TaskHandler,
-  type TaskRun,
 } from 'nestjs-distributed-schedule';
+import { Repository } from 'typeorm';
 import { Product } from '../catalog/product.entity.js';
 import { Transactions } from '../database/transactions.js';
 import { Order } from './order.entity.js';
@@ -18,6 +19,8 @@ export class OrdersService {
   private readonly deadline: string = process.env.ORDER_DEADLINE ?? '30s';
 
   constructor(
+    @InjectRepository(Order) private readonly orders: Repository<Order>,
+    @InjectRepository(Product) private readonly products: Repository<Product>,
     private readonly transactions: Transactions,
     private readonly tasks: DynamicTaskService,
   ) {}
@@ -49,12 +52,11 @@ export class OrdersService {
 
   /** These writes commit together with the run's outcome, so the stock returns exactly once. */
   @TaskHandler(closeOrder, { transactional: true, retry: { attempts: 5 } })
-  async close({ orderId: id }: PayloadOf<typeof closeOrder>, run: TaskRun): Promise<void> {
-    const manager = run.manager!;
-    const { affected } = await manager.update(Order, { id, status: 'open' }, { status: 'closed' });
+  async close({ orderId: id }: PayloadOf<typeof closeOrder>): Promise<void> {
+    const { affected } = await this.orders.update({ id, status: 'open' }, { status: 'closed' });
     // The payment may have come while this run was starting.
     if (!affected) return;
-    const { sku, quantity } = await manager.findOneByOrFail(Order, { id });
-    await manager.increment(Product, { sku }, 'stock', quantity);
+    const { sku, quantity } = await this.orders.findOneByOrFail({ id });
+    await this.products.increment({ sku }, 'stock', quantity);
   }
 }
