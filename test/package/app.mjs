@@ -46,6 +46,11 @@ export class App {
     await this.node('--test-reporter=spec', 'dist/scenario.js');
   }
 
+  /** In the format that `runScenario` compiled last. */
+  async runTransactions() {
+    await this.node('--test-reporter=spec', 'dist/transactions.js');
+  }
+
   /** Runs what `runScenario` compiled last, unless the variant installs other types to compile against. */
   async runVariant({ install, uninstall, program }) {
     if (uninstall) await this.uninstall(...uninstall);

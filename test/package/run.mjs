@@ -60,6 +60,7 @@ async function tryOn(major) {
   console.log(`      Nest ${major}: ${app.versions()}`);
   await check('the published types hold against these peers', () => app.node('declarations.cjs'));
   for (const type of formats) await check(FORMATS[type], () => app.runScenario(type));
+  await check('transactional runs, alone and with each library', () => app.runTransactions());
   await check("the test kit in the app's Jest", () => app.runJest());
   await check("the README's examples compile", () => app.compileReadme());
   if (runsReadme && process.env.TEST_POSTGRES_URL?.trim()) {

@@ -2,6 +2,8 @@
 const nest = (major, ...names) => names.map((name) => `@nestjs/${name}@${major}`);
 const shared = ['reflect-metadata@0.2', 'rxjs@7'];
 const extras = [
+  '@nestjs-cls/transactional@3',
+  '@nestjs-cls/transactional-adapter-typeorm@1',
   '@opentelemetry/api@1',
   '@opentelemetry/sdk-metrics@2',
   '@opentelemetry/sdk-trace-base@2',
@@ -9,8 +11,10 @@ const extras = [
   '@types/node@20',
   'jest@30',
   'mysql2@3',
+  'nestjs-cls@6',
   'pg@8',
   'ts-jest@29',
+  'typeorm-transactional@0.5',
 ];
 
 // A variant changes a few packages of its stack's app and runs one program, which is far quicker than a new app.
