@@ -1,6 +1,6 @@
 // Faults that come from what a handler does: it kills its node, computes, or outlasts a shutdown.
 import { realNow } from '../support/clock.js';
-import type { Cluster } from './cluster.js';
+import type { Cluster, ClusterNode } from './cluster.js';
 import { LEASE_MS, OWN_SLOTS, type Work } from './workload.js';
 
 const KILLER_NEIGHBOURS = 7;
@@ -69,8 +69,20 @@ async function replaceHolders(cluster: Cluster, names: readonly string[]): Promi
     ),
   );
   await Promise.all(
-    [...new Set(holders)].flatMap((node) => [cluster.terminate(node), cluster.addNode()]),
+    [...new Set(holders)].flatMap((node) => [handOver(cluster, node), cluster.addNode()]),
   );
+}
+
+/** Shuts a node down, and writes down how it has left the long runs that it held. */
+async function handOver(cluster: Cluster, node: ClusterNode): Promise<void> {
+  await cluster.terminate(node);
+  for (const entry of cluster.journal.read().slice()) {
+    if (entry.type !== 'start' || entry.role !== 'long' || entry.node !== node.name) continue;
+    const { name } = entry;
+    const { running, nextRunAt } = await cluster.operator.request('getTask', name);
+    const row = running ? { heldBy: running.node } : { dueAt: Date.parse(nextRunAt) };
+    cluster.journal.write({ type: 'handover', name, node: node.name, ...row });
+  }
 }
 
 /** Whether the tasks are done or have failed for good. Which of the two is right, the checker says. */

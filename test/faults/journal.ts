@@ -51,6 +51,8 @@ export type Fact =
   | { type: 'kill'; node: string }
   /** The node is about to be sent SIGTERM. */
   | { type: 'shutdown'; node: string }
+  /** A task's row just after `node` has shut down: who holds it, or else when it is due. */
+  | { type: 'handover'; name: string; node: string; heldBy?: string; dueAt?: number }
   /** A process did not get to run, or the database was slow. Without `node`, all are held up. */
   | { type: 'stall'; from: number; node?: string }
   | { type: 'log'; node: string; level: string; message: string };

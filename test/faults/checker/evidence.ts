@@ -63,6 +63,7 @@ export interface Case {
   stalls: Extract<Entry, { type: 'stall' }>[];
   kills: Extract<Entry, { type: 'kill' }>[];
   shutdowns: Extract<Entry, { type: 'shutdown' }>[];
+  handovers: Extract<Entry, { type: 'handover' }>[];
   /** The runs of handlers that block their node's event loop. */
   computations: Run[];
   logs: Extract<Entry, { type: 'log' }>[];
@@ -109,6 +110,7 @@ export function sortEvidence(evidence: Evidence): Case {
     stalls: journal.filter((entry) => entry.type === 'stall'),
     kills: journal.filter((entry) => entry.type === 'kill'),
     shutdowns: journal.filter((entry) => entry.type === 'shutdown'),
+    handovers: journal.filter((entry) => entry.type === 'handover'),
     computations: [...runs.values()].filter(({ role }) => role === 'computing'),
     logs: journal.filter((entry) => entry.type === 'log'),
   };

@@ -1,9 +1,9 @@
 // What a shutdown may do to a run that outlasts it.
-import { SHUTDOWN_ABORT_MS } from '../workload.js';
+import { SHUTDOWN_ABORT_MS, SHUTDOWN_TIMEOUT_MS } from '../workload.js';
 import { covered, describe, endedClaims, type Rule, runOf, successorOf } from './evidence.js';
 
-/** A poll and a claim. A run that waited for its lease to end would take 2 s or more. */
-const AT_ONCE_MS = 1500;
+/** A longer stall may leave a node too little of its `shutdownTimeout` to settle its runs. */
+const HARMLESS_STALL_MS = (SHUTDOWN_TIMEOUT_MS - SHUTDOWN_ABORT_MS) / 2;
 /** A timer can fire a little before its time on the wall clock. */
 const TIMER_SLACK_MS = 50;
 
@@ -24,8 +24,8 @@ export const onlyShutdownsInterrupt: Rule = function* (task, { shutdowns, until 
   }
 };
 
-/** Deploys cost a long run no loss and no attempt. If it heeds its signal, it cleans up and goes on at once. */
-export const longRunGoesOn: Rule = function* (task, { stalls }) {
+/** Deploys cost a long run no loss and no attempt. If it heeds its signal, it cleans up and is due again at once. */
+export const longRunGoesOn: Rule = function* (task, { stalls, handovers }) {
   if (task.role !== 'long') return;
   const claims = endedClaims(task);
   const last = claims.at(-1);
@@ -40,9 +40,12 @@ export const longRunGoesOn: Rule = function* (task, { stalls }) {
       yield `${describe(claim)} did not come to its finally block`;
       continue;
     }
-    const resumedAt = successorOf(task, claim)!.startedAt!;
-    const ms = resumedAt - run.end.at;
-    if (ms - covered(stalls, run.end.at, resumedAt) > AT_ONCE_MS)
-      yield `${describe(claim)} went on after ${ms} ms`;
+    const handover = handovers.find(({ name, node }) => name === task.name && node === claim.node);
+    if (!handover) continue;
+    const isStalled = covered(stalls, run.end.at, handover.at) >= HARMLESS_STALL_MS;
+    if (handover.heldBy === claim.node && !isStalled)
+      yield `${describe(claim)} had stopped, and was left to its lease`;
+    const wait = (handover.dueAt ?? 0) - claim.finishedAt;
+    if (wait > 0) yield `${describe(claim)} was not due again for ${wait} ms`;
   }
 };
