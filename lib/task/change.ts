@@ -1,4 +1,4 @@
-import { closeTicks, dropOwed } from './owed.js';
+import { closeTicks, dropOwed, recordSkipped } from './owed.js';
 import type { Policy } from './policy.js';
 import { type Schedule, scheduleKey } from './schedule.js';
 import { endSchedule, supersede } from './supersede.js';
@@ -8,6 +8,7 @@ import {
   NEVER_EXPIRES,
   NO_TICKS,
   type Override,
+  postponedTick,
   type Task,
   type TaskDefinition,
   type TickRange,
@@ -189,7 +190,8 @@ function retime(
   const now = presentOf(task, context);
   const closed = endSchedule(task, now, context.policy, schedule.type !== 'off');
   if (schedule.type === 'off') {
-    return changed(dropOwed(closed, TURNED_OFF), { ...fields, tickAt: null, repeat: null });
+    const dropped = dropOwed(recordSkipped(closed, postponedTick(task), TURNED_OFF), TURNED_OFF);
+    return changed(dropped, { ...fields, tickAt: null, repeat: null });
   }
   const first = tickAfterChange(schedule, startsAnew ? now : task.createdAt, now, startsAnew);
   return changed(closed, {

@@ -4,6 +4,7 @@ import type { Policy } from './policy.js';
 import {
   type ClaimedTask,
   hasBegun,
+  postponedTick,
   type Run,
   type SkippedTicks,
   type Task,
@@ -53,7 +54,7 @@ export function followParent(
 
 /** The tick of a child that `followParent` removes before its first attempt, for history. */
 export function skippedWith(child: Task): SkippedTicks[] {
-  if (hasBegun(child) || child.tickAt === null) return [];
+  if ((hasBegun(child) && postponedTick(child).length === 0) || child.tickAt === null) return [];
   return [{ ...spanOfTick(child.tickAt), reason: TURNED_OFF }];
 }
 

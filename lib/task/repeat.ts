@@ -1,7 +1,7 @@
 import type { Policy } from './policy.js';
 import type { RunError } from './run-record.js';
 import type { Attempt, ClaimedTask, Repeat, Run, RunOutcome, Task } from './task.js';
-import { dueTimeOfTick } from './timing.js';
+import { dueTimeOfTick, ignoresTimeout } from './timing.js';
 
 /** How a run ended. */
 export interface Ending {
@@ -61,22 +61,20 @@ export function repeatAfter(
   if (ending.again === 'postponed') return postpone(task, run, ending.at);
   const { scheduledAt, attempt, losses, requested } = run;
   const next = { scheduledAt, attempt: attempt + 1, requested };
+  const failures = attempt - losses;
   if (ending.status === 'lost') {
     if (!isRecoverable(task, policy)) return null;
-    if (losses + 1 >= MAX_LOSSES && wasSoleRecovery(task)) return null;
-    return { ...next, at: ending.at, losses: losses + 1, recovery: true };
+    const recovery = { ...next, at: ending.at, losses: losses + 1, recovery: true };
+    if (recovery.losses < MAX_LOSSES) return recovery;
+    if (!ignoresTimeout(task)) return task.notes?.soleRecovery === task.fence ? null : recovery;
+    // Such a run was no longer the only recovery. But it had failed, so it uses up an attempt.
+    return failures < (policy.retry?.attempts ?? 1) ? { ...recovery, losses } : null;
   }
   const retry = policy.retry ?? ending.retry;
-  const failures = attempt - losses;
   if (ending.status !== 'failed' || retry === undefined || failures >= retry.attempts) return null;
   const wait =
     retry.delay && Math.min(retry.delay * retry.factor ** (failures - 1), retry.maxDelay);
   return { ...next, at: ending.at + Math.round(wait), losses, recovery: false };
-}
-
-/** A run that ignores its timeout gives up its place as the only recovery, with its slot. */
-function wasSoleRecovery({ notes, fence }: ClaimedTask): boolean {
-  return notes?.soleRecovery === fence && notes.timedOut !== fence;
 }
 
 /** Half of each wait is jitter, or tasks that wait for one lock would all come back at once. */
@@ -85,8 +83,9 @@ function postpone(task: ClaimedTask, run: Attempt, now: number): Repeat {
   const half = Math.min(FIRST_POSTPONEMENT_MS * 2 ** postponements, LONGEST_POSTPONEMENT_MS) / 2;
   return {
     ...sameAttemptAt(run, dueTimeOfTick(task.name, now + half, { jitter: half })),
-    // A one-off has no next tick to go before, and `runNow` should not have to wait for it.
-    recovery: task.schedule.type !== 'once',
+    // A one-off has no next tick to go before, and `runNow` should not have to wait for it. But its
+    // recovery stays one, or a killer that waits for its dead node's lock would never run alone.
+    recovery: task.schedule.type !== 'once' || (run.losses > 0 && task.repeat?.recovery === true),
     postponements: postponements + 1,
   };
 }

@@ -165,8 +165,8 @@ function passTicks(draft: Draft, until: number): void {
 
 /**
  * Under `overlap: 'skip'`, moves the row past the ticks that fell inside the run, and gives them.
- * Ticks from before the run, behind a lost one, or inside one that `runNow` asked for, are overdue
- * instead: `misfire` decides on them.
+ * Ticks from before the run, behind one that was lost or is made again, or inside one that `runNow`
+ * asked for, are overdue instead: `misfire` decides on them.
  */
 function skipTicksInside(
   after: Draft,
@@ -175,7 +175,9 @@ function skipTicksInside(
   policy: Policy,
   ending: Ending,
 ): TickSpan[] {
-  if ((policy.overlap ?? 'skip') !== 'skip' || ending.status === 'lost' || run.requested) return [];
+  // The reaper dates the end of such a run when it finds it, which may be after a long downtime.
+  const isCutShort = ending.status === 'lost' || ending.again !== undefined;
+  if ((policy.overlap ?? 'skip') !== 'skip' || isCutShort || run.requested) return [];
   const first = firstOpenTick(after);
   const dueAt = first === null ? Infinity : dueTimeOfTick(task.name, first, policy);
   if (first === null || dueAt <= task.claimedAt || dueAt >= ending.at) return [];

@@ -40,7 +40,7 @@ export interface Attempt {
   readonly losses: number;
   /** Set where `runNow` asked for the first attempt, so that it is for no tick of the schedule. */
   readonly requested?: true;
-  /** How often this attempt could not begin, which sets its backoff. */
+  /** Set on an attempt that could not begin, and so has no record: how often it has backed off. */
   readonly postponements?: number;
 }
 
@@ -193,6 +193,13 @@ export function existing(task: Task | undefined): Task | undefined {
 export function hasBegun({ claim, superseded, owed, ended, repeat }: Task): boolean {
   const isHeld = claim !== null && superseded === null && owed.length === 0;
   return isHeld || ended !== null || repeat !== null;
+}
+
+/** The tick of a first attempt that could not begin, and of which history therefore has nothing. */
+export function postponedTick({ claim, repeat }: Task): TickRange[] {
+  const isUnrecorded =
+    claim === null && repeat?.attempt === 1 && repeat.postponements !== undefined;
+  return isUnrecorded ? [{ first: repeat.scheduledAt, until: repeat.scheduledAt }] : [];
 }
 
 /** The name that users know a row by. */

@@ -55,7 +55,12 @@ export function dueTimeOfTick(name: string, tick: number, { jitter }: Policy): n
 /** When the row may be claimed. */
 export function dueTimeOf(task: Task, policy: Policy): number | null {
   if (task.claim !== null || task.ended !== null) return null;
-  const { repeat, requestedAt } = task;
+  const { repeat } = task;
+  // A requested run comes after a recovery, also after one that waits out its backoff.
+  const requestedAt =
+    task.requestedAt !== null && repeat?.recovery
+      ? Math.max(task.requestedAt, repeat.at)
+      : task.requestedAt;
   const tickAt = firstOpenTick(task);
   if (task.override?.paused || isStoppedByAll(task.holders)) return requestedAt;
   const tickWaits = repeat !== null && (repeat.recovery || task.schedule.type === 'once');

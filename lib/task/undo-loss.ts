@@ -26,7 +26,8 @@ export function undoLoss(
   const { run, dueAt } = planLoss(claimed, policy);
   if (run === null || !isStillWanted(task, claimed)) return 'stands';
   const isOneOff = task.schedule.type === 'once';
-  const wasClaimedSince = task.fence !== claimed.fence;
+  // A parent can have its child's fence, but never holds its child's recovery.
+  const wasClaimedSince = claimed.parent !== null || task.fence !== claimed.fence;
   if (wasClaimedSince && (isOneOff || isRecoverable(claimed, policy))) return 'stands';
   const isOwnRecovery = !wasClaimedSince && task.repeat?.recovery;
   if (isClaimed(task) || (task.repeat && !isOwnRecovery)) return 'busy';
@@ -40,7 +41,7 @@ export function undoLoss(
   const isDelayed =
     wasClaimedSince && !run.requested && effectiveSchedule(task).type === 'fixedDelay';
   const at = isDelayed ? Math.max(now, task.tickAt ?? now) : now;
-  const repeat = isTooLate ? null : sameAttemptAt(run, at);
+  const repeat = isTooLate ? null : { ...sameAttemptAt(run, at), postponements: 0 };
   return {
     after: changed(withoutOutcome(task, claimed), { repeat, ended: null }, policy),
     records: isTooLate ? [recordOfTicks(claimed, 'missed', spanOfTick(run.scheduledAt), now)] : [],

@@ -6,12 +6,18 @@ import {
   SchedulerService,
   TaskHandler,
 } from 'nestjs-distributed-schedule';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { dueNow, history, recorded, startNode } from '../engine/node.js';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
+import { dueNow, history, recorded, runDueAt, startNode } from '../engine/node.js';
 import { bootNode } from '../nest/app.js';
 import { describeEachDatabase } from '../support/databases.js';
+import { throughProxy } from '../support/proxy.js';
 import { deferred, waitFor } from '../support/wait.js';
 
+const HOUR = 3_600_000;
+// A renewal between a jump of the test's clock and the reaper would keep the lease from ending.
+const NO_RENEWALS = { lease: '10m', refreshInterval: '1h' };
+const PAST_LEASE = 11 * 60_000;
+const leasesOf = (node) => node.worker.runner.leases;
 const schemaOf = (validate) => ({ '~standard': { validate } });
 
 describeEachDatabase('a task whose handler has not begun', (database) => {
@@ -67,9 +73,42 @@ describeEachDatabase('a task whose handler has not begun', (database) => {
     expect(run.mock.calls).toEqual([[7, expect.anything()]]);
   });
 
-  describe('when another node has recorded it as lost', () => {
-    const HOUR = 3_600_000;
+  it('is not called once its schema has outlasted lockAtMostFor and the retry has run', async () => {
+    const answer = deferred();
+    const validate = jest.fn(async (value) => ({ value })).mockReturnValueOnce(answer.promise);
+    const attempts: number[] = [];
+    const run = (_, { attempt }) => attempts.push(attempt);
+    const options = await database.create();
+    await (await startNode(options)).tasks.schedule(dueNow('task'));
+    const node = await startNode(options, {
+      handlers: [{ name: 'work', policy: { lockAtMostFor: 500 }, schema: schemaOf(validate), run }],
+    });
+    await recorded(node, { status: 'succeeded' });
+    answer.resolve({ value: undefined });
+    await setImmediate();
 
+    expect(attempts).toEqual([2]);
+  });
+
+  it('is put back when a shutdown ends the wait of its wrapRun', async () => {
+    const options = await database.create();
+    const waiting = deferred();
+    const work = { handlers: [{ name: 'work', policy: { recover: false }, run: jest.fn() }] };
+    const wrapRun = ({ signal }, next) => (
+      waiting.resolve(),
+      sleep(HOUR, undefined, { signal }).then(next)
+    );
+    const node = await startNode(options, { ...work, wrapRun, shutdownTimeout: '2s' });
+    await node.tasks.schedule(dueNow('task'));
+    await waiting.promise;
+    await node.close();
+
+    expect(await recorded(await startNode(options, work), {})).toMatchObject([
+      { status: 'succeeded', attempt: 1 },
+    ]);
+  });
+
+  describe('when another node has recorded it as lost', () => {
     /** Holds a node's run before its handler, lets the lease end, and has a second node find that. */
     async function loseBeforeHandler(work, schedule?) {
       const options = await database.create();
@@ -80,18 +119,17 @@ describeEachDatabase('a task whose handler has not begun', (database) => {
         ticks.push(`${scheduledAt.getUTCHours()}h attempt ${attempt}`);
       const shared = { ...work(run), clock: () => time.now };
       const wrapRun = async (_, next) => (reached.resolve(), await resume.promise, next());
-      const slow = await startNode(options, { ...shared, wrapRun });
+      const slow = await startNode(options, { ...shared, ...NO_RENEWALS, wrapRun });
       const other = await startNode(options, shared);
       await schedule?.(slow);
       time.now += HOUR;
       const running = slow.runNext();
       await reached.promise;
-      time.now += 60_000;
+      time.now += PAST_LEASE;
       await other.runDue();
       expect(await history(other, { status: 'lost' })).toHaveLength(1);
       const comeBack = async () => {
-        const [claim] = slow['worker'].runner.leases.all;
-        await waitFor(() => claim.isGone);
+        await leasesOf(slow).renew();
         resume.resolve();
         await running;
         await other.runDue();
@@ -178,8 +216,122 @@ describeEachDatabase('a task whose handler has not begun', (database) => {
       expect(await comeBack()).toEqual(['lost']);
       expect(ticks).toEqual([]);
     });
+
+    it('has its tick recorded when it is turned off after it was put back', async () => {
+      const { other, comeBack } = await loseBeforeHandler(job({}));
+      await other.controls.pause('job');
+      expect(await comeBack()).toEqual([]);
+      await other.controls.updateSchedule('job', { cronExpression: '-' });
+
+      expect(await history(other)).toMatchObject([{ status: 'skipped' }]);
+    });
+
+    describe('with the fence of another row of its task, as one claim took both', () => {
+      /** Two nodes with a job whose ticks of 1h and 2h are due. `hold` keeps a run of the first from its handler. */
+      async function twoTicksDue(policy, hold, run) {
+        const options = await database.create();
+        const time = { now: Date.UTC(2030, 0, 7) };
+        const resume = deferred();
+        const work = job({ overlap: 'allow', misfire: 'fire-all', ...policy })(run);
+        const shared = { ...work, clock: () => time.now };
+        const wrapRun = async (given, next) => (hold(given) && (await resume.promise), next());
+        const slow = await startNode(options, { ...shared, ...NO_RENEWALS, wrapRun });
+        const other = await startNode(options, shared);
+        time.now += 2 * HOUR;
+        const loseBoth = async () => {
+          const running = slow.runDue();
+          const leases = leasesOf(slow);
+          await waitFor(() => leases.all.filter(({ isRunning }) => isRunning).length === 2);
+          time.now += PAST_LEASE;
+          await other.runDue();
+          await leases.renew();
+          resume.resolve();
+          await running;
+          await other.runDue();
+          const runs = await history(other);
+          return runs.map((run) => `${run.scheduledAt.getUTCHours()}h ${run.status}`).sort();
+        };
+        return { time, other, resume, loseBoth };
+      }
+
+      it('does not run again where it has been recovered', async () => {
+        const { loseBoth } = await twoTicksDue({ recover: true }, () => true, jest.fn());
+
+        expect(await loseBoth()).toEqual(['1h lost', '1h succeeded', '2h lost', '2h succeeded']);
+      });
+
+      it.each([1, 2])('removes only its own record, for the tick of %dh', async (hour) => {
+        const isHeld = ({ scheduledAt }) => scheduledAt.getUTCHours() === hour;
+        const policy = { retry: { attempts: 2, delay: '1s' } };
+        const { time, other, resume, loseBoth } = await twoTicksDue(policy, isHeld, (run) =>
+          run.attempt === 1 ? Promise.reject(new Error('refused')) : resume.promise,
+        );
+        await other.runDue();
+        time.now += 1000;
+
+        expect(await loseBoth()).toEqual(
+          ['1h failed', '2h failed', `${hour}h succeeded`, `${3 - hour}h lost`].sort(),
+        );
+      });
+    });
   });
 });
+
+describeEachDatabase(
+  'a tick that is put back with a lost reply',
+  (database) => {
+    it.each(['all', 'none'])(
+      'is not put back again for the loss of a tick that was claimed with it, with history: %s',
+      async (keep) => {
+        const direct = await database.create();
+        const { proxy, options } = await throughProxy(direct);
+        const time = { now: Date.UTC(2030, 0, 7) };
+        const [resume, finish] = [deferred(), deferred()];
+        const retried: number[] = [];
+        const run = ({ scheduledAt, attempt }) => {
+          if (attempt === 1) throw new Error('refused');
+          retried.push(scheduledAt.getUTCHours());
+          return scheduledAt.getUTCHours() === 2 && finish.promise;
+        };
+        const policy = { overlap: 'allow', misfire: 'fire-all', retry: { attempts: 2, delay: 1 } };
+        const shared = {
+          jobs: [{ name: 'job', when: { cron: '0 * * * *', timeZone: 'UTC' }, policy, run }],
+          history: { keep },
+          clock: () => time.now,
+        };
+        const wrapRun = async ({ scheduledAt }, next) => (
+          scheduledAt.getUTCHours() === 1 && (await resume.promise),
+          next()
+        );
+        const slow = await startNode(options, { ...shared, ...NO_RENEWALS, wrapRun });
+        const other = await startNode(direct, shared);
+        time.now += 2 * HOUR;
+        await other.runDue();
+        time.now += 1;
+        const running = slow.runDue();
+        await waitFor(() => retried.length === 1);
+        // The reaper comes to the retry of 2h first, and this node to that of 1h.
+        const held = leasesOf(slow).all.find(({ task }) => task.name.includes('T01:'));
+        await other.dataSource.query(
+          `UPDATE scheduler_task SET lease_until = lease_until + ${HOUR} WHERE name = '${held.task.name}'`,
+        );
+        time.now += PAST_LEASE;
+        await other.runDue();
+        held.safeUntil = 0;
+        const lost = proxy.loseReply(/UPDATE/, 'cut');
+        resume.resolve();
+        await lost;
+        await waitFor(() => !leasesOf(slow).all.includes(held));
+        finish.resolve();
+        await running;
+        await other.runDue();
+
+        expect(retried).toEqual([2, 1]);
+      },
+    );
+  },
+  ['postgres'],
+);
 
 describeEachDatabase(
   'a transactional task that gets no connection',
@@ -209,6 +361,57 @@ describeEachDatabase(
       expect(await recorded(node, {})).toMatchObject([{ status: 'succeeded' }]);
       expect(attempts).toEqual([1]);
     });
+
+    /** A node with an hourly job whose tick of 1h has been postponed. */
+    async function postponeTick(more = {}) {
+      const time = { now: Date.UTC(2030, 0, 7) };
+      const aborted = deferred();
+      const when = { cron: '0 * * * *', timeZone: 'UTC' };
+      const policy = { transactional: true, timeout: 1000, ...more };
+      const node = await startNode(
+        { ...(await database.create()), poolSize: 2 },
+        {
+          jobs: [{ name: 'job', when, policy, run: () => {} }],
+          clock: () => time.now,
+          wrapRun: ({ signal }, next) => (
+            signal.addEventListener('abort', () => aborted.resolve()),
+            next()
+          ),
+        },
+      );
+      const runners = [1, 2].map(() => node.dataSource.createQueryRunner());
+      for (const runner of runners) await runner.connect();
+      time.now += 2 * HOUR - 1;
+      const running = node.runNext();
+      await aborted.promise;
+      for (const runner of runners) await runner.release();
+      await running;
+      return { time, node };
+    }
+
+    it('keeps its tick, and is not claimed in vain, when runNow comes during the backoff', async () => {
+      const { time, node } = await postponeTick();
+      await node.controls.runNow('job');
+      time.now += 1;
+      expect(await node.runNext()).toBe(false);
+      time.now += 1000;
+      await runDueAt(node);
+
+      const ticks = (await history(node)).map(({ scheduledAt }) => scheduledAt.toISOString());
+      expect(ticks.map((tick) => tick.slice(11, 19))).toEqual(['01:00:00', '01:59:59', '02:00:00']);
+    });
+
+    it.each(['skip', 'allow'])(
+      'has its tick recorded when it is turned off during the backoff, with overlap: %s',
+      async (overlap) => {
+        const { node } = await postponeTick({ overlap });
+        await node.controls.updateSchedule('job', { cronExpression: '-' });
+
+        expect(await history(node)).toMatchObject([
+          { status: 'skipped', scheduledAt: new Date(Date.UTC(2030, 0, 7, 1)) },
+        ]);
+      },
+    );
   },
   ['postgres', 'mariadb', 'mysql'],
 );

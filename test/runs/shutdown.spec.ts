@@ -2,7 +2,9 @@ import { once } from 'node:events';
 import { dueNow, history, recorded, startNode } from '../engine/node.js';
 import { describeEachDatabase } from '../support/databases.js';
 import { deferred, waitFor } from '../support/wait.js';
+import { loadApp, runsOf } from '../upgrades/cluster.js';
 
+const HOUR = 3_600_000;
 const RARELY = { cron: '0 0 29 2 *' };
 const untilAborted = ({ signal }) => once(signal, 'abort');
 const throwOnAbort = async (run) => (await untilAborted(run), run.signal.throwIfAborted());
@@ -67,6 +69,41 @@ describeEachDatabase('a run that outlasts a shutdown', (database) => {
       attempts: [1],
       statuses: ['skipped', 'skipped', 'skipped', 'succeeded'],
     });
+  });
+
+  it.each([
+    ['fire-once', [1, 4]],
+    ['fire-all', [1, 2, 3, 4]],
+  ])("leaves the ticks of the downtime after it to misfire: '%s'", async (misfire, hours) => {
+    const options = await database.create();
+    const time = { now: Date.UTC(2030, 0, 7) };
+    const started = deferred();
+    const when = { cron: '0 * * * *', timeZone: 'UTC' };
+    const start = (run) =>
+      startNode(options, {
+        jobs: [{ name: 'job', when, policy: { recover: true, misfire }, run }],
+        clock: () => time.now,
+      });
+    const node = await start(() => (started.resolve(), new Promise(() => {})));
+    time.now += HOUR;
+    void node.runNext();
+    await started.promise;
+    await node.close();
+    time.now += 3.5 * HOUR;
+    const ran: number[] = [];
+    await (await start(({ scheduledAt }) => ran.push(scheduledAt.getUTCHours()))).runDue();
+
+    expect(ran).toEqual(hours);
+  });
+
+  it('goes on at once, as the same attempt, on a node of the old release', async () => {
+    const options = await database.create();
+    const old = loadApp('old');
+    const node = await startRun(options, throwOnAbort, { options: { lease: '10m' } });
+    await old.request('boot', { database: options, handlers: ['work'] });
+    await node.close();
+
+    expect(await waitFor(() => runsOf([old], 'task')[0])).toMatchObject({ attempt: 1 });
   });
 
   it.each([

@@ -62,7 +62,10 @@ export class Execution {
         claim.isRunning = false;
         claim.cancelLimits?.();
         if (job) job.runsInProgress--;
-        resolve(this.stage === 'declined' ? undefined : this.outcome(failure));
+        // A wrapper or a schema may have thrown because the signal aborted.
+        const isPutBack =
+          this.stage === 'declined' || (this.stage !== 'handler' && !claim.mayStart);
+        resolve(isPutBack ? undefined : this.outcome(failure));
       };
       this.startLimits(onIgnoredTimeout, end);
       claim.isRunning = true;
@@ -131,6 +134,7 @@ export class Execution {
 
   /** Checks the claim once more, as all that comes before the handler may have waited. */
   private begin(): void {
+    if (this.claim.overran) throw this.claim.overran;
     this.stage = this.claim.mayStart ? 'handler' : 'declined';
     if (this.stage === 'declined') throw new Error('the run was put back before its handler began');
   }

@@ -3,6 +3,7 @@ import { deleteRecord } from '../../store/statements/claims.js';
 import { readTasks, writeChanges } from '../../store/statements/tasks.js';
 import { inTransaction, type Store } from '../../store/store.js';
 import { show } from '../../task/errors.js';
+import { planLoss } from '../../task/plan.js';
 import { publicName } from '../../task/task.js';
 import { endsWithLossOf, undoLoss } from '../../task/undo-loss.js';
 import type { EngineContext } from '../context.js';
@@ -44,9 +45,14 @@ async function undo(
   const before = tasks.get(name);
   const query = { name, status: 'lost', since: claimed.claimedAt } as const;
   const losses = await readHistory(store, query, LOSSES_READ);
-  const record = losses.find(({ fence }) => fence === claimed.fence);
+  // All rows of one claim have the same fence, so it does not tell a task's children apart.
+  const tick = planLoss(claimed, policy).run?.scheduledAt;
+  const record = losses.find(
+    ({ fence, scheduledAt }) => fence === claimed.fence && scheduledAt === tick,
+  );
+  const rowShowsLoss = before && policy.overlap !== 'allow' && endsWithLossOf(before, claimed);
   // Without proof of the loss, it may have been this node's own write that released the row.
-  if (!before || !(record || endsWithLossOf(before, claimed))) return 'stands';
+  if (!before || !(record || rowShowsLoss)) return 'stands';
   const undone = undoLoss(before, claimed, policy, now);
   if (typeof undone === 'string') return undone;
 

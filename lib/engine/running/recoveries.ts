@@ -20,6 +20,8 @@ const SPACING_MS = 25;
  */
 export class Recoveries {
   private readonly running = new Set<Claim>();
+  /** Those that go on past their timeout. They hold up no other, but may still kill the node. */
+  private readonly hung = new Set<Claim>();
   private sole?: Claim;
   private lastStart?: Promise<void>;
 
@@ -45,13 +47,25 @@ export class Recoveries {
     this.running.add(claim);
     if (run.losses > HARMLESS_LOSSES) {
       this.sole = claim;
+      if (this.hung.size > 0) return Promise.resolve();
       return noteOnRuns(this.context, [claim], 'soleRecovery', LOCK_PATIENCE_MS);
     }
     this.lastStart = this.lastStart?.then(() => sleep(SPACING_MS)) ?? Promise.resolve();
     return this.lastStart;
   }
 
+  /** Lets other recoveries start beside a run that ignores its timeout. */
+  markHung(claim: Claim): void {
+    if (this.running.has(claim)) this.hung.add(claim);
+    this.leave(claim);
+  }
+
   delete(claim: Claim): void {
+    this.hung.delete(claim);
+    this.leave(claim);
+  }
+
+  private leave(claim: Claim): void {
     if (!this.running.delete(claim) || this.running.size > 0) return;
     this.sole = this.lastStart = undefined;
     this.onRoom();

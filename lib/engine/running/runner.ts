@@ -170,7 +170,7 @@ export class Runner {
         'handler returns, but no longer takes a slot. Have the handler stop when run.signal aborts',
     );
     void noteOnRuns(this.context, [claim], 'timedOut', settings.lease).then(() =>
-      this.recoveries.delete(claim),
+      this.recoveries.markHung(claim),
     );
     slots.held--;
     await outcome;
