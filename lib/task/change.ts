@@ -176,7 +176,14 @@ export function cancelTask(task: Task, context: ChangeContext): Task | null {
 
 /** Asks for a run outside the schedule. It revives a one-off that has failed. */
 export function requestRun(task: Task, now: number): Task {
-  return changed(task, { requestedAt: task.requestedAt ?? now, ended: null, expiresAt: null });
+  const { requestedAt, repeat } = task;
+  return changed(task, {
+    requestedAt: requestedAt ?? now,
+    // A recovery goes first, so its wait would hold up the requested run.
+    repeat: repeat?.recovery && repeat.at > now ? { ...repeat, at: now } : repeat,
+    ended: null,
+    expiresAt: null,
+  });
 }
 
 function retime(

@@ -38,8 +38,8 @@ export function undoLoss(
     !['once', 'dependsOn'].includes(effectiveSchedule(claimed).type) &&
     now - dueAt > (policy.misfireThreshold ?? MISFIRE_THRESHOLD_MS);
   // A later run has begun a `fixedDelay`, which the tick has to wait out like any other.
-  const isDelayed =
-    wasClaimedSince && !run.requested && effectiveSchedule(task).type === 'fixedDelay';
+  const isAskedFor = run.requested || task.requestedAt !== null;
+  const isDelayed = wasClaimedSince && !isAskedFor && effectiveSchedule(task).type === 'fixedDelay';
   const at = isDelayed ? Math.max(now, task.tickAt ?? now) : now;
   const repeat = isTooLate ? null : { ...sameAttemptAt(run, at), postponements: 0 };
   return {

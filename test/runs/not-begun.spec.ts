@@ -182,6 +182,23 @@ describeEachDatabase('a task whose handler has not begun', (database) => {
       expect(ticks).toEqual(['2h attempt 1', '1h attempt 1']);
     });
 
+    it.each(['before', 'after'])(
+      'does not have runNow wait out that fixedDelay, if that comes %s the put-back',
+      async (order) => {
+        const when = { fixedDelay: '1h', initialDelay: '1h' };
+        const { time, other, ticks, comeBack } = await loseBeforeHandler((run) => ({
+          jobs: [{ name: 'job', when, policy: {}, run }],
+        }));
+        time.now += HOUR;
+        await other.runDue();
+        if (order === 'after') await comeBack();
+        await other.controls.runNow('job');
+        await (order === 'after' ? other.runDue() : comeBack());
+
+        expect(ticks).toEqual(['2h attempt 1', '1h attempt 1', '2h attempt 1']);
+      },
+    );
+
     it("is missed if it is too late for misfire: 'skip'", async () => {
       const { ticks, comeBack } = await loseBeforeHandler(
         job({ misfire: 'skip', misfireThreshold: '10s' }),
@@ -365,7 +382,7 @@ describeEachDatabase(
     /** A node with an hourly job whose tick of 1h has been postponed. */
     async function postponeTick(more = {}) {
       const time = { now: Date.UTC(2030, 0, 7) };
-      const aborted = deferred();
+      let aborted = deferred();
       const when = { cron: '0 * * * *', timeZone: 'UTC' };
       const policy = { transactional: true, timeout: 1000, ...more };
       const node = await startNode(
@@ -379,19 +396,24 @@ describeEachDatabase(
           ),
         },
       );
-      const runners = [1, 2].map(() => node.dataSource.createQueryRunner());
-      for (const runner of runners) await runner.connect();
+      const postpone = async () => {
+        aborted = deferred();
+        const runners = [1, 2].map(() => node.dataSource.createQueryRunner());
+        for (const runner of runners) await runner.connect();
+        const running = node.runNext();
+        await aborted.promise;
+        for (const runner of runners) await runner.release();
+        await running;
+      };
       time.now += 2 * HOUR - 1;
-      const running = node.runNext();
-      await aborted.promise;
-      for (const runner of runners) await runner.release();
-      await running;
-      return { time, node };
+      await postpone();
+      return { time, node, postpone };
     }
 
     it('keeps its tick, and is not claimed in vain, when runNow comes during the backoff', async () => {
-      const { time, node } = await postponeTick();
+      const { time, node, postpone } = await postponeTick();
       await node.controls.runNow('job');
+      await postpone();
       time.now += 1;
       expect(await node.runNext()).toBe(false);
       time.now += 1000;
