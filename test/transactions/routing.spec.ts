@@ -83,6 +83,17 @@ describeEachDatabase('the code below a transactional handler', (database) => {
     expect(await entries.find()).toEqual(before);
   });
 
+  it('commits nothing by clearing a table, which is DDL on MySQL and MariaDB', async () => {
+    const { entries, add, ids, perform } = await openShop(database);
+    await add('before');
+    const clear = () => add('cleared').then(() => entries.clear());
+
+    expect(await perform(() => clear().then(decline))).toMatchObject(DECLINED);
+    expect(await ids()).toEqual(['before']);
+    expect(await perform(clear)).toMatchObject(SUCCEEDED);
+    expect(await ids()).toEqual([]);
+  });
+
   it('can write for each row of a stream', async () => {
     const { entries, add, ids, perform } = await openShop(database);
     const runs = await perform(async () => {

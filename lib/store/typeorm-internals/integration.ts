@@ -62,6 +62,7 @@ export class Integration {
     const { dataSource, library, isSqlite } = this;
     this.restore ??= restoreAll([
       routeIntoRuns(dataSource),
+      ...(library?.patch() ?? []),
       ...(isSqlite ? [] : [watchOpenings(dataSource), ...this.hosts.map(honourPropagation)]),
     ]);
     this.uncommitted++;

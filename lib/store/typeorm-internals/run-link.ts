@@ -59,6 +59,10 @@ export class RunLink {
     this.client = await runner.connect();
     if (this.family !== 'mysql') return;
     await this.query(CONFINE).catch((error: unknown) => Promise.reject(databaseError(error)));
+    // TRUNCATE would commit all that the run has written so far.
+    patch(runner, 'clearTable', () => async (table: string): Promise<void> => {
+      await runner.manager.createQueryBuilder().delete().from(table).callListeners(false).execute();
+    });
     // The app's code commits, and nothing else comes between that and the pool.
     const restore = patch<QueryRunner['release']>(runner, 'release', (release) => async () => {
       restore();

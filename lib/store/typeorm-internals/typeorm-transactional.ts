@@ -1,8 +1,10 @@
 import type { DataSource, EntityManager, Repository } from 'typeorm';
+import { branchContexts, sharedStorageOf, type StorageDriver } from './branch-contexts.js';
 import type { Exits } from './open-run.js';
-import { patch } from './patch.js';
+import { patch, type Restore } from './patch.js';
 
 interface Library {
+  initializeTransactionalContext(): unknown;
   getDataSourceByName(name: string): unknown;
   runInTransaction(work: () => Promise<void>, options: object): Promise<unknown>;
 }
@@ -31,6 +33,7 @@ export class TypeOrmTransactional {
     private readonly library: Library,
     private readonly connectionName: string,
     private readonly callbackSource: string,
+    private readonly storage?: StorageDriver,
   ) {}
 
   /** Nothing if the DataSource was not added to it. Rejects if it was, and the library is out of reach. */
@@ -43,7 +46,8 @@ export class TypeOrmTransactional {
         throw new Error('the copy that was found does not know the DataSource');
       }
       const source = await readCallbackSource(dataSource, library, connectionName);
-      return new TypeOrmTransactional(dataSource, library, connectionName, source);
+      const storage = sharedStorageOf(dataSource, () => library.initializeTransactionalContext());
+      return new TypeOrmTransactional(dataSource, library, connectionName, source, storage);
     } catch (cause) {
       throw new Error(
         "The scheduler cannot open a run's transaction through typeorm-transactional. " +
@@ -51,6 +55,11 @@ export class TypeOrmTransactional {
         { cause },
       );
     }
+  }
+
+  /** Makes the patches that the library needs, if any. */
+  patch(): Restore[] {
+    return this.storage ? [branchContexts(this.storage)] : [];
   }
 
   /** Opens a transaction, and calls `work` in it. */
