@@ -22,19 +22,25 @@ import { aborted, isFree, openLocks } from './stores.js';
 
 initializeTransactionalContext({ storageDriver: StorageDriver.ASYNC_LOCAL_STORAGE });
 
-/** Each gives its modules, and what its `@Transactional()` does with a new transaction. */
-const libraries = {
-  'typeorm-transactional': {
+function typeOrmTransactional(patch: boolean) {
+  return {
     imports(options) {
       onCleanup(() => deleteDataSourceByName('default'));
-      const dataSourceFactory = async (given) => addTransactionalDataSource(new DataSource(given));
+      const dataSourceFactory = async (given) =>
+        addTransactionalDataSource({ dataSource: new DataSource(given), patch });
       return [TypeOrmModule.forRootAsync({ useFactory: () => options, dataSourceFactory })];
     },
     transact: (app, work) =>
-      runInTransaction(() => work(app.get(DataSource).manager), {
+      runInTransaction(() => work(app.get(DataSource).getRepository(Object).manager), {
         propagation: Propagation.REQUIRES_NEW,
       }),
-  },
+  };
+}
+
+/** Each gives its modules, and what its `@Transactional()` does with a new transaction. */
+const libraries = {
+  'typeorm-transactional': typeOrmTransactional(true),
+  'typeorm-transactional without its patch': typeOrmTransactional(false),
   '@nestjs-cls/transactional': {
     imports(options) {
       const adapter = new TransactionalAdapterTypeOrm({ dataSourceToken: DataSource });

@@ -1,3 +1,4 @@
+import { DynamicTaskService } from 'nestjs-distributed-schedule';
 import { bootNode } from '../nest/app.js';
 import { describeEachDatabase } from '../support/databases.js';
 import { deferred, waitFor } from '../support/wait.js';
@@ -11,10 +12,11 @@ describeEachStore('20 transactional tasks', (store) => {
     const place = await store.create();
     const count = await createCounter(place.database);
     const options = { locks: { shedLock: place.shedLock, provider: await providerOf(place) } };
-    const { locks, run } = drive(
+    const { locks, run, dataSource } = drive(
       await bootNode(place.database, { providers: [Handlers] }, options),
     );
-    const add = (manager) => locks.withLock('a', () => addOne(manager));
+    // Through the app's DataSource, which joins the run's transaction where the lock must not.
+    const add = () => locks.withLock('a', () => addOne(dataSource.manager));
     const runs = await Promise.all(Array.from({ length: 20 }, () => run(add)));
     expect(runs).toMatchObject(runs.map(() => SUCCEEDED));
     expect(await count()).toBe(20);
@@ -87,6 +89,17 @@ describeEachDatabase('a lock in a transactional run', (database) => {
     expect(await isFree(other, 'a')).toBe(false);
     expect(await lock.release()).toBe(true);
     await waitFor(() => isFree(other, 'a'));
+  });
+
+  it("is released when the run's own lockAtMostFor ends a handler that hangs", async () => {
+    const { app, handlers, locks } = await boot();
+    const [taken, hang] = [deferred(), deferred()];
+    handlers.work.set('hangs', () => locks.withLock('a', taken.resolve).then(() => hang.promise));
+    await app
+      .get(DynamicTaskService)
+      .scheduleOnce('hangs', { delay: 0 }, { handler: 'plain' }, { lockAtMostFor: 1000 });
+    await taken.promise;
+    await locks.acquire('a').finally(hang.resolve);
   });
 
   if (database.name === 'sqlite') {

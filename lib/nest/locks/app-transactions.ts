@@ -1,11 +1,12 @@
 import { Inject, Injectable, type OnModuleInit } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
 import type { DataSource, EntityManager } from 'typeorm';
-import { currentManager, currentRun, listenToTransaction } from '../../engine/current-run.js';
+import { currentManager, listenToTransaction } from '../../engine/current-run.js';
 import type { OpenTransaction } from '../../locks/transactions.js';
+import { ambientManager } from '../../store/typeorm-internals/typeorm-transactional.js';
 import { transactionOf } from './runner-transaction.js';
 
-/** Gives the manager that a library has made ambient for the caller, or else a plain one. */
+/** Gives the manager of the transaction that a library has open for the caller, if any. */
 type AmbientManager = () => EntityManager | undefined;
 
 /** Finds the transactions that a lock's caller is inside: a run's, and those of `@Transactional()`. */
@@ -23,13 +24,9 @@ export class AppTransactions implements OnModuleInit {
   /** Outermost first. A library that has joined the run's transaction adds none. */
   open(): OpenTransaction[] {
     const ambient = this.ambient ?? this.findAmbientManagers();
-    const open: OpenTransaction[] = [];
-    for (const found of [runTransaction(), ...ambient.map((manager) => transactionOf(manager()))]) {
-      if (found === undefined) continue;
-      const { queryRunner } = found.manager;
-      if (!open.some(({ manager }) => manager.queryRunner === queryRunner)) open.push(found);
-    }
-    return open;
+    const found = [runTransaction(), ...ambient.map((manager) => transactionOf(manager()))];
+    const open = found.filter((transaction) => transaction !== undefined);
+    return open.filter((each) => each === open.find(({ key }) => key === each.key));
   }
 
   /** By class name, as neither library is a peer of this package. */
@@ -39,8 +36,7 @@ export class AppTransactions implements OnModuleInit {
       for (const { instance } of module.providers.values()) instances.add(instance);
     }
     return [...instances].flatMap((instance): AmbientManager[] => {
-      // typeorm-transactional makes a DataSource's `manager` follow the caller.
-      if (isA(instance, 'DataSource')) return [() => (instance as DataSource).manager];
+      if (isA(instance, 'DataSource')) return [() => ambientManager(instance as DataSource)];
       if (!isA(instance, 'TransactionHost')) return [];
       const host = instance as ClsTransactionHost;
       return [() => (isReady(host) && host.isTransactionActive() ? host.tx : undefined)];
@@ -66,21 +62,26 @@ function isA(instance: unknown, className: string): boolean {
   return prototype?.constructor?.name === className || isA(prototype, className);
 }
 
+/** The engine reports an end only once the handler has returned, so the runner is watched too. */
 function runTransaction(): OpenTransaction | undefined {
-  const [run, manager] = [currentRun(), currentManager()];
-  if (!run || !manager) return undefined;
-  return {
-    key: run,
-    manager,
-    watch(watcher): void {
-      let isCommitting = false;
-      listenToTransaction({
-        beforeCommit(): void {
-          watcher.beforeCommit();
-          isCommitting = true;
-        },
-        afterEnd: () => watcher.afterEnd(isCommitting),
-      });
-    },
-  };
+  const transaction = transactionOf(currentManager());
+  return (
+    transaction && {
+      ...transaction,
+      watch(watcher): void {
+        let ending: Promise<void> | undefined;
+        const end = (isCommitted: boolean): Promise<void> =>
+          (ending ??= watcher.afterEnd(isCommitted));
+        listenToTransaction({
+          beforeCommit: () => watcher.beforeCommit(),
+          afterEnd: () => end(false),
+        });
+        // Not awaited there, where a run on SQLite still has the connection that `end` may need.
+        transaction.watch({
+          beforeCommit: () => {},
+          afterEnd: async (isCommitted) => void end(isCommitted),
+        });
+      },
+    }
+  );
 }
