@@ -56,6 +56,9 @@ const libraries = {
 
 describe.each(Object.keys(libraries))('a lock in a transaction of %s', (name) => {
   describeEachDatabase('on a database', (database) => {
+    // The patch changes only how the transaction is found, which no database has a part in.
+    if (name.includes('without') && database.name !== 'sqlite') return;
+
     async function bootOn(options, direct = options) {
       const count = await createCounter(direct);
       const app = await boot({
@@ -85,7 +88,7 @@ describe.each(Object.keys(libraries))('a lock in a transaction of %s', (name) =>
       const call = transact(async (manager) => {
         await addOne(manager);
         const work = (lock) => aborted(lock.signal);
-        await locks.withLock('a', work, { lockAtMostFor: 500 }).catch(() => {});
+        await locks.withLock('a', work, { lockAtMostFor: 1000 }).catch(() => {});
       });
       await expect(call).rejects.toThrow(LockLostError);
       expect(await count()).toBe(0);

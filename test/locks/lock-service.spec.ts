@@ -30,13 +30,14 @@ describeEachStore('LockService', (store) => {
     const place = await store.create();
     const { locks } = await openLocks(place);
     const { locks: other } = await openLocks(place);
-    for (const call of ['withLock', 'tryWithLock'] as const) {
+    const outlast = async (call: 'withLock' | 'tryWithLock') => {
       const work = async () => (await other.acquire(call), 'paid');
       const error = await locks[call](call, work, { lockAtMostFor: 1000 }).catch((e) => e);
       expect(error).toBeInstanceOf(LockLostError);
       expect(error).toMatchObject({ lockName: call, value: 'paid' });
       expect(await isFree(locks, call)).toBe(false);
-    }
+    };
+    await Promise.all([outlast('withLock'), outlast('tryWithLock')]);
   });
 });
 

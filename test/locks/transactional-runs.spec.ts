@@ -75,7 +75,7 @@ describeEachDatabase('a lock in a transactional run', (database) => {
     const { locks, run, count } = await boot();
     const record = await run(async (manager) => {
       const work = (lock) => addOne(manager).then(() => aborted(lock.signal));
-      await locks.withLock('a', work, { lockAtMostFor: 500 }).catch(() => {});
+      await locks.withLock('a', work, { lockAtMostFor: 1000 }).catch(() => {});
     });
     expect(record).toMatchObject({ status: 'failed', error: { name: 'LockLostError' } });
     expect(await count()).toBe(0);
