@@ -34,11 +34,12 @@ export class SqliteGrants {
     return this.claims.has(lease);
   }
 
-  /** A rollback has undone the rows: holders are told, and `lockAtLeastFor` is stored again. */
+  /** A rollback undoes the rows, also one to a savepoint, so `lockAtLeastFor` is stored again. */
   async end(isCommitted: boolean): Promise<void> {
     this.isOpen = false;
-    if (isCommitted) return;
-    for (const lease of this.claims.keys()) lease.lose('its SQLite transaction was rolled back');
+    if (!isCommitted) {
+      for (const lease of this.claims.keys()) lease.lose('its SQLite transaction was rolled back');
+    }
     for (const [lease, { name, owner }] of this.claims) {
       const keepFor = lease.keepFor();
       if (keepFor === 0) continue;

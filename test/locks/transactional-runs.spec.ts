@@ -61,6 +61,19 @@ describeEachDatabase('a lock in a transactional run', (database) => {
     expect(await isFree(other, 'long')).toBe(false);
   });
 
+  it('keeps lockAtLeastFor through the rollback of a savepoint', async () => {
+    const { locks, run, other } = await boot();
+    const decline = () => Promise.reject(new Error('declined'));
+    const record = await run((manager) =>
+      manager
+        .transaction(() => locks.withLock('a', decline, { lockAtLeastFor: '10m' }))
+        .catch(() => {}),
+    );
+    expect(record).toMatchObject(SUCCEEDED);
+    await waitFor(() => isFree(locks, 'warm-up'));
+    expect(await isFree(other, 'a')).toBe(false);
+  });
+
   it('has a token below the next one, though its run is rolled back', async () => {
     const { locks, run, other } = await boot();
     let token = Infinity;
