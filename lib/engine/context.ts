@@ -25,6 +25,8 @@ export interface EngineContext {
   readonly guest: Guest;
   /** Whether the app is still booting. */
   readonly isBooting: () => boolean;
+  /** Whether the last refresh saw a row of this name in the schedule table. True before the first. */
+  readonly mayHaveScheduleRow: (name: string) => boolean;
   /** Is told of each run-time task that this node has registered under a name that was taken. */
   readonly registered: (task: Task) => void;
   /** Is told of each row that this node has written, so that it need not poll to learn of it. */

@@ -92,6 +92,7 @@ export class Engine {
       catalog,
       guest,
       isBooting: () => this.worker === undefined,
+      mayHaveScheduleRow: (name) => this.cluster.mayHaveScheduleRow(name),
       registered: (task) => this.cluster.noteRegistered(task),
       wrote: (task) => this.notice(task),
       ran: (name) => this.cluster.afterRun(name),

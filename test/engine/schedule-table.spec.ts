@@ -69,6 +69,23 @@ describeEachDatabase('the schedule table', (database) => {
     expect(logs('warn')).toEqual([warning, warning]);
   });
 
+  it('holds for a run-time task from its creation', async () => {
+    const { node, edit } = await setUp();
+    await edit("INSERT INTO scheduler_schedule (name, enabled) VALUES ('payout', false)");
+    await edit(insert('0 3 * * *', 'tenant'));
+    await node.tasks.scheduleMany([
+      { name: 'payout', when: { delay: 0 }, work: () => {} },
+      { name: 'tenant', when: { fixedRate: '1h' }, work: () => {} },
+    ]);
+    await runDueAt(node);
+    expect(await history(node)).toEqual([]);
+    expect(await node.nextDueAt()).toBe(START + 3 * HOUR);
+
+    await node.controls.resume('payout');
+    await runDueAt(node);
+    expect(await history(node)).toMatchObject([{ name: 'payout', status: 'succeeded' }]);
+  });
+
   it('replays nothing after a pause or a change', async () => {
     const { node, time, edit } = await setUp();
     await edit("INSERT INTO scheduler_schedule (name, enabled) VALUES ('job', false)");

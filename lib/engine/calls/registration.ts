@@ -1,8 +1,10 @@
 import { readNodes } from '../../store/statements/nodes.js';
+import { readScheduleRows } from '../../store/statements/schedules.js';
 import { insertTasks } from '../../store/statements/tasks.js';
 import { inTransaction, type NewTask, type Store } from '../../store/store.js';
 import { createTask, replaceTask, startTicks } from '../../task/change.js';
 import { nodeOfHolder } from '../../task/holders.js';
+import { overrideOf } from '../../task/override.js';
 import { isSameDefinition, redefine, remember } from '../../task/redefine.js';
 import { existing, type Task, type TaskDefinition } from '../../task/task.js';
 import { processZone } from '../../time/zone.js';
@@ -64,12 +66,21 @@ export class Registration {
   }
 
   private async store(store: Store, requests: readonly Request[]): Promise<void> {
-    const needsTime = requests.some(({ when }) => when.type === 'cron');
-    const now = needsTime ? await this.context.clock.recent(store) : 0;
+    const { clock, mayHaveScheduleRow } = this.context;
+    // A task that is due at once would run before the next refresh gave it an operator's pause.
+    const listed = requests.map(({ name }) => name).filter(mayHaveScheduleRow);
+    const table = await readScheduleRows(store, listed);
+    let now = 0;
+    if (table.size > 0) now = await clock.read(store);
+    else if (requests.some(({ when }) => when.type === 'cron')) now = await clock.recent(store);
     const rows = requests.map((request): NewTask => {
-      const relative = request.when.type !== 'cron' && request.when.type !== 'once';
+      const row = table.get(request.name);
+      const relative = !row && request.when.type !== 'cron' && request.when.type !== 'once';
       const start = relative ? 0 : now;
-      const task = createTask(this.definitionOf(request, start), start);
+      const definition = this.definitionOf(request, start);
+      const override = overrideOf(row, { schedule: definition.schedule, override: null });
+      // The refresh logs an invalid value only when it is the one to store the error.
+      const task = createTask(definition, start, override && { ...override, error: null });
       return { task: this.terms.isAtBoot ? remember(task) : task, relative };
     });
     const inserted = await insertTasks(store, rows);

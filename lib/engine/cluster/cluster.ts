@@ -75,6 +75,11 @@ export class Cluster {
     this.membership.noteRunDue();
   }
 
+  /** Whether the last refresh saw a row of this name in the schedule table. True before the first. */
+  mayHaveScheduleRow(name: string): boolean {
+    return this.refresher.scheduleRows?.has(name) ?? true;
+  }
+
   /** Has a run-time task follow this process's zone, once no live node has its present one. */
   noteRegistered(task: Task): void {
     if (this.refresher.homeZones.watch(task)) this.refresher.routine.within(0);

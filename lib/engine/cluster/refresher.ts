@@ -23,6 +23,8 @@ export class Refresher {
   readonly routine: Routine;
   /** The rows as of the last round. */
   tasks: ReadonlyMap<string, Task> = new Map();
+  /** The schedule table as of the last round. */
+  scheduleRows?: Watched['rows'];
   /** The rows that the last round could not change, as others had locked them. */
   locked: readonly string[] = [];
   readonly homeZones = new HomeZones();
@@ -73,6 +75,7 @@ export class Refresher {
     const absent = [...jobs.keys()].filter((name) => this.tasks.get(name)?.kind !== 'declared');
     const watched = await readWatched(store, [...asked, ...absent]);
     this.tasks = watched.tasks;
+    this.scheduleRows = watched.rows;
     this.dependencies = new Set([...watched.tasks.values()].flatMap(dependenciesOf));
     for (const job of catalog.jobs.values()) {
       const task = watched.tasks.get(job.name);
