@@ -203,6 +203,18 @@ describeEachDatabase('a job that several nodes add', (database) => {
     expect(await (await start('b')).inspector.getTask('bill')).toBeNull();
   });
 
+  it('cannot be cancelled while a live node has it, which would store it again', async () => {
+    const { start, add, runAt } = await cluster();
+    const [a, b] = [await start('a'), await start('b')];
+    add(a);
+    await runAt(0, a, b);
+    for (const node of [a, b]) {
+      await expect(node.tasks.cancel('bill')).rejects.toThrow(/addCronJob.*deleteCronJob/);
+    }
+    await a.close();
+    expect(await b.tasks.cancel('bill')).toBe(true);
+  });
+
   it('is removed by the last delete, and not by a shutdown', async () => {
     const { start, add, runAt, runs } = await cluster();
     const [a, b, c] = [await start('a'), await start('b'), await start('c')];

@@ -327,13 +327,10 @@ describeEachDatabase("the app's own CronJob in the registry", (database) => {
     );
   });
 
-  it('is replaced or removed by DynamicTaskService, as any function task is', async () => {
+  it('is replaced by DynamicTaskService, as any function task is', async () => {
     const { app, scheduler, add } = await start();
     const tasks = app.get(DynamicTaskService);
     add('replaced');
-    add('cancelled', { start: true });
-    await scheduler.advance(0);
-    await tasks.cancelTask('cancelled');
     await scheduler.advance('90m');
     await tasks.scheduleTask('replaced', HOURLY, () => {});
     expect(timeline(await scheduler.advance('1h'))).toEqual(['replaced@7200']);

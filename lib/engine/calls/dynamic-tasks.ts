@@ -3,7 +3,15 @@ import { deleteScheduleRows } from '../../store/statements/schedules.js';
 import { isGap, lockChildren, readActiveNames } from '../../store/statements/tasks.js';
 import { cancelTask, replaceTask, reschedule } from '../../task/change.js';
 import { checkCount, checkKeys, checkName, isStorable } from '../../task/checks.js';
-import { checking, checkingTask, InvalidTaskError, messageOf, show } from '../../task/errors.js';
+import {
+  checking,
+  checkingTask,
+  DeclaredJobError,
+  InvalidTaskError,
+  messageOf,
+  show,
+} from '../../task/errors.js';
+import { isAdded, nodeOfHolder } from '../../task/holders.js';
 import { parsePayload, type PayloadSchema, validatePayload } from '../../task/payload.js';
 import type { OneOffSchedule, RecurringSchedule } from '../../task/schedule.js';
 import { existing, NEVER_EXPIRES, type Task } from '../../task/task.js';
@@ -120,6 +128,7 @@ export class DynamicTasks {
       const remembered = edit.tasks.get(name);
       if (remembered?.expiresAt === NEVER_EXPIRES) edit.put(remembered, null);
       if (task === undefined) return undefined;
+      await this.refuseAdded(edit, task);
       // Only a claim makes a child. One may outlast its task's change to a one-off.
       const children = task.fence === 0 ? [] : await lockChildren(edit.store, name);
       const rows = [task, ...children];
@@ -151,6 +160,21 @@ export class DynamicTasks {
       };
     });
     return readActiveNames(targetOf(this.context).store, prefix, limit);
+  }
+
+  /** A cancel would not last while a node has the job in its registry: it stores it again after an outage. */
+  private async refuseAdded(edit: Edit, { name, holders }: Task): Promise<void> {
+    const nodes = holders.filter(isAdded).map(nodeOfHolder);
+    if (nodes.length === 0) return;
+    const { id: self, catalog } = this.context;
+    const { live } = await readNodes(edit.store);
+    // This node's own delete may not be stored yet.
+    const isHeldElsewhere = live.some(({ id }) => id !== self && nodes.includes(id));
+    if (!isHeldElsewhere && !catalog.added.byName.has(name)) return;
+    throw new DeclaredJobError(
+      `Task ${show(name)} is a job that a live node has from addCronJob. ` +
+        'Pause it with SchedulerService, or call deleteCronJob on each node that added it',
+    );
   }
 
   /** The task of that name, unless there is none. Throws for a job that a live node declares. */
