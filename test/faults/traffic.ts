@@ -47,10 +47,8 @@ class User {
 
   /** Calls any node, also one that a fault has struck. True if it answered. */
   async call(call: Omit<Call, 'name'>): Promise<boolean> {
-    const { nodes, operator, target } = this.cluster;
-    // On SQLite, an app's transaction beside a transactional run would share that run's fate.
-    const isApart = nodes.length === 0 || (call.purchase && !target.server);
-    const on = isApart ? operator : this.random.pick(nodes).process;
+    const { nodes, operator } = this.cluster;
+    const on = nodes.length === 0 ? operator : this.random.pick(nodes).process;
     return (await this.cluster.call({ ...call, name: this.name }, on)) !== 'unknown';
   }
 
