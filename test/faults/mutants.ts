@@ -74,8 +74,10 @@ export async function runMutant(
     await cluster.start(CLUSTER_SIZE);
     for (let round = 0; round < MOST_ROUNDS && !caught; round++) {
       await mutant.provoke(cluster, random.fork(round));
-      const violations = check(await collectEvidence(cluster, 0));
-      caught = violations.find(({ rule }) => rule === mutant.rule);
+      // The nodes work on while the tables are read, so only a breach that two readings show counts.
+      const first = check(await collectEvidence(cluster, 0)).map(({ message }) => message);
+      const second = check(await collectEvidence(cluster, 0));
+      caught = second.find(({ rule, message }) => rule === mutant.rule && first.includes(message));
     }
     return 0;
   });
