@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { couldNotWait } from '../task/errors.js';
 import { enclosingLock, runHolding, runOutside } from './context.js';
 import { type LockLostError, LockTimeoutError, SHUT_DOWN } from './errors.js';
 import { Handle } from './handle.js';
@@ -188,7 +189,9 @@ export class Locker {
 
 function granted(taken: Handle | Refusal, { wait }: LockRequest): Handle {
   if (taken instanceof Handle) return taken;
-  throw new LockTimeoutError(taken.name, taken.couldWait ? wait : undefined);
+  const error = new LockTimeoutError(taken.name, taken.couldWait ? wait : undefined);
+  if (!taken.couldWait && wait > 0) couldNotWait.add(error);
+  throw error;
 }
 
 /** A name is renewed while later ones are waited for, in steps that `lockAtMostFor` can still end. */

@@ -25,6 +25,9 @@ export class SchedulerDatabaseError extends Error {
   override readonly name: string = 'SchedulerDatabaseError';
 }
 
+/** Errors of calls that would have waited for someone else, had the run's transaction let them. */
+export const couldNotWait = new WeakSet<object>();
+
 /** The message of anything that was thrown. */
 export function messageOf(error: unknown, depth = 0): string {
   if (typeof error === 'string') return error;

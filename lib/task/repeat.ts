@@ -10,7 +10,7 @@ export interface Ending {
   readonly error: RunError | null;
   /** A failure that another attempt would not mend: such as an invalid payload. */
   readonly final?: boolean;
-  /** The retries of a task that has none of its own, for a failure before its handler was called. */
+  /** The retries of a task that has none of its own, for a failure that was not its handler's fault. */
   readonly retry?: Policy['retry'];
   /**
    * Set on a `skipped` run whose attempt does not count, and is made again. `interrupted`: a shutdown

@@ -137,6 +137,16 @@ describeEachDatabase('a lock in a transactional run', (database) => {
       expect(await held.release()).toBe(true);
     });
 
+    it('has its run tried again, without a retry option, once such a holder has gone', async () => {
+      const { locks, run, count } = await boot();
+      const held = await locks.acquire('a');
+      const record = await run((manager) => locks.withLock('a', () => addOne(manager)));
+      await held.release();
+
+      expect(record).toMatchObject({ status: 'failed', attempt: 1 });
+      await waitFor(async () => (await count()) === 1);
+    });
+
     it('goes before a caller outside, who waits for the connection', async () => {
       const { locks, run } = await boot();
       const [began, asked] = [deferred(), deferred()];

@@ -1,6 +1,6 @@
 import { BrokenTransactionError } from '../../store/run-transactions.js';
 import type { Store } from '../../store/store.js';
-import { show } from '../../task/errors.js';
+import { couldNotWait, show } from '../../task/errors.js';
 import { parsePayload, PayloadRefusal, validatePayload } from '../../task/payload.js';
 import { type Ending, endingByShutdown } from '../../task/repeat.js';
 import { describeError } from '../../task/run-record.js';
@@ -20,8 +20,8 @@ import { wrapCall } from './wrap-run.js';
 /** A handler that has not returned this long after its `timeout` is taken to ignore it. */
 const TIMEOUT_GRACE_MS = 250;
 
-/** A schema may ask a database. The handler has not been called yet, so trying again is safe for any task. */
-const SCHEMA_RETRY = { attempts: 5, delay: 1000, factor: 2, maxDelay: 60_000 };
+/** For a task without `retry`, after a failure that may pass and that has left nothing of the run behind. */
+const FALLBACK_RETRY = { attempts: 5, delay: 1000, factor: 2, maxDelay: 60_000 };
 
 /** One call of a handler: its limits, its transaction, and how it ended. */
 export class Execution {
@@ -203,9 +203,11 @@ export class Execution {
     if (abortedBy === 'lease' || (this.hasLostTransaction && !overran)) {
       return { status: 'lost', at, error };
     }
-    if (this.stage !== 'payload') return { status: 'failed', at, error };
+    // A schema may ask a database, and on SQLite a lock can only be waited for between transactions.
+    const mayPass =
+      this.stage === 'payload' || (policy.transactional && couldNotWait.has(thrown as object));
     // No further attempt would find another payload.
     const final = thrown instanceof PayloadRefusal;
-    return { status: 'failed', at, error, final, retry: SCHEMA_RETRY };
+    return { status: 'failed', at, error, final, retry: mayPass ? FALLBACK_RETRY : undefined };
   }
 }

@@ -3,6 +3,7 @@ import { ModulesContainer } from '@nestjs/core';
 import type { DataSource, EntityManager } from 'typeorm';
 import { currentManager, listenToTransaction } from '../../engine/current-run.js';
 import type { OpenTransaction } from '../../locks/transactions.js';
+import { hostedManager, type TransactionHost } from '../../store/typeorm-internals/nestjs-cls.js';
 import { ambientManager } from '../../store/typeorm-internals/typeorm-transactional.js';
 import { transactionOf } from './runner-transaction.js';
 
@@ -29,7 +30,7 @@ export class AppTransactions implements OnModuleInit {
     return open.filter((each) => each === open.find(({ key }) => key === each.key));
   }
 
-  /** By class name, as neither library is a peer of this package. */
+  /** By class name, as an app need not have either library. */
   private findAmbientManagers(): AmbientManager[] {
     const instances = new Set<unknown>();
     for (const module of this.modules.values()) {
@@ -38,20 +39,14 @@ export class AppTransactions implements OnModuleInit {
     return [...instances].flatMap((instance): AmbientManager[] => {
       if (isA(instance, 'DataSource')) return [() => ambientManager(instance as DataSource)];
       if (!isA(instance, 'TransactionHost')) return [];
-      const host = instance as ClsTransactionHost;
-      return [() => (isReady(host) && host.isTransactionActive() ? host.tx : undefined)];
+      const host = instance as TransactionHost;
+      return [() => (isReady(host) ? hostedManager([host]) : undefined)];
     });
   }
 }
 
-/** What is used of `TransactionHost` from `@nestjs-cls/transactional`. */
-interface ClsTransactionHost {
-  readonly tx?: EntityManager;
-  isTransactionActive(): boolean;
-}
-
 /** Nest puts an empty object with the class's prototype in place of one that it has yet to construct. */
-function isReady(host: ClsTransactionHost): boolean {
+function isReady(host: TransactionHost): boolean {
   return Object.keys(host).length > 0 && typeof host.isTransactionActive === 'function';
 }
 
