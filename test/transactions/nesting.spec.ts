@@ -69,6 +69,31 @@ describeEachDatabase('a transaction below a transactional handler', (database) =
     expect(await ids()).toEqual(['whole']);
   });
 
+  it('takes none from such a part after the run has committed either', async () => {
+    const { node, dataSource, add, ids, perform } = await openShop(database);
+    const go = deferred();
+    let parts;
+    const runs = await perform(async () => {
+      const nested = dataSource.transaction(async (manager) => {
+        await add('debit');
+        parts = [
+          () => manager.insert(Entry, { id: 'credit' }),
+          () => dataSource.transaction(() => add('transaction')),
+          () => node.tasks.schedule(dueNow('next', 'other')),
+        ].map((part) => go.promise.then<unknown>(part).catch(({ message }) => message));
+        await decline();
+      });
+      await nested.catch(() => add('declined'));
+    });
+    go.resolve();
+
+    expect(runs).toMatchObject(SUCCEEDED);
+    expect(await Promise.all(parts)).toEqual(
+      Array(3).fill(expect.stringContaining('has been rolled back')),
+    );
+    expect(await ids()).toEqual(['declined']);
+  });
+
   it('fails the run if it awaits a statement that waits for it', async () => {
     const { dataSource, add, ids, perform } = await openShop(database);
     const runs = await perform(async () => {
@@ -163,6 +188,31 @@ describeEachDatabase('work that a transactional handler does not await', (databa
     expect(await runs).toMatchObject([{ status: 'failed' }]);
     expect(await ids()).toEqual(['a']);
   });
+
+  // mysql2 goes on waiting for the reply on a closed connection, so only pg shows the end at once.
+  if (database.name === 'postgres') {
+    it("does not keep the run's connection past lockAtMostFor", async () => {
+      const { dataSource, entries, add, ids, perform } = await openShop(database);
+      await add('locked');
+      await dataSource.transaction(async (holder) => {
+        await holder.update(Entry, 'locked', { amount: 1 });
+        let waiting;
+        const runs = await perform(
+          async () => {
+            await add('a');
+            waiting = entries.update('locked', { amount: 2 }).catch(() => 'ended');
+          },
+          { lockAtMostFor: 500 },
+        );
+
+        expect(runs).toMatchObject([{ status: 'failed' }]);
+        expect(await waiting).toBe('ended');
+      });
+      await add('a');
+
+      expect(await ids()).toEqual(['a', 'locked']);
+    });
+  }
 
   it.each([
     ['failed', {}, decline],

@@ -149,7 +149,7 @@ export class Execution {
           this.stage = 'wrappers';
           this.run.manager = manager;
           this.endTransaction = giveUp;
-          await this.callHandler().finally(() => (this.endTransaction = undefined));
+          await this.callHandler();
         },
         (store) => this.settleWithin(store),
       )

@@ -117,7 +117,10 @@ export class OpenRun {
    */
   async afterEnd<T>(call: () => Promise<T>): Promise<T> {
     const failure = await this.ended;
-    if (failure === undefined) return call();
+    if (failure === undefined) {
+      this.savepoints.checkNotUndone();
+      return call();
+    }
     throw new Error(
       'the transactional run that this code is part of has been rolled back. ' +
         'Work that must outlive a failure needs a connection of its own, from createQueryRunner()',

@@ -53,6 +53,11 @@ export class Savepoints {
     }
   }
 
+  /** Throws if the calling code is left over from a nested transaction that was rolled back. */
+  checkNotUndone(): void {
+    this.current();
+  }
+
   // Not `manager.transaction`, which answers a SAVEPOINT that fails by rolling back the level above.
   private async inSavepoint<T>(level: Level, work: () => Promise<T>): Promise<T> {
     const { runner } = this;
