@@ -1,5 +1,5 @@
 import type { DataSource, EntityManager } from 'typeorm';
-import type { Connection } from './connection/connection.js';
+import { type Connection, errorCode } from './connection/connection.js';
 import { checkManager, joinTransaction } from './connection/joined-connection.js';
 import { limitSilence } from './connection/pooled-connection.js';
 import { poolSizeOf } from './connection/private-pool.js';
@@ -66,7 +66,13 @@ export class RunTransactions {
         const store = through(this.store, this.join(manager));
         const open = (run = new OpenRun(dataSource, manager));
         await open.link.take();
-        if (isSqlite) await takeWriteLock(store);
+        if (isSqlite) {
+          await takeWriteLock(store).catch((error: unknown) => {
+            // Another process kept the write lock, which is no more the task's fault than an outage.
+            opening.isBroken = errorCode(error) === 'SQLITE_BUSY';
+            throw error;
+          });
+        }
         await open.perform((giveUp) => integration.share(open, () => work(manager, giveUp)));
         // From the settle on, the task's row is locked, and a frozen node must not keep it so.
         if (!isSqlite) await store.connection.query(limitSilence(this.family, this.silenceMs));
@@ -85,7 +91,7 @@ export class RunTransactions {
     } catch (error) {
       run?.end({ error });
       await run?.returned;
-      const { isBroken } = run?.link ?? opening;
+      const isBroken = opening.isBroken || run?.link.isBroken;
       throw isBroken ? new BrokenTransactionError(error) : error;
     }
     run?.end();

@@ -5,6 +5,7 @@ import { freePort, Server } from '../faults/server.js';
 import { connect, databaseOnServer, describeEachDatabase } from '../support/databases.js';
 import { throughProxy } from '../support/proxy.js';
 import { administer } from '../support/servers.js';
+import { deferred, waitFor } from '../support/wait.js';
 import {
   decline,
   DECLINED,
@@ -133,6 +134,24 @@ describeEachDatabase(
       expect([faults, await ids()]).toEqual([[], ['attempt 1']]);
     });
 
+    it('uses no attempt while the database refuses connections', async () => {
+      const { proxy, options } = await throughProxy(await withEntries(database));
+      const { dataSource, add, ids, perform } = await openShop(database, {}, options);
+      let refusals = 0;
+      dataSource.subscribers.push({
+        beforeTransactionStart: () => void (refusals < 4 && proxy.refuse()),
+        beforeTransactionRollback: () => void (refusals++, proxy.restore()),
+      });
+      const done = deferred();
+      const runs = perform(({ attempt }) => add(`attempt ${attempt}`).then(() => done.resolve()));
+      // Its reads of the history meet the refusals too.
+      runs.catch(ignore);
+      await done.promise;
+
+      await waitFor(async () => (await ids()).length > 0);
+      expect([refusals, await ids()]).toEqual([4, ['attempt 1']]);
+    });
+
     it('is lost and recovered if that was at its COMMIT', async () => {
       const { dataSource, add, ids, perform } = await openShop(database);
       const faults = [endConnection];
@@ -158,6 +177,26 @@ describeEachDatabase(
     });
   },
   [...SERVERS],
+);
+
+describeEachDatabase(
+  'a transactional run that finds the write lock taken',
+  (database) => {
+    it('is tried again, and uses no attempt', async () => {
+      const { dataSource, add, ids, perform } = await openShop(database, {}, { timeout: 10 });
+      const other = await connect({ ...dataSource.options, synchronize: false });
+      const [locks, unlocks] = [['BEGIN IMMEDIATE'], ['ROLLBACK']];
+      const send = (statements) => statements.length > 0 && other.query(statements.pop());
+      dataSource.subscribers.push({
+        beforeTransactionStart: () => send(locks),
+        beforeTransactionRollback: () => send(unlocks),
+      });
+
+      expect(await perform(({ attempt }) => add(`attempt ${attempt}`))).toMatchObject(SUCCEEDED);
+      expect([unlocks, await ids()]).toEqual([[], ['attempt 1']]);
+    });
+  },
+  ['sqlite'],
 );
 
 describeEachDatabase(

@@ -5,7 +5,7 @@ import { patch, type Restore } from './patch.js';
 /** The time before a run has its transaction, when only the code that opens it has the connection. */
 export interface Opening {
   isOver: boolean;
-  /** A connection was given back without a transaction, and did not answer. */
+  /** A connection was given back without a transaction and did not answer, or SQLite stayed locked. */
   isBroken: boolean;
 }
 
