@@ -1,7 +1,7 @@
-import { AsyncResource } from 'node:async_hooks';
 import type { DataSource } from 'typeorm';
 import { Database } from '../store/database.js';
 import { newToken, through } from '../store/store.js';
+import { Detached } from '../store/typeorm-internals/detached.js';
 import type { App, WorkCode } from '../task/app-record.js';
 import type { Task } from '../task/task.js';
 import type { RunDueResult } from '../task/views.js';
@@ -48,6 +48,8 @@ export class Engine {
   private readonly context: EngineContext;
   private readonly cluster: Cluster;
   private readonly isManual: boolean;
+  // Runs and their abort listeners must not write in the transaction of whoever set them off.
+  private readonly detached = new Detached();
   private interceptors: readonly RunInterceptor[] = [];
   private worker?: Worker;
   private draining?: Promise<void>;
@@ -102,11 +104,10 @@ export class Engine {
     this.events = { on: (name, listener) => reporter.on(name, listener) };
     this.tasks = new DynamicTasks(this.context);
     this.controls = new Controls(this.context, {
-      // The signal's listeners are another run's code, and must not be in the caller's transaction.
-      abort: AsyncResource.bind((task: Task) => this.worker?.abort(task)),
+      abort: (task) => void this.detached.run(async () => this.worker?.abort(task)),
       drive: async (name) => this.isManual && this.runNext(name),
     });
-    this.inspector = new Inspector(database.shared, settings);
+    this.inspector = new Inspector(database.reads, settings);
   }
 
   /** Checks the options, the database and the tables, and joins the cluster. Task calls work from here on. */
@@ -207,7 +208,7 @@ export class Engine {
     this.cluster.noteRunDue();
     await this.cluster.refresh();
     await this.context.clock.catchUp();
-    const result = await worker.runDue(() => this.cluster.handOver());
+    const result = await this.detached.run(() => worker.runDue(() => this.cluster.handOver()));
     // No other node may be there to do it.
     await this.cluster.tidy().catch(this.context.reporter.unexpected);
     return result;
@@ -233,7 +234,7 @@ export class Engine {
   /** Runs the task that has been due longest, or the one of that name. False if it is not due, or stays locked. */
   async runNext(name?: string, patienceMs = LOCK_PATIENCE_MS): Promise<boolean> {
     await this.cluster.catchUp();
-    const ran = await this.started().runNext(name, patienceMs);
+    const ran = await this.detached.run(() => this.started().runNext(name, patienceMs));
     await this.cluster.catchUp();
     return ran;
   }

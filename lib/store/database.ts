@@ -44,6 +44,8 @@ const SHORTEST_TIMEOUT_MS = 2000;
 export class Database {
   /** For the engine's own statements, which neither a busy pool nor a silent link may hold up. */
   readonly own: Store;
+  /** For users' reads. They join the caller's open transaction, which may hold the only connection. */
+  readonly reads: Store;
   readonly transactions: RunTransactions;
   private readonly integration: Integration;
   private isClosed = false;
@@ -56,6 +58,10 @@ export class Database {
     options: DatabaseOptions,
   ) {
     this.own = through(shared, pool.connection);
+    this.reads = through(shared, {
+      query: (statement) => this.connectionForReads().query(statement),
+      transaction: (work) => this.connectionForReads().transaction(work),
+    });
     const silenceMs = timeoutOf(options);
     this.integration = new Integration(dataSource, options);
     this.transactions = new RunTransactions(dataSource, shared, silenceMs, this.integration);
@@ -117,6 +123,11 @@ export class Database {
     this.isClosed = true;
     this.integration.close();
     return this.pool.close();
+  }
+
+  private connectionForReads(): Connection {
+    const joined = this.join();
+    return (joined?.isOpen() ? joined.store : this.shared).connection;
   }
 
   /** A call may outlive its run, and then fares as the app's own statements do. */

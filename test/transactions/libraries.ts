@@ -11,8 +11,10 @@ import { ClsModule } from 'nestjs-cls';
 import {
   DistributedScheduleModule,
   DynamicTaskService,
+  LockService,
   SchedulerService,
   TaskHandler,
+  type TaskRun,
 } from 'nestjs-distributed-schedule';
 import { DataSource, Repository } from 'typeorm';
 import {
@@ -25,26 +27,31 @@ import {
 import { boot, QUICK, typeOrm } from '../nest/app.js';
 import { onCleanup } from '../support/cleanup.js';
 import { describeEachDatabase, sqlite } from '../support/databases.js';
-import { deferred } from '../support/wait.js';
+import { deferred, waitFor } from '../support/wait.js';
 import { decline, Entry, withEntries } from './shop.js';
 
 const ignore = (): void => {};
 
 @Injectable()
 class Shop {
-  work: () => Promise<unknown>;
+  work: (run?: TaskRun) => Promise<unknown>;
   ticks = 0;
 
   constructor(@InjectRepository(Entry) readonly entries: Repository<Entry>) {}
 
   @TaskHandler('work', { transactional: true })
-  handle() {
-    return this.work();
+  handle(_payload, run) {
+    return this.work(run);
   }
 
   @Cron('@yearly', { name: 'yearly' })
   yearly() {
     this.ticks++;
+  }
+
+  @Cron('@yearly', { name: 'plain' })
+  plain() {
+    return this.work();
   }
 }
 
@@ -70,12 +77,31 @@ const nestCls = {
   manager: (app) => app.get(TransactionHost).tx,
 };
 
+const noLibrary = {
+  imports: (options) => [typeOrm(options)],
+  within: (_app, _propagation, work) => work(),
+};
+
+/** With the `openTransaction` that each library once needed, and that its apps may still have. */
+const openedByOption = (library, inject, open) => ({
+  ...library,
+  scheduler: (isolationLevel) =>
+    DistributedScheduleModule.forRootAsync({
+      inject: [inject],
+      useFactory: (given) => ({
+        ...QUICK,
+        openTransaction: (work) => open(given, { isolationLevel }, work),
+      }),
+    }),
+});
+
 async function start(database, library) {
+  const isolationLevel = database.name === 'sqlite' ? undefined : 'READ COMMITTED';
   const app = await boot({
     imports: [
       ...library.imports(await withEntries(database)),
       TypeOrmModule.forFeature([Entry]),
-      DistributedScheduleModule.forRoot(QUICK),
+      library.scheduler?.(isolationLevel) ?? DistributedScheduleModule.forRoot(QUICK),
     ],
     providers: [Shop],
   });
@@ -199,7 +225,36 @@ export function describeLibraries({ withNestCls }: { withNestCls: boolean }): vo
         expect((await scheduler.getTask('remind moved')).nextRunAt).toEqual(later);
       });
 
+      it('can inspect the scheduler in its transaction', async () => {
+        const { scheduler, within, remind } = await start(database, library);
+        await within('REQUIRED', async () => {
+          await remind('remind');
+          expect(await scheduler.getTask('remind')).toMatchObject({ name: 'remind' });
+        });
+      });
+
       if (database.name === 'sqlite') return;
+      it('takes along no write of a job that it fires, nor of a run that it aborts', async () => {
+        const { app, tasks, scheduler, within, add, ids } = await start(database, library);
+        const [begun, aborted] = [deferred(), deferred()];
+        const abortable = ({ signal }) => {
+          signal.addEventListener('abort', () => aborted.resolve(add('aborted')));
+          begun.resolve();
+          return aborted.promise;
+        };
+        await tasks.scheduleOnce('abortable', { delay: 0 }, abortable);
+        await begun.promise;
+        app.get(Shop).work = () => add('fired');
+        const caller = within('REQUIRED', async () => {
+          await app.get(SchedulerRegistry).getCronJob('plain').fireOnTick();
+          await scheduler.abortRun('abortable');
+          await aborted.promise.then(decline);
+        });
+
+        await expect(caller).rejects.toThrow('declined');
+        expect(await ids()).toEqual(['aborted', 'fired']);
+      });
+
       it('keeps a write in the run while a method in parallel to it is outside', async () => {
         const { within, add, inject, ids, perform } = await start(database, library);
         for (const mode of ['REQUIRES_NEW', 'NOT_SUPPORTED']) {
@@ -262,6 +317,50 @@ export function describeLibraries({ withNestCls }: { withNestCls: boolean }): vo
         await perform(() => Promise.allSettled([nested('a', decline), nested('b', ignore)])),
       ).toBe('succeeded');
       expect(await ids()).toEqual(['b', 'b too']);
+    });
+  });
+
+  describeEachDatabase('an injected repository under a lock in transactional runs', (database) => {
+    const library = typeOrmTransactional(true);
+    const withOption = openedByOption(library, DataSource, (dataSource, options, work) =>
+      runInTransaction(() => work(dataSource.manager), { ...options, connectionName: 'shop' }),
+    );
+    const clsWithOption = openedByOption(nestCls, TransactionHost, (host, options, work) =>
+      host.withTransaction(options, () => work(host.tx)),
+    );
+
+    it.each([
+      ['typeorm-transactional', library],
+      ['typeorm-transactional and openTransaction', withOption],
+      ...(withNestCls
+        ? [
+            ['no library', noLibrary],
+            ['@nestjs-cls/transactional', nestCls],
+            ['@nestjs-cls/transactional and openTransaction', clsWithOption],
+          ]
+        : []),
+    ])('adds 1 for each task and loses no write of a request, with %s', async (_, library) => {
+      const { app, tasks, within, inject, ids } = await start(database, library);
+      const [shop, locks] = [app.get(Shop), app.get(LockService)];
+      await inject('total');
+      const addOne = async () => {
+        const total = await shop.entries.findOneBy({ id: 'total' });
+        await shop.entries.save({ ...total, amount: total.amount + 1 });
+      };
+      shop.work = async ({ attempt }) => {
+        await within('REQUIRED', () => locks.withLock('total', addOne));
+        if (attempt < 3) await decline();
+      };
+      const names = Array.from({ length: 20 }, (_, index) => `task ${index}`);
+      for (const name of names) {
+        const retry = { attempts: 3, delay: 0 };
+        await tasks.scheduleOnce(name, { delay: 0 }, { handler: 'work' }, { retry });
+        await within('REQUIRED', () => inject(name));
+      }
+      await waitFor(async () => (await tasks.getActiveTaskIds({ prefix: 'task' })).length === 0);
+
+      expect(await shop.entries.findOneBy({ id: 'total' })).toMatchObject({ amount: 20 });
+      expect(await ids()).toEqual([...names, 'total'].sort());
     });
   });
 

@@ -119,6 +119,41 @@ describeEachDatabase('the code below a transactional handler', (database) => {
     expect(await builder.getCount()).toBe(1);
   });
 
+  it('can inspect the scheduler on the only connection, and sees its own task calls', async () => {
+    const { node, perform } = await openShop(database, {}, { poolSize: 1 });
+    const { inspector } = node;
+    let seen;
+    const runs = await perform(async () => {
+      await node.tasks.schedule(dueNow('next', 'other'));
+      seen = [
+        (await inspector.getTask('next')).name,
+        (await inspector.listTasks()).items.length,
+        (await inspector.listRuns()).items.length,
+        (await inspector.listNodes()).length,
+      ];
+      await Promise.all([inspector.problems(), inspector.overview(), inspector.gauges()]);
+    });
+
+    expect(runs).toMatchObject(SUCCEEDED);
+    expect(seen).toEqual(['next', 2, 1, 1]);
+  });
+
+  it.each([
+    ['remove', (cache) => cache.remove(['all'])],
+    ['clear', (cache) => cache.clear()],
+  ])('can %s a result that it has cached in the database', async (_, drop) => {
+    const { dataSource, entries, add, perform } = await openShop(database, {}, { cache: true });
+    const cached = () => entries.find({ cache: { id: 'all', milliseconds: 600_000 } });
+    const runs = await perform(async () => {
+      await cached();
+      await add('a');
+      await drop(dataSource.queryResultCache);
+    });
+
+    expect(runs).toMatchObject(SUCCEEDED);
+    expect(await cached()).toMatchObject([{ id: 'a' }]);
+  });
+
   it('keeps the writes to another DataSource when it fails', async () => {
     const { perform } = await openShop(database);
     const other = (await connect(await withEntries(sqlite))).getRepository(Entry);

@@ -21,9 +21,12 @@ export function routeIntoRuns(dataSource: DataSource): Restore {
   const copy = copies.get(prototype) ?? { users: 0, restore: patchPrototypes(dataSource) };
   copies.set(prototype, copy);
   copy.users++;
-  const restoreQuery = patch<Call<DataSource>>(dataSource, 'query', routeQuery);
+  const restoreOwn = restoreAll([
+    patch<Call<DataSource>>(dataSource, 'query', routeQuery),
+    ...patchResultCache(dataSource),
+  ]);
   return (): void => {
-    restoreQuery();
+    restoreOwn();
     if (--copy.users > 0) return;
     copies.delete(prototype);
     copy.restore();
@@ -38,6 +41,29 @@ function patchPrototypes(dataSource: DataSource): Restore {
     ...MANAGER_METHODS.map((key) => patch(manager, key, routeManagerCall)),
     ...builderMethods(dataSource).map(([builder, key]) => patch(builder, key, routeBuilderCall)),
   ]);
+}
+
+// A run caches results in its transaction, where another connection would miss them or wait for them.
+function patchResultCache(dataSource: DataSource): Restore[] {
+  const cache = dataSource.queryResultCache;
+  if (!cache) return [];
+  const route = (
+    given: QueryRunner | undefined,
+    call: (runner?: QueryRunner) => Promise<void>,
+  ): Promise<void> => OpenRun.of(dataSource, given)?.join(call) ?? call(given);
+  return [
+    patch<typeof cache.remove>(
+      cache,
+      'remove',
+      (remove) => (identifiers, given) =>
+        route(given, (runner) => remove.call(cache, identifiers, runner)),
+    ),
+    patch<typeof cache.clear>(
+      cache,
+      'clear',
+      (clear) => (given) => route(given, (runner) => clear.call(cache, runner)),
+    ),
+  ];
 }
 
 function routeQuery(original: Call<DataSource>): Call<DataSource> {

@@ -1,6 +1,6 @@
 /**
  * Makes calls in the async context in which this object was created, and not in the caller's. A
- * provider that uses the app's DataSource would otherwise join the caller's transaction.
+ * lock provider or a run that uses the app's DataSource would otherwise join the caller's transaction.
  *
  * A loop and not an `AsyncResource`, which does not leave a context of cls-hooked, the default of
  * typeorm-transactional.
