@@ -139,8 +139,8 @@ describeEachDatabase(
       const { dataSource, add, ids, perform } = await openShop(database, {}, options);
       let refusals = 0;
       dataSource.subscribers.push({
-        beforeTransactionStart: () => void (refusals < 4 && proxy.refuse()),
-        beforeTransactionRollback: () => void (refusals++, proxy.restore()),
+        beforeTransactionStart: () => (refusals < 4 ? proxy.refuse() : undefined),
+        beforeTransactionRollback: () => (refusals++, proxy.restore()),
       });
       const done = deferred();
       const runs = perform(({ attempt }) => add(`attempt ${attempt}`).then(() => done.resolve()));

@@ -345,7 +345,7 @@ export function describeLibraries({ withNestCls }: { withNestCls: boolean }): vo
       await inject('total');
       const addOne = async () => {
         const total = await shop.entries.findOneBy({ id: 'total' });
-        await shop.entries.save({ ...total, amount: total.amount + 1 });
+        await shop.entries.save({ id: 'total', amount: total.amount + 1 });
       };
       shop.work = async ({ attempt }) => {
         await within('REQUIRED', () => locks.withLock('total', addOne));

@@ -196,7 +196,7 @@ describeEachDatabase('work that a transactional handler does not await', (databa
       await add('locked');
       await dataSource.transaction(async (holder) => {
         await holder.update(Entry, 'locked', { amount: 1 });
-        let waiting;
+        let waiting: Promise<unknown>;
         const runs = await perform(
           async () => {
             await add('a');

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { DataSource, EntityManager, Repository, SelectQueryBuilder } from 'typeorm';
+import { DataSource, EntityManager, EntitySchema, Repository, SelectQueryBuilder } from 'typeorm';
 import { builderMethods } from '../../lib/store/typeorm-internals/shape.js';
 import { dueNow, recorded, startNode } from '../engine/node.js';
 import { connect, describeEachDatabase, sqlite } from '../support/databases.js';
@@ -152,6 +152,27 @@ describeEachDatabase('the code below a transactional handler', (database) => {
 
     expect(runs).toMatchObject(SUCCEEDED);
     expect(await cached()).toMatchObject([{ id: 'a' }]);
+  });
+
+  it('follows a lazy relation of an entity that was loaded before the run', async () => {
+    const id = { type: 'int', primary: true } as const;
+    const parent = { type: 'many-to-one', target: 'account', lazy: true } as const;
+    const account = new EntitySchema<any>({
+      name: 'account',
+      columns: { id },
+      relations: { parent },
+    });
+    const { dataSource, perform } = await openShop(database, {}, { entities: [Entry, account] });
+    const accounts = dataSource.getRepository(account);
+    await accounts.insert([{ id: 1 }, { id: 2 }]);
+    const loaded = await accounts.findOneBy({ id: 2 });
+    let seen;
+    const runs = await perform(async () => {
+      await accounts.createQueryBuilder().relation('parent').of(2).set(1);
+      seen = await loaded.parent;
+    });
+
+    expect([runs, seen]).toMatchObject([SUCCEEDED, { id: 1 }]);
   });
 
   it('keeps the writes to another DataSource when it fails', async () => {
