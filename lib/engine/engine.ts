@@ -48,7 +48,7 @@ export class Engine {
   private readonly context: EngineContext;
   private readonly cluster: Cluster;
   private readonly isManual: boolean;
-  // Runs and their abort listeners must not write in the transaction of whoever set them off.
+  // Runs and their abort listeners must not be inside the lock or transaction of whoever set them off.
   private readonly detached = new Detached();
   private interceptors: readonly RunInterceptor[] = [];
   private worker?: Worker;

@@ -1,4 +1,3 @@
-import { AsyncResource } from 'node:async_hooks';
 import type { Announcements } from '../../store/announcements.js';
 import { showSome } from '../../task/errors.js';
 import { queueOf, type Task } from '../../task/task.js';
@@ -25,8 +24,6 @@ export class Worker {
   private readonly runner: Runner;
   private readonly claimer: Claimer;
   private readonly onDemand: OnDemand;
-  // A run must not find itself inside the lock or transaction of whoever asked for it.
-  private readonly scope = new AsyncResource('SchedulerWorker');
   private readonly listening: Routine;
   private isDraining = false;
   private loop?: Loop;
@@ -103,18 +100,16 @@ export class Worker {
     this.runner.leases.find(task)?.abortOnRequest();
   }
 
-  runDue(handOver: HandOver): Promise<RunDueResult> {
+  async runDue(handOver: HandOver): Promise<RunDueResult> {
     const { clock, store } = this.context;
-    return this.scope.runInAsyncScope(async () => {
-      await this.claimer.readBack();
-      await reapExpired(this.context, this.runner.leases, await clock.read(store));
-      const pass = new DuePass(this.context, this.sources, this.claimer, () => this.isDraining);
-      return pass.perform(await clock.read(store), handOver);
-    });
+    await this.claimer.readBack();
+    await reapExpired(this.context, this.runner.leases, await clock.read(store));
+    const pass = new DuePass(this.context, this.sources, this.claimer, () => this.isDraining);
+    return pass.perform(await clock.read(store), handOver);
   }
 
   runNext(name: string | undefined, patienceMs: number): Promise<boolean> {
-    return this.scope.runInAsyncScope(() => this.onDemand.runNext(name, patienceMs));
+    return this.onDemand.runNext(name, patienceMs);
   }
 
   nextDueAt(): Promise<number | null> {
