@@ -41,7 +41,7 @@ export interface TaskPolicy {
   lockAtMostFor?: Duration;
   /** Repeats a run whose node died or shut down. Default `true` for one-off tasks, `false` for recurring ones. */
   recover?: boolean;
-  /** Commits the writes through `run.manager` together with the run's outcome. Implies `recover`. */
+  /** Commits all that the handler writes through the DataSource together with the run's outcome. Implies `recover`. */
   transactional?: boolean;
   /** One of the module's `pools`, whose limit applies in place of `concurrency`. */
   pool?: string;
