@@ -1,4 +1,4 @@
-export { currentRun } from './engine/current-run.js';
+export { currentRun } from './runtime/current-run.js';
 export type {
   RunFinishedEvent,
   RunStartedEvent,
@@ -7,8 +7,8 @@ export type {
   SchedulerEvents,
   TaskEvent,
   TaskOverdueEvent,
-} from './engine/events.js';
-export type { HistoryOptions } from './engine/options.js';
+} from './runtime/events.js';
+export type { HistoryOptions } from './runtime/options.js';
 export type {
   ActiveTaskFilter,
   ScheduleOptions,
@@ -18,7 +18,7 @@ export type {
   TaskFunction,
   TaskWork,
   TransactionOptions,
-} from './engine/work.js';
+} from './runtime/work.js';
 export type { SchedulerAlertHandler } from './monitoring/alerts.js';
 export { OnEveryNode } from './nest/decorators/on-every-node.decorator.js';
 export { Scheduled, type ScheduledOptions } from './nest/decorators/scheduled.decorator.js';
@@ -40,17 +40,17 @@ export { schedulerMigrations } from './nest/scheduler-migrations.js';
 export { SchedulerService } from './nest/scheduler.service.js';
 export { createScheduleEntity, ScheduleEntity } from './store/schedule.entity.js';
 export type { TableOptions } from './store/tables.js';
-export { DeclaredJobError, InvalidTaskError, SchedulerDatabaseError } from './task/errors.js';
+export { DeclaredJobError, InvalidTaskError, SchedulerDatabaseError } from './support/errors.js';
 export type { PayloadSchema } from './task/payload.js';
 export type { RetryPolicy, TaskPolicy } from './task/policy.js';
-export type { RunError } from './task/run-record.js';
+export type { RunError } from './task/run/run-record.js';
 export type {
   CronSchedule,
   FixedDelaySchedule,
   FixedRateSchedule,
   OneOffSchedule,
   RecurringSchedule,
-} from './task/schedule.js';
+} from './task/schedule/schedule.js';
 export type { TaskRun } from './task/task-run.js';
 export type { RunOutcome, TaskKind } from './task/task.js';
 export type * from './task/views.js';

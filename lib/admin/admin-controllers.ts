@@ -11,7 +11,7 @@ import {
   UseGuards,
   VERSION_NEUTRAL,
 } from '@nestjs/common';
-import { show } from '../task/errors.js';
+import { show } from '../support/show.js';
 import type { Route } from './api/route.js';
 import { apiRoutes } from './api/routes.js';
 import { assetRoutes } from './dashboard-routes.js';

@@ -1,5 +1,5 @@
 import { gzipSync } from 'node:zlib';
-import type { Engine } from '../engine/engine.js';
+import type { Engine } from '../engine.js';
 import type { AdminConfig } from './admin-options.js';
 import { type Route, route } from './api/route.js';
 import { icon, script, styles } from './dashboard-assets.generated.js';

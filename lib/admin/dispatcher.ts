@@ -1,7 +1,8 @@
 import { BadRequestException, Inject, Injectable, Logger } from '@nestjs/common';
-import { Engine } from '../engine/engine.js';
-import { checkName } from '../task/checks.js';
-import { checking, show } from '../task/errors.js';
+import { Engine } from '../engine.js';
+import { checking } from '../support/errors.js';
+import { show } from '../support/show.js';
+import { checkName } from '../support/validation.js';
 import { ADMIN_CONFIG, type AdminConfig } from './admin-options.js';
 import { nameParameter, parseQuery } from './api/parameters.js';
 import { namesTask, type Route } from './api/route.js';

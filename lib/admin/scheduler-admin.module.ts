@@ -9,7 +9,7 @@ import {
 } from '@nestjs/common';
 import { HttpAdapterHost, ModuleRef } from '@nestjs/core';
 import { distinctModule } from '../nest/distinct-module.js';
-import { checkKeys } from '../task/checks.js';
+import { checkKeys } from '../support/validation.js';
 import { AdminControllers } from './admin-controllers.js';
 import {
   ADMIN_CONFIG,

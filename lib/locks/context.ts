@@ -1,5 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { show } from '../task/errors.js';
+import { show } from '../support/show.js';
 import { NotLockedError } from './errors.js';
 import type { Handle } from './handle.js';
 import type { HeldLock } from './lock.js';

@@ -2,7 +2,7 @@ import type { DataSource, EntityManager } from 'typeorm';
 import { dataSourceOf } from '../store/connection/joined-connection.js';
 import { familyOf } from '../store/connection/server.js';
 import type { TableOptions } from '../store/tables.js';
-import { checkKeys } from '../task/checks.js';
+import { checkKeys } from '../support/validation.js';
 import type { Duration } from '../time/duration.js';
 import { checkingLock } from './errors.js';
 import type { LockProvider } from './lock-provider.js';

@@ -1,4 +1,5 @@
-import { messageOf, show } from '../task/errors.js';
+import { messageOf } from '../support/errors.js';
+import { show } from '../support/show.js';
 
 /** A lock's name or option was refused. Nothing was taken. */
 export class InvalidLockError extends Error {

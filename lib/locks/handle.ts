@@ -1,4 +1,4 @@
-import { show } from '../task/errors.js';
+import { show } from '../support/show.js';
 import type { Duration } from '../time/duration.js';
 import { checkingLock, InvalidLockError, LockLostError, unreleased } from './errors.js';
 import type { Hold } from './hold.js';

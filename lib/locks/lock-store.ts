@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { Semaphore } from '../store/connection/semaphore.js';
 import { Detached } from '../store/typeorm-internals/detached.js';
-import { checkName, MAX_NAME_LENGTH } from '../task/checks.js';
-import { show } from '../task/errors.js';
+import { Semaphore } from '../support/semaphore.js';
+import { show } from '../support/show.js';
+import { checkName, MAX_NAME_LENGTH } from '../support/validation.js';
 import { checkingLock, SHUT_DOWN, storeFailure } from './errors.js';
 import { ExtensionBatcher } from './extension-batcher.js';
 import type { LockClaim, LockProvider } from './lock-provider.js';

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { couldNotWait } from '../task/errors.js';
+import { couldNotWait } from '../support/errors.js';
 import { enclosingLock, runHolding, runOutside } from './context.js';
 import { type LockLostError, LockTimeoutError, SHUT_DOWN } from './errors.js';
 import { Handle } from './handle.js';

@@ -1,5 +1,6 @@
-import { checkDuration, checkKeys, checkName } from '../task/checks.js';
-import { show } from '../task/errors.js';
+import { show } from '../support/show.js';
+import { checkKeys, checkName } from '../support/validation.js';
+import { checkDuration } from '../time/duration.js';
 import { checkingLock } from './errors.js';
 
 /** How long a grant lasts, in milliseconds. */

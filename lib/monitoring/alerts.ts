@@ -1,7 +1,7 @@
-import type { Engine } from '../engine/engine.js';
-import type { RunFinishedEvent, SchedulerErrorEvent, TaskOverdueEvent } from '../engine/events.js';
-import { checkCount } from '../task/checks.js';
-import { checking } from '../task/errors.js';
+import type { Engine } from '../engine.js';
+import type { RunFinishedEvent, SchedulerErrorEvent, TaskOverdueEvent } from '../runtime/events.js';
+import { checkCount } from '../support/validation.js';
+import { checking } from '../support/errors.js';
 
 /**
  * Is told of what needs a person. Implement the methods that you need. Each but `onError` is called

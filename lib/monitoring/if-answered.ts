@@ -1,4 +1,4 @@
-import { SchedulerDatabaseError } from '../task/errors.js';
+import { SchedulerDatabaseError } from '../support/errors.js';
 
 // Under the usual 5 s of a probe and 10 s of a scrape, which would rather have a partial answer than none.
 const PATIENCE_MS = 3000;

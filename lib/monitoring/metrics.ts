@@ -1,5 +1,5 @@
 import { type BatchObservableResult, type Meter, ValueType } from '@opentelemetry/api';
-import type { Engine } from '../engine/engine.js';
+import type { Engine } from '../engine.js';
 import { ifAnswered } from './if-answered.js';
 import { taskLabel } from './task-label.js';
 

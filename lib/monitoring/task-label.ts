@@ -1,4 +1,4 @@
-import type { TaskEvent } from '../engine/events.js';
+import type { TaskEvent } from '../runtime/events.js';
 
 /** What metrics and spans call a task. Run-time names are unbounded, so they never become a series. */
 export function taskLabel({ kind, name, handler }: TaskEvent): string {

@@ -1,6 +1,7 @@
-import type { StoredWork } from '../engine/work.js';
-import { checkName } from '../task/checks.js';
-import { checking, show } from '../task/errors.js';
+import type { StoredWork } from '../runtime/work.js';
+import { checking } from '../support/errors.js';
+import { show } from '../support/show.js';
+import { checkName } from '../support/validation.js';
 import type { PayloadSchema } from '../task/payload.js';
 
 type Method = (...values: never[]) => unknown;

@@ -1,5 +1,5 @@
 import { type DynamicModule, Module, type Provider } from '@nestjs/common';
-import { checkKeys } from '../task/checks.js';
+import { checkKeys } from '../support/validation.js';
 import { distinctModule } from './distinct-module.js';
 import type {
   DistributedScheduleAsyncOptions,

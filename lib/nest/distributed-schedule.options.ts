@@ -1,6 +1,6 @@
 import type { FactoryProvider, ModuleMetadata, Type } from '@nestjs/common';
 import type { DataSource, DataSourceOptions } from 'typeorm';
-import type { EngineOptions } from '../engine/options.js';
+import type { EngineOptions } from '../runtime/options.js';
 import type { SchedulerAlertHandler } from '../monitoring/alerts.js';
 import type { LockModuleOptions } from './locks/index.js';
 

@@ -1,5 +1,5 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { Engine } from '../engine/engine.js';
+import { Engine } from '../engine.js';
 import type {
   ActiveTaskFilter,
   ScheduleOptions,
@@ -7,8 +7,8 @@ import type {
   TaskEntry,
   TaskWork,
   TransactionOptions,
-} from '../engine/work.js';
-import type { OneOffSchedule, RecurringSchedule } from '../task/schedule.js';
+} from '../runtime/work.js';
+import type { OneOffSchedule, RecurringSchedule } from '../task/schedule/schedule.js';
 
 /** Makes, changes and cancels tasks at run time. Each call holds for the whole cluster at once. */
 @Injectable()

@@ -1,7 +1,7 @@
 import { Global, Module, type OnApplicationShutdown } from '@nestjs/common';
 import { DiscoveryModule } from '@nestjs/core';
 import { SchedulerRegistry } from '@nestjs/schedule';
-import { Engine } from '../engine/engine.js';
+import { Engine } from '../engine.js';
 import { AppCheck } from './discovery/app-check.js';
 import { JobExplorer } from './discovery/job.explorer.js';
 import { MethodFinder } from './discovery/method-finder.js';

@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { DataSource, type DataSourceOptions } from 'typeorm';
-import { Engine } from '../engine/engine.js';
-import { ENGINE_OPTION_KEYS } from '../engine/settings.js';
+import { Engine } from '../engine.js';
+import { ENGINE_OPTION_KEYS } from '../runtime/settings.js';
 import { familyOf } from '../store/connection/server.js';
-import { checkKeys } from '../task/checks.js';
-import { checking, messageOf, SchedulerDatabaseError, show } from '../task/errors.js';
+import { checking, messageOf, SchedulerDatabaseError } from '../support/errors.js';
+import { show } from '../support/show.js';
+import { checkKeys } from '../support/validation.js';
 import type { DistributedScheduleOptions } from './distributed-schedule.options.js';
 import { logger } from './logger.js';
 import { instanceOf, type ProviderFinder } from './provider-finder.js';

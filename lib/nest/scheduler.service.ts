@@ -1,6 +1,6 @@
 import { Inject, Injectable } from '@nestjs/common';
-import { Engine } from '../engine/engine.js';
-import type { SchedulerEvents } from '../engine/events.js';
+import { Engine } from '../engine.js';
+import type { SchedulerEvents } from '../runtime/events.js';
 import { checkHealth } from '../monitoring/health.js';
 import type {
   AwaitedRun,

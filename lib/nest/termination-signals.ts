@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import { logError } from '../engine/reporter.js';
+import { logError } from '../runtime/reporter.js';
 import { logger } from './logger.js';
 
 /** A node, as a signal needs it. Both methods may be called more than once. */

@@ -7,11 +7,12 @@ import {
   Optional,
 } from '@nestjs/common';
 import { type MeterProvider, metrics, trace, type TracerProvider } from '@opentelemetry/api';
-import { Engine } from '../engine/engine.js';
+import { Engine } from '../engine.js';
 import { measureRuns, observeCluster } from '../monitoring/metrics.js';
 import { traceRuns } from '../monitoring/traces.js';
-import { checkKeys } from '../task/checks.js';
-import { checking, show } from '../task/errors.js';
+import { checking } from '../support/errors.js';
+import { show } from '../support/show.js';
+import { checkKeys } from '../support/validation.js';
 
 /** Where metrics and spans go. */
 export interface SchedulerTelemetryOptions {

@@ -1,4 +1,5 @@
-import type { RunRecord } from '../task/run-record.js';
+import type { RowChange } from '../task/row-change.js';
+import type { RunRecord } from '../task/run/run-record.js';
 import { queueOf, type Task } from '../task/task.js';
 import type { Row } from './connection/connection.js';
 import { raw, type Sql } from './connection/sql.js';
@@ -51,7 +52,7 @@ export const TASK_COLUMNS: readonly Column<Task>[] = [
   json('notes', (task) => task.notes),
   integer('tick_at', tickColumn),
   text('owed', owedColumn),
-  json('next_attempt', (task) => task.repeat),
+  json('next_attempt', (task) => task.nextAttempt),
   integer('requested_at', (task) => task.requestedAt),
   integer('due_at', (task) => task.dueAt),
   text('ended', (task) => task.ended),
@@ -138,7 +139,7 @@ export function readTask(row: Row): Task {
     owed,
     tickAt,
     stopped,
-    repeat: parsed(row.next_attempt),
+    nextAttempt: parsed(row.next_attempt),
     requestedAt: numberOrNull(row.requested_at),
     dueAt: numberOrNull(row.due_at),
     ended: row.ended as Task['ended'],
@@ -178,3 +179,25 @@ export function readRecord(row: Row): RunRecord {
     error: parsed(row.error),
   };
 }
+
+/** The columns that at least one of the changes alters. */
+export function alteredColumns(changes: readonly RowChange[]): Column<Task>[] {
+  return TASK_COLUMNS.filter(({ source }) =>
+    changes.some(({ before, after }) => after !== null && source(before) !== source(after)),
+  );
+}
+
+/** The columns of new rows that their defaults do not fill. The database sets `created_at`. */
+export function filledColumns(tasks: readonly Task[]): Column<Task>[] {
+  return TASK_COLUMNS.filter(({ name, source }) => {
+    const empty = DEFAULT_TO_ZERO.includes(name) ? 0 : null;
+    return name !== 'created_at' && tasks.some((task) => source(task) !== empty);
+  });
+}
+
+/** Whether a column of a relative row counts from the insert. */
+export function countsFromInsert({ name }: Column<Task>): boolean {
+  return name === 'tick_at' || name === 'due_at';
+}
+
+const DEFAULT_TO_ZERO = ['paused', 'abort_requested', 'fence', 'failures'];

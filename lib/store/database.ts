@@ -12,7 +12,7 @@ import { postgres } from './dialects/postgres.js';
 import { sqlite, takeWriteLock } from './dialects/sqlite.js';
 import { RunTransactions } from './run-transactions.js';
 import { prepareTables } from './schema/prepare.js';
-import { type Store, through } from './store.js';
+import { type Store, withConnection } from './store.js';
 import { type TableOptions, tablesOf } from './tables.js';
 import { Integration, type TransactionSources } from './typeorm-internals/integration.js';
 import { OpenRun } from './typeorm-internals/open-run.js';
@@ -23,6 +23,7 @@ export interface DatabaseOptions extends TableOptions, TransactionSources {
   readonly createTables: boolean;
   readonly lease: number;
   readonly pollInterval: number;
+  readonly history: { readonly keep: Store['history'] };
   /** Stands in for the database's clock. */
   readonly clock?: () => number;
 }
@@ -57,8 +58,8 @@ export class Database {
     private readonly pool: OwnConnection,
     options: DatabaseOptions,
   ) {
-    this.own = through(shared, pool.connection);
-    this.reads = through(shared, {
+    this.own = withConnection(shared, pool.connection);
+    this.reads = withConnection(shared, {
       query: (statement) => this.connectionForReads().query(statement),
       transaction: (work) => this.connectionForReads().transaction(work),
     });
@@ -83,6 +84,7 @@ export class Database {
       tables: tablesOf(dataSource, options),
       namespace,
       now: () => (clock ? manualTime(clock(), family === 'postgres') : dialect.now),
+      history: options.history.keep,
       announceWithinMs: 2 * options.pollInterval,
     };
     // A node that freezes in a step must lose the table's lock before the others lose their leases.
@@ -135,7 +137,7 @@ export class Database {
     const inside = run.isOpen ? this.within(run.manager) : undefined;
     const use = <T>(call: (connection: Connection) => Promise<T>): Promise<T> =>
       run.join((runner) => call((runner && inside ? inside : this.shared).connection));
-    const store = through(inside ?? this.shared, {
+    const store = withConnection(inside ?? this.shared, {
       inTransaction: inside !== undefined,
       query: (statement) => use((connection) => connection.query(statement)),
       transaction: (work) => use((connection) => connection.transaction(work)),
@@ -146,10 +148,10 @@ export class Database {
   private within(manager: EntityManager): Store | undefined {
     const connection = joinTransaction(manager);
     if (connection === undefined) return undefined;
-    const store = through(this.shared, connection);
+    const store = withConnection(this.shared, connection);
     if (store.dialect.family !== 'sqlite')
       return this.isClosed ? store : { ...store, outside: this.own };
-    return through(store, {
+    return withConnection(store, {
       ...connection,
       transaction: (work) => takeWriteLock(store).then(() => work(connection)),
     });

@@ -3,10 +3,10 @@ import { type Connection, errorCode } from './connection/connection.js';
 import { checkManager, joinTransaction } from './connection/joined-connection.js';
 import { limitSilence } from './connection/pooled-connection.js';
 import { poolSizeOf } from './connection/private-pool.js';
-import { Semaphore } from './connection/semaphore.js';
+import { Semaphore } from '../support/semaphore.js';
 import { type Family, familyOf } from './connection/server.js';
 import { takeWriteLock } from './dialects/sqlite.js';
-import { type Store, through } from './store.js';
+import { type Store, withConnection } from './store.js';
 import type { Integration } from './typeorm-internals/integration.js';
 import { OpenRun } from './typeorm-internals/open-run.js';
 import { during, type Opening } from './typeorm-internals/opening.js';
@@ -63,7 +63,7 @@ export class RunTransactions {
     const inside = async (manager: EntityManager): Promise<void> => {
       opening.isOver = true;
       try {
-        const store = through(this.store, this.join(manager));
+        const store = withConnection(this.store, this.join(manager));
         const open = (run = new OpenRun(dataSource, manager));
         await open.link.take();
         if (isSqlite) {

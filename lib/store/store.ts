@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import type { RunRecord } from '../task/run-record.js';
+import type { RowChange } from '../task/row-change.js';
 import type { ClaimedTask, Task } from '../task/task.js';
 import type { Connection } from './connection/connection.js';
 import type { Family } from './connection/server.js';
@@ -16,12 +16,14 @@ export interface Store {
   readonly now: () => Sql;
   /** Other nodes are told of a task that is due within this time; they find the rest by polling. */
   readonly announceWithinMs: number;
+  /** Which records history keeps. */
+  readonly history: 'all' | 'failures' | 'none';
   /** Inside a caller's transaction, whose snapshot may be old: a store that reads what is committed now. */
   readonly outside?: Store;
 }
 
 /** The rows that one claim may take. */
-export interface Lane {
+export interface ClaimFilter {
   readonly queue: string;
   /** Only these declared jobs, and their children. */
   readonly jobs?: readonly string[];
@@ -39,7 +41,7 @@ export interface Lane {
 
 /** The earliest due rows of a lane. */
 export interface DueRows {
-  readonly lane: Lane;
+  readonly filter: ClaimFilter;
   readonly limit: number;
   /** Leaves what has fallen due after this time. */
   readonly until?: number;
@@ -52,15 +54,6 @@ export interface ClaimRequest extends DueRows {
   readonly leaseMs: number;
 }
 
-/** A write that holds only if the row is still as it was read. */
-export interface Change {
-  readonly before: Task;
-  /** Null removes the row. */
-  readonly after: Task | null;
-  /** Added to history if, and only if, the write holds. */
-  readonly records?: readonly RunRecord[];
-}
-
 /** A row to add. */
 export interface NewTask {
   readonly task: Task;
@@ -69,13 +62,13 @@ export interface NewTask {
 }
 
 /** A claim, as far as a renewal names it. */
-export interface Held {
+export interface LeaseKey {
   readonly name: string;
   readonly claim: string;
 }
 
 /** A claim whose lease was renewed. */
-export interface Renewed extends Held {
+export interface RenewedLease extends LeaseKey {
   readonly abortRequested: boolean;
 }
 
@@ -88,7 +81,7 @@ export interface Dialect {
   /** Whether locking a row that is not there can keep others from adding rows. */
   readonly locksGaps?: boolean;
   /** Whether a claim also locks rows that it reads and does not take, which hides them from other claims. */
-  readonly locksInPassing?: boolean;
+  readonly locksScannedRows?: boolean;
   /** Ends a SELECT of the alias `t` that locks its rows, and waits for or skips those that are locked. */
   lock(mode: 'wait' | 'skip'): Sql;
   /** Follows a column that must equal one of some texts. There is at least one. */
@@ -103,9 +96,9 @@ export interface Dialect {
   /** Claims rows, passing over those that are locked. */
   claim(store: Store, request: ClaimRequest): Promise<ClaimedTask[]>;
   /** Extends leases, passing over rows that are locked. */
-  renew(store: Store, held: readonly Held[], leaseMs: number): Promise<Renewed[]>;
+  renew(store: Store, held: readonly LeaseKey[], leaseMs: number): Promise<RenewedLease[]>;
   /** Makes those changes whose rows are unchanged and not locked, and tells which they were. */
-  write(store: Store, changes: readonly Change[], ifExpired: boolean): Promise<boolean[]>;
+  write(store: Store, changes: readonly RowChange[]): Promise<boolean[]>;
   /** Adds the rows whose names are free, and gives those names. */
   insert(store: Store, tasks: readonly NewTask[]): Promise<string[]>;
   /** Tells other nodes that a queue has a row due at that time. */
@@ -113,18 +106,18 @@ export interface Dialect {
 }
 
 /** The same store, through another connection. */
-export function through(store: Store, connection: Connection): Store {
+export function withConnection(store: Store, connection: Connection): Store {
   return { ...store, connection };
 }
 
 /** The stores that between them see every row: on InnoDB, a caller's snapshot lacks the newer ones. */
-export function viewsOf(store: Store): Store[] {
+export function snapshotsOf(store: Store): Store[] {
   return store.outside && store.dialect.locksGaps ? [store.outside, store] : [store];
 }
 
 /** Runs statements that commit together. */
 export function inTransaction<T>(store: Store, work: (store: Store) => Promise<T>): Promise<T> {
-  return store.connection.transaction((connection) => work(through(store, connection)));
+  return store.connection.transaction((connection) => work(withConnection(store, connection)));
 }
 
 /** A value that no other claim, revision or node has. */

@@ -1,5 +1,6 @@
 import type { DataSource } from 'typeorm';
-import { InvalidTaskError, show } from '../task/errors.js';
+import { InvalidTaskError } from '../support/errors.js';
+import { show } from '../support/show.js';
 import { familyOf } from './connection/server.js';
 import { raw, type Sql } from './connection/sql.js';
 

@@ -1,4 +1,5 @@
-import { messageOf, show } from './errors.js';
+import { messageOf } from '../support/errors.js';
+import { show } from '../support/show.js';
 
 /** The part of a [Standard Schema](https://standardschema.dev), such as zod's or valibot's, that is used. */
 export interface PayloadSchema<Input = unknown, Output = Input> {

@@ -1,13 +1,12 @@
-import type { Duration } from '../time/duration.js';
+import { show } from '../support/show.js';
 import {
   checkBoolean,
   checkChoice,
   checkCount,
-  checkDuration,
   checkKeys,
   checkName,
-} from './checks.js';
-import { show } from './errors.js';
+} from '../support/validation.js';
+import { checkDuration, type Duration } from '../time/duration.js';
 
 /** How a failed run is tried again. Retries are stored, so they outlive the node. */
 export interface RetryPolicy {

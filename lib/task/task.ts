@@ -1,7 +1,7 @@
 import type { Cadence } from '../time/cadence.js';
 import type { TaskNotes } from './notes.js';
 import type { Policy } from './policy.js';
-import type { Schedule } from './schedule.js';
+import type { Schedule } from './schedule/schedule.js';
 
 /** Where a task's work lives: in a decorated method or configurer, a `@TaskHandler`, or a function. */
 export type TaskKind = 'declared' | 'stored' | 'function';
@@ -80,7 +80,7 @@ export interface SkippedTicks extends TickSpan {
 }
 
 /** A further attempt at a tick. */
-export interface Repeat extends Attempt {
+export interface NextAttempt extends Attempt {
   readonly at: number;
   /** A recovery goes before the next tick, whereas a retry gives way to it. */
   readonly recovery: boolean;
@@ -107,7 +107,7 @@ export interface Task extends TaskDefinition {
   readonly stopped: boolean;
   /** Not part of the row: ticks that the edit in progress has to add to history. */
   readonly skipped?: readonly SkippedTicks[];
-  readonly repeat: Repeat | null;
+  readonly nextAttempt: NextAttempt | null;
   /** When `runNow` asked for a run that has not ended yet. */
   readonly requestedAt: number | null;
   /** When the row may be claimed: derived from the above, and null while it is claimed. */
@@ -185,21 +185,21 @@ export function firstOpenTick({ owed, tickAt }: Pick<Task, 'owed' | 'tickAt'>): 
 }
 
 /** The task, unless its row only remembers one that is over. */
-export function existing(task: Task | undefined): Task | undefined {
+export function unlessEnded(task: Task | undefined): Task | undefined {
   return task?.ended === 'cancelled' || task?.ended === 'done' ? undefined : task;
 }
 
 /** Whether a one-off has been claimed, now or before. A claim on the task that it replaced does not count. */
-export function hasBegun({ claim, superseded, owed, ended, repeat }: Task): boolean {
+export function hasBegun({ claim, superseded, owed, ended, nextAttempt }: Task): boolean {
   const isHeld = claim !== null && superseded === null && owed.length === 0;
-  return isHeld || ended !== null || repeat !== null;
+  return isHeld || ended !== null || nextAttempt !== null;
 }
 
 /** The tick of a first attempt that could not begin, and of which history therefore has nothing. */
-export function postponedTick({ claim, repeat }: Task): TickRange[] {
+export function postponedTick({ claim, nextAttempt }: Task): TickRange[] {
   const isUnrecorded =
-    claim === null && repeat?.attempt === 1 && repeat.postponements !== undefined;
-  return isUnrecorded ? [{ first: repeat.scheduledAt, until: repeat.scheduledAt }] : [];
+    claim === null && nextAttempt?.attempt === 1 && nextAttempt.postponements !== undefined;
+  return isUnrecorded ? [{ first: nextAttempt.scheduledAt, until: nextAttempt.scheduledAt }] : [];
 }
 
 /** The name that users know a row by. */

@@ -1,7 +1,7 @@
 import { type Cadence, nextTick } from '../time/cadence.js';
 import { isStoppedByAll } from './holders.js';
 import type { Policy } from './policy.js';
-import type { Schedule } from './schedule.js';
+import type { Schedule } from './schedule/schedule.js';
 import { firstOpenTick, isClaimed, type Task } from './task.js';
 
 type Timed = Pick<Task, 'schedule' | 'override' | 'homeZone'>;
@@ -55,25 +55,25 @@ export function dueTimeOfTick(name: string, tick: number, { jitter }: Policy): n
 /** When the row may be claimed. */
 export function dueTimeOf(task: Task, policy: Policy): number | null {
   if (task.claim !== null || task.ended !== null) return null;
-  const { repeat } = task;
+  const { nextAttempt } = task;
   // A requested run comes after a recovery, also after one that waits out its backoff.
   const requestedAt =
-    task.requestedAt !== null && repeat?.recovery
-      ? Math.max(task.requestedAt, repeat.at)
+    task.requestedAt !== null && nextAttempt?.recovery
+      ? Math.max(task.requestedAt, nextAttempt.at)
       : task.requestedAt;
   const tickAt = firstOpenTick(task);
   if (task.override?.paused || isStoppedByAll(task.holders)) return requestedAt;
-  const tickWaits = repeat !== null && (repeat.recovery || task.schedule.type === 'once');
+  const tickWaits = nextAttempt !== null && (nextAttempt.recovery || task.schedule.type === 'once');
   const earliest = Math.min(
     requestedAt ?? Infinity,
-    repeat?.at ?? Infinity,
+    nextAttempt?.at ?? Infinity,
     tickAt === null || tickWaits ? Infinity : dueTimeOfTick(task.name, tickAt, policy),
   );
   return earliest === Infinity ? null : earliest;
 }
 
 /** The task with some fields changed, and its due time brought in line. */
-export function changed(task: Task, fields: Partial<Task>, policy?: Policy): Task {
+export function withChanges(task: Task, fields: Partial<Task>, policy?: Policy): Task {
   const next = { ...task, ...fields };
   next.dueAt = dueTimeOf(next, policy ?? next.policy);
   return next;

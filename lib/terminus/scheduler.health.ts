@@ -1,10 +1,10 @@
 import { Inject, Injectable } from '@nestjs/common';
 import * as terminus from '@nestjs/terminus';
-import { Engine } from '../engine/engine.js';
+import { Engine } from '../engine.js';
 import { nodeHealth } from '../monitoring/health.js';
 import { ifAnswered } from '../monitoring/if-answered.js';
 import { logger } from '../nest/logger.js';
-import { messageOf } from '../task/errors.js';
+import { messageOf } from '../support/errors.js';
 import { type ProblemSummary, summarizeProblems } from './problem-summary.js';
 
 // Terminus 10's HealthIndicatorResult takes no key, so these types are spelled out.

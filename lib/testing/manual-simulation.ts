@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { DataSource, DataSourceOptions } from 'typeorm';
 import type { DistributedScheduleOptions } from '../nest/distributed-schedule.options.js';
 import type { Simulation } from '../nest/scheduler-setup.js';
-import { show } from '../task/errors.js';
+import { show } from '../support/show.js';
 
 /** A time that a test gives, in epoch milliseconds. */
 export function checkTime(value: Date | string, what: string): number {

@@ -1,11 +1,10 @@
 import { Inject, Injectable, type OnApplicationBootstrap } from '@nestjs/common';
-import { Engine } from '../engine/engine.js';
+import { Engine } from '../engine.js';
 import { LocalJobs } from '../nest/local/local-jobs.js';
 import { SIMULATION } from '../nest/scheduler-setup.js';
-import { checkDuration } from '../task/checks.js';
-import { show } from '../task/errors.js';
+import { show } from '../support/show.js';
 import type { PageRequest, RunStatus, TaskFilter, TaskInfo } from '../task/views.js';
-import type { Duration } from '../time/duration.js';
+import { checkDuration, type Duration } from '../time/duration.js';
 import { checkTime, ManualSimulation } from './manual-simulation.js';
 
 /** A run that has ended, or a row of ticks that did not run. */

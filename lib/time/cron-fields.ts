@@ -1,5 +1,5 @@
 import { CronDate, CronPattern } from 'croner';
-import { memoize } from './memoize.js';
+import { memoize } from '../support/memoize.js';
 
 // Croner says what each item of a list matches. A compiled pattern holds 81 KB, so only its answer
 // is kept: thousands of different expressions are made of a few hundred different items.

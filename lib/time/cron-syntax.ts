@@ -1,4 +1,4 @@
-import { show } from './show.js';
+import { show } from '../support/show.js';
 
 /** The six fields, with numbers for names and only the spellings that croner reads, but for `L-n`. */
 export type CronFields = Readonly<Record<keyof typeof FIELDS, string>>;

@@ -3,9 +3,9 @@ import * as allowed from './cron-fields.js';
 import { cleanExpression, type CronFields, misplacedName, readFields } from './cron-syntax.js';
 import { isOff, unwrapCron } from './cron-text.js';
 import { diagnose, invisibleCharacter } from './foreign-crons.js';
-import { memoize } from './memoize.js';
+import { memoize } from '../support/memoize.js';
 import { weekdayAmbiguity } from './numbered-weekdays.js';
-import { show } from './show.js';
+import { show } from '../support/show.js';
 import { WallClockTimes } from './wall-clock.js';
 
 /**

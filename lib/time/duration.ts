@@ -1,4 +1,5 @@
-import { show } from './show.js';
+import { checking } from '../support/errors.js';
+import { show } from '../support/show.js';
 
 /**
  * A length of time: milliseconds, a number with a unit (`'500ms'`, `'30s'`, `'10m'`, `'2h'`, `'30d'`,
@@ -98,4 +99,11 @@ function readUnsigned(text: string): number {
 
 function invalid(value: unknown, cause: string): Error {
   return new Error(`invalid duration ${show(value)}: ${cause}`);
+}
+
+/** A duration in milliseconds, of at least `min`. */
+export function checkDuration(value: unknown, what: string, min = 0): number {
+  const milliseconds = checking(what, () => parseDuration(value));
+  if (milliseconds < min) throw new Error(`${what} must be at least ${min} ms, got ${show(value)}`);
+  return milliseconds;
 }

@@ -3,7 +3,7 @@ import { FIELDS } from './cron-syntax.js';
 import { SPACED_NTH_WEEKDAY } from './cron-text.js';
 import { formatDuration, parseDuration } from './duration.js';
 import { nameWeekdays } from './numbered-weekdays.js';
-import { show } from './show.js';
+import { show } from '../support/show.js';
 import { normalizeZone } from './zone.js';
 
 /** Why a text is no cron of ours. */

@@ -1,7 +1,7 @@
 import { types } from 'node:util';
 import { nextTick } from './cadence.js';
 import { type DayMatch, parseCron } from './cron.js';
-import { show } from './show.js';
+import { show } from '../support/show.js';
 import { normalizeZone, processZone, zoneOfOffset } from './zone.js';
 
 /** The options of {@link nextRuns}. */

@@ -1,4 +1,4 @@
-import { memoize } from './memoize.js';
+import { memoize } from '../support/memoize.js';
 
 /** A time in which a zone's offset stays the same. Times and offsets are seconds. */
 export interface Span {

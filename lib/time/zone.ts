@@ -1,5 +1,5 @@
-import { memoize } from './memoize.js';
-import { show } from './show.js';
+import { memoize } from '../support/memoize.js';
+import { show } from '../support/show.js';
 import { MAX_ZONES, zoneRules } from './zone-rules.js';
 
 const MAX_LENGTH = 100;

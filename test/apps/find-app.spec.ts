@@ -1,7 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { findApp } from '../../lib/nest/discovery/find-app.js';
-import { type App, areDifferentApps, nameOfApp } from '../../lib/task/app-record.js';
+import { type App, areDifferentApps, nameOfApp } from '../../lib/task/nodes/app-record.js';
 import { folderWith } from './packages.js';
 
 function nameOf(entry: string | undefined, env: NodeJS.ProcessEnv = {}): string | undefined {

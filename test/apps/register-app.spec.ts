@@ -1,10 +1,10 @@
 import type { DataSourceOptions } from 'typeorm';
-import { KEPT_UNUSED_APPS, registerApp } from '../../lib/engine/cluster/register-app.js';
+import { KEPT_UNUSED_APPS, registerApp } from '../../lib/cluster/register-app.js';
 import { sql } from '../../lib/store/connection/sql.js';
-import { readApps } from '../../lib/store/statements/apps.js';
-import { deleteNode } from '../../lib/store/statements/nodes.js';
+import { readApps } from '../../lib/store/queries/apps.js';
+import { deleteNode } from '../../lib/store/queries/nodes.js';
 import { newToken, type Store } from '../../lib/store/store.js';
-import { KEPT_UNUSED_WORK, KEPT_VERSIONS, type WorkCode } from '../../lib/task/app-record.js';
+import { KEPT_UNUSED_WORK, KEPT_VERSIONS, type WorkCode } from '../../lib/task/nodes/app-record.js';
 import { openStore } from '../store/open-store.js';
 import { describeEachDatabase } from '../support/databases.js';
 

@@ -1,4 +1,4 @@
-import { Engine } from '../../lib/engine/engine.js';
+import { Engine } from '../../lib/engine.js';
 import { connect, describeEachDatabase } from '../support/databases.js';
 import { deferred, waitFor } from '../support/wait.js';
 import { dueNow, history, recorded, runDueAt, startNode } from './node.js';

@@ -1,4 +1,4 @@
-import { DeclaredJobError } from '../../lib/task/errors.js';
+import { DeclaredJobError } from '../../lib/support/errors.js';
 import { describeEachDatabase } from '../support/databases.js';
 import { deferred, waitFor } from '../support/wait.js';
 import { dueNow, history, recorded, runDueAt, startNode } from './node.js';

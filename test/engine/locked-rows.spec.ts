@@ -1,4 +1,4 @@
-import { claimTasks } from '../../lib/store/statements/claims.js';
+import { claimTasks } from '../../lib/store/queries/claims.js';
 import { inTransaction, newToken } from '../../lib/store/store.js';
 import { onCleanup } from '../support/cleanup.js';
 import { describeEachDatabase } from '../support/databases.js';
@@ -175,10 +175,10 @@ describeEachDatabase(
       const { claim } = dialect;
       // The node's claim goes second, as it may when both wake for the same tick.
       const spy = jest.spyOn(dialect, 'claim').mockImplementationOnce(async (store, request) => {
-        const lane = { ...request.lane, holder: other.context.id };
+        const filter = { ...request.filter, holder: other.context.id };
         const release = await holdOpen(
           (work) => inTransaction(other.context.store, work),
-          (inside) => claimTasks(inside, { ...request, lane, token: newToken() }),
+          (inside) => claimTasks(inside, { ...request, filter, token: newToken() }),
         );
         const tasks = await claim(store, request);
         await release();

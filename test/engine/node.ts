@@ -1,9 +1,9 @@
 import type { DataSource, DataSourceOptions } from 'typeorm';
-import type { JobHandle } from '../../lib/engine/catalog/job.js';
-import { DatabaseClock } from '../../lib/engine/clock.js';
-import { Engine } from '../../lib/engine/engine.js';
-import type { EngineOptions } from '../../lib/engine/options.js';
-import type { HandlerRegistration, JobRegistration } from '../../lib/engine/work.js';
+import type { JobHandle } from '../../lib/runtime/catalog/job.js';
+import { DatabaseClock } from '../../lib/runtime/clock.js';
+import { Engine } from '../../lib/engine.js';
+import type { EngineOptions } from '../../lib/runtime/options.js';
+import type { HandlerRegistration, JobRegistration } from '../../lib/runtime/work.js';
 import type { RunFilter, RunInfo } from '../../lib/task/views.js';
 import { onCleanup } from '../support/cleanup.js';
 import { connect } from '../support/databases.js';

@@ -35,28 +35,26 @@ export const MUTANTS: Mutant[] = [
     without: 'the fence on a settle',
     rule: 'stale-settle',
     provoke: freezeHolder('plain'),
-    edits: [['engine/running/settler.js', ' && task.claim === entry.claim.task.claim', '']],
+    edits: [['worker/completer.js', ' && task.claim === entry.claim.task.claim', '']],
   },
   {
     without: "the fence on a transaction's commit",
     rule: 'transactional-write',
     provoke: freezeHolder('transactional'),
     needsServer: true,
-    edits: [['engine/running/execution.js', "typeof conclusion !== 'object'", 'false']],
+    edits: [['worker/execute-run.js', "typeof conclusion !== 'object'", 'false']],
   },
   {
     without: 'the abort at the end of a lease',
     rule: 'overlap',
     provoke: freezeHolder('plain'),
-    edits: [
-      ['engine/running/claim.js', 'abort(cause, message) {', 'abort(cause, message) { return;'],
-    ],
+    edits: [['worker/claim.js', 'abort(cause, message) {', 'abort(cause, message) { return;']],
   },
   {
     without: 'the rule of the sole recovery',
     rule: 'healthy-task-failed',
     provoke: runKiller,
-    edits: [['engine/running/recoveries.js', 'get maxLosses() {', 'get maxLosses() { return;']],
+    edits: [['worker/recoveries.js', 'get maxLosses() {', 'get maxLosses() { return;']],
   },
 ];
 

@@ -1,5 +1,5 @@
 import type { RunFilter } from 'nestjs-distributed-schedule';
-import { pruneRuns } from '../../lib/store/statements/upkeep.js';
+import { pruneRuns } from '../../lib/store/queries/maintenance.js';
 import { dueNow, history } from '../engine/node.js';
 import { describeEachDatabase } from '../support/databases.js';
 import { waitFor } from '../support/wait.js';

@@ -2,7 +2,7 @@ import { SchedulerRegistry } from '@nestjs/schedule';
 import { CronJob } from 'cron';
 import { DistributedScheduleModule } from 'nestjs-distributed-schedule';
 import { DataSource } from 'typeorm';
-import { Engine } from '../../lib/engine/engine.js';
+import { Engine } from '../../lib/engine.js';
 import { describeEachDatabase } from '../support/databases.js';
 import { simulate, typeOrm } from './app.js';
 

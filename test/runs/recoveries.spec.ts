@@ -1,4 +1,4 @@
-import { skipRun } from '../../lib/engine/current-run.js';
+import { skipRun } from '../../lib/runtime/current-run.js';
 import { crash, databaseTime, dueNow, history, recorded, startNode } from '../engine/node.js';
 import { describeEachDatabase } from '../support/databases.js';
 import { deferred, waitFor } from '../support/wait.js';

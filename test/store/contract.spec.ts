@@ -5,12 +5,12 @@ import {
   readClaim,
   readExpired,
   renewLeases,
-} from '../../lib/store/statements/claims.js';
-import { insertTasks, readNow, readTasks, writeChanges } from '../../lib/store/statements/tasks.js';
+} from '../../lib/store/queries/claims.js';
+import { insertTasks, readNow, readTasks, writeChanges } from '../../lib/store/queries/tasks.js';
 import { newToken, type Store } from '../../lib/store/store.js';
-import { createTask } from '../../lib/task/change.js';
-import { planClaim } from '../../lib/task/plan.js';
-import { settle } from '../../lib/task/settle.js';
+import { createTask } from '../../lib/task/edit/change.js';
+import { planClaim } from '../../lib/task/run/plan.js';
+import { completeRun } from '../../lib/task/run/complete.js';
 import { type ClaimedTask, queueName } from '../../lib/task/task.js';
 import { realNow } from '../support/clock.js';
 import { describeEachDatabase } from '../support/databases.js';
@@ -18,7 +18,7 @@ import { openStore } from './open-store.js';
 
 const START = Date.UTC(2040, 0, 1);
 const LEASE = 30_000;
-const lane = { queue: queueName('stored', '', 'work') };
+const filter = { queue: queueName('stored', '', 'work') };
 
 function oneOff(name: string, at = START, more = {}) {
   const work = { kind: 'stored', handler: 'work', payload: null, holders: [], policy: {} } as const;
@@ -27,12 +27,12 @@ function oneOff(name: string, at = START, more = {}) {
 }
 
 function claim(store: Store, limit = 10, token = newToken()) {
-  return claimTasks(store, { lane, limit, token, node: 'node', leaseMs: LEASE });
+  return claimTasks(store, { filter, limit, token, node: 'node', leaseMs: LEASE });
 }
 
 function success(before: ClaimedTask) {
   const ending = { status: 'succeeded', at: START + 1, error: null } as const;
-  return { before, ...settle(before, planClaim(before, {}), {}, ending) };
+  return completeRun(before, planClaim(before, {}), {}, ending);
 }
 
 const names = (rows: { name: string }[]) => rows.map(({ name }) => name).sort();
@@ -94,7 +94,7 @@ describeEachDatabase('the store', (database) => {
     expect(await claim(store)).toMatchObject([
       { name: 'at 0', claimedBy: 'node', claimedAt: START, leaseUntil: START + LEASE, dueAt: null },
     ]);
-    const request = { lanes: [{ lane, after: -1 }], handlers: ['work'], expiryAfter: 0 };
+    const request = { filters: [{ filter, after: -1 }], handlers: ['work'], expiryAfter: 0 };
     expect(await peek(store, { ...request, withinMs: LEASE })).toEqual({
       now: START,
       dueTimes: [START + 1],
@@ -128,12 +128,14 @@ describeEachDatabase('the store', (database) => {
     await insertTasks(store, [oneOff('kept'), oneOff('taken')]);
     const [kept, taken] = (await claim(store)).sort((a, b) => a.name.localeCompare(b.name));
     const removal = (before) => ({ before, after: null });
-    expect(await writeChanges(store, [removal(taken)], true)).toEqual([false]);
+    expect(await readExpired(store, ['work'], time.now, 10)).toEqual([]);
 
     time.now += LEASE;
     expect(names(await readExpired(store, ['work'], time.now, 10))).toEqual(['kept', 'taken']);
     expect(names(await renewLeases(store, [kept], LEASE))).toEqual(['kept']);
-    expect(await writeChanges(store, [kept, taken].map(removal), true)).toEqual([false, true]);
+    const expired = await readExpired(store, ['work'], time.now, 10);
+    expect(names(expired)).toEqual(['taken']);
+    expect(await writeChanges(store, expired.map(removal))).toEqual([true]);
     await insertTasks(store, [oneOff('taken')]);
     const [successor] = await claim(store);
 

@@ -8,6 +8,7 @@ import { connect } from '../support/databases.js';
 export async function openStore(options: DataSourceOptions, more: Partial<DatabaseOptions> = {}) {
   const dataSource = await connect(options);
   const database = await Database.open(dataSource, {
+    history: { keep: 'all' },
     namespace: 'default',
     createTables: true,
     lease: 30_000,

@@ -1,4 +1,4 @@
-import { pruneRuns } from '../../lib/store/statements/upkeep.js';
+import { pruneRuns } from '../../lib/store/queries/maintenance.js';
 import { startNode } from '../engine/node.js';
 import { countRoundTrips } from '../locks/round-trips.js';
 import { describeEachDatabase } from '../support/databases.js';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
-import { applyOverride, createTask, requestRun } from '../../lib/task/change.js';
-import { NEVER_MISFIRES, planClaim } from '../../lib/task/plan.js';
-import { settle } from '../../lib/task/settle.js';
+import { applyOverride, createTask, requestRun } from '../../lib/task/edit/change.js';
+import { NEVER_MISFIRES, planClaim } from '../../lib/task/run/plan.js';
+import { completeRun } from '../../lib/task/run/complete.js';
 import { dueTimeOfTick } from '../../lib/task/timing.js';
 
 const START = Date.UTC(2030, 0, 7);
@@ -75,7 +75,7 @@ function live(schedule, policy, steps) {
     const plan = planClaim(claimed, policy, status === 'lost' ? NEVER_MISFIRES : Infinity);
     now += plan.run ? duration : 0;
     const ending = plan.run ? { status, at: now, error: null } : undefined;
-    const { after, records } = settle(claimed, plan, policy, ending);
+    const { after, records } = completeRun(claimed, plan, policy, ending);
     log.push({ claimed, run: plan.run, ending, after, records });
     task = after;
   }
@@ -140,7 +140,7 @@ describe('a recurring task, whatever its policy and however its runs end', () =>
           }
           expect(run.losses).toBeLessThan(3);
           expect(run.attempt - run.losses).toBeLessThanOrEqual(policy.retry?.attempts ?? 1);
-          if (run.cause === 'request' && after.repeat === claimed.repeat) continue;
+          if (run.cause === 'request' && after.nextAttempt === claimed.nextAttempt) continue;
           previous = { status: ending.status, at: run.scheduledAt, attempt: run.attempt };
         }
       }),

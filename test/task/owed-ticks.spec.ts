@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { owedColumn, readTicks, tickColumn } from '../../lib/store/tick-columns.js';
-import { applyOverride, createTask, requestRun, reschedule } from '../../lib/task/change.js';
-import { MAX_OWED_RANGES } from '../../lib/task/owed.js';
-import { FIRE_ALL_LIMIT, planLoss, planStart } from '../../lib/task/plan.js';
-import { settle } from '../../lib/task/settle.js';
+import { applyOverride, createTask, requestRun, reschedule } from '../../lib/task/edit/change.js';
+import { MAX_OWED_RANGES } from '../../lib/task/edit/owed.js';
+import { FIRE_ALL_LIMIT, planLoss, planStart } from '../../lib/task/run/plan.js';
+import { completeRun } from '../../lib/task/run/complete.js';
 import { crons, cronText, MINUTE, spans, START, TickLedger } from './tick-ledger.js';
 
 const policies = fc.oneof(
@@ -110,7 +110,7 @@ class Row {
     this.start();
     const plan = status === 'lost' ? planLoss(this.task, this.policy) : this.plan;
     const ending = plan.run ? { status, at: this.ledger.now, error: null } : undefined;
-    const { after, records } = settle(this.task, plan, this.policy, ending);
+    const { after, records } = completeRun(this.task, plan, this.policy, ending);
     for (const { status: outcome, startedAt, scheduledAt, lastScheduledAt, ticks } of records) {
       if (startedAt !== null && plan.run.cause !== 'tick') continue;
       this.records.push({

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { localTiming } from '../../lib/nest/local/local-timing.js';
-import { parseScheduleRow } from '../../lib/task/override.js';
-import { parseWhen } from '../../lib/task/schedule.js';
+import { parseScheduleRow } from '../../lib/task/edit/override.js';
+import { parseWhen } from '../../lib/task/schedule/schedule.js';
 import { nextTick } from '../../lib/time/cadence.js';
 import { describeCron, parseCron } from '../../lib/time/cron.js';
 import { nextRuns } from '../../lib/time/next-runs.js';

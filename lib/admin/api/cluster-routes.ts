@@ -1,12 +1,13 @@
 import { checkHealth } from '../../monitoring/health.js';
-import { checking, show } from '../../task/errors.js';
-import { describeCron, parseCron } from '../../time/cron.js';
+import { checking } from '../../support/errors.js';
+import { show } from '../../support/show.js';
 import { isOff } from '../../time/cron-text.js';
+import { describeCron, parseCron } from '../../time/cron.js';
 import { nextRuns } from '../../time/next-runs.js';
 import { normalizeZone, processZone } from '../../time/zone.js';
 import { json } from '../http/answer.js';
 import { choice, count, exactName, paging, time, words } from './parameters.js';
-import { type Route, route } from './route.js';
+import { route, type Route } from './route.js';
 import { DAY_MATCHES, RUN_STATUSES, TASK_KINDS, TASK_STATES } from './schemas.js';
 
 /** The lists, and all else that is not about one task. */

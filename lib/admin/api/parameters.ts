@@ -1,5 +1,5 @@
-import { checkChoice, checkCount, checkName, isStorable } from '../../task/checks.js';
-import { show } from '../../task/errors.js';
+import { show } from '../../support/show.js';
+import { checkChoice, checkCount, checkName, isStorable } from '../../support/validation.js';
 
 /** A query parameter: how it is read, and how OpenAPI describes it. */
 export interface Parameter<Value = unknown> {

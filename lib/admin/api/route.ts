@@ -1,4 +1,4 @@
-import type { Engine } from '../../engine/engine.js';
+import type { Engine } from '../../engine.js';
 import type { AdminConfig } from '../admin-options.js';
 import type { Answer } from '../http/answer.js';
 import type { HttpRequest } from '../http/platform.js';

@@ -1,9 +1,11 @@
 import { ConflictException, NotFoundException } from '@nestjs/common';
-import { checkBoolean, checkDuration, checkKeys } from '../../task/checks.js';
-import { checkingTask, show } from '../../task/errors.js';
+import { checkingTask } from '../../support/errors.js';
+import { show } from '../../support/show.js';
+import { checkBoolean, checkKeys } from '../../support/validation.js';
 import type { ScheduleUpdate, TaskInfo } from '../../task/views.js';
+import { checkDuration } from '../../time/duration.js';
 import { type Answer, failure, json } from '../http/answer.js';
-import { type Call, type Route, route } from './route.js';
+import { type Call, route, type Route } from './route.js';
 
 const DEFAULT_WAIT = 3_600_000;
 const TASK: Route['responses'] = { 200: ['The task as it is now.', 'Task'] };

@@ -1,6 +1,10 @@
 import { HttpException } from '@nestjs/common';
 import { STATUS_CODES } from 'node:http';
-import { DeclaredJobError, InvalidTaskError, SchedulerDatabaseError } from '../../task/errors.js';
+import {
+  DeclaredJobError,
+  InvalidTaskError,
+  SchedulerDatabaseError,
+} from '../../support/errors.js';
 import type { HttpResponse } from './platform.js';
 
 /** A whole response. */

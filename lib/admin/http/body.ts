@@ -1,6 +1,6 @@
 import { BadRequestException, PayloadTooLargeException } from '@nestjs/common';
 import type { IncomingMessage } from 'node:http';
-import { messageOf } from '../../task/errors.js';
+import { messageOf } from '../../support/errors.js';
 import type { HttpRequest } from './platform.js';
 
 const MAX_BODY_BYTES = 16_384;

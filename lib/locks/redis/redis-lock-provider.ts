@@ -1,5 +1,6 @@
-import { checkKeys, checkName } from '../../task/checks.js';
-import { messageOf, show } from '../../task/errors.js';
+import { messageOf } from '../../support/errors.js';
+import { show } from '../../support/show.js';
+import { checkKeys, checkName } from '../../support/validation.js';
 import { checkingLock } from '../errors.js';
 import type { LockClaim, LockExtension, LockProvider } from '../lock-provider.js';
 import { ACQUIRE, EXTEND, EXTEND_MANY, RELEASE } from './scripts.js';

@@ -7,7 +7,7 @@ import { mysql } from '../../store/dialects/mysql.js';
 import { postgres } from '../../store/dialects/postgres.js';
 import { sqlite } from '../../store/dialects/sqlite.js';
 import { tableName, type TableOptions } from '../../store/tables.js';
-import { messageOf } from '../../task/errors.js';
+import { messageOf } from '../../support/errors.js';
 import type { LockClaim } from '../lock-provider.js';
 import { BaseLockTable } from './lock-table.js';
 

@@ -1,8 +1,8 @@
 import type { Connection } from '../../store/connection/connection.js';
 import type { Family } from '../../store/connection/server.js';
-import { raw, type Sql, sql } from '../../store/connection/sql.js';
-import { checkKeys, checkName, MAX_NAME_LENGTH } from '../../task/checks.js';
-import { show } from '../../task/errors.js';
+import { raw, sql, type Sql } from '../../store/connection/sql.js';
+import { show } from '../../support/show.js';
+import { checkKeys, checkName, MAX_NAME_LENGTH } from '../../support/validation.js';
 import type { ShedLockShape } from './shedlock-table.js';
 
 /** An existing table of ShedLock's, which is used as it is and never created or altered. */

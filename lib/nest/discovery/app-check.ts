@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { App, WorkCode } from '../../task/app-record.js';
-import { messageOf, SchedulerDatabaseError } from '../../task/errors.js';
+import type { App, WorkCode } from '../../task/nodes/app-record.js';
+import { messageOf, SchedulerDatabaseError } from '../../support/errors.js';
 import { marksBy } from '../decorators/marks.js';
 import type { SchedulerSetup } from '../scheduler-setup.js';
 import type { StockTakeover } from '../takeover/stock-takeover.js';

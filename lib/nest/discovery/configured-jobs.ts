@@ -1,6 +1,7 @@
-import type { JobRegistration, TaskFunction } from '../../engine/work.js';
-import { checkKeys } from '../../task/checks.js';
-import { checkingTask, show } from '../../task/errors.js';
+import type { JobRegistration, TaskFunction } from '../../runtime/work.js';
+import { checkingTask } from '../../support/errors.js';
+import { show } from '../../support/show.js';
+import { checkKeys } from '../../support/validation.js';
 import { POLICY_KEYS, type TaskPolicy } from '../../task/policy.js';
 import type { ScheduledTaskRegistrar } from '../scheduled-task-registrar.js';
 import type { JobDefinition } from './job-definition.js';

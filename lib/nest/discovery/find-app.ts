@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, sep } from 'node:path';
-import { type App, nameOfApp } from '../../task/app-record.js';
+import { type App, nameOfApp } from '../../task/nodes/app-record.js';
 
 /** pm2 starts one of these files, which loads the app's entry file into the same process. */
 const PM2_CONTAINER = /^ProcessContainer\w*\.js$/;

@@ -1,8 +1,8 @@
-import type { JobRegistration } from '../../engine/work.js';
-import { checkKeys } from '../../task/checks.js';
-import { checkingTask } from '../../task/errors.js';
+import type { JobRegistration } from '../../runtime/work.js';
+import { checkKeys } from '../../support/validation.js';
+import { checkingTask } from '../../support/errors.js';
 import { POLICY_KEYS, type TaskPolicy } from '../../task/policy.js';
-import { SCHEDULE_KEYS } from '../../task/schedule.js';
+import { SCHEDULE_KEYS } from '../../task/schedule/schedule.js';
 import type { TaskRun } from '../../task/task-run.js';
 import { marksBy } from '../decorators/marks.js';
 import { type StockDecorator, stockJobOf } from '../takeover/stock-marks.js';

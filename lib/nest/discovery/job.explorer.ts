@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
-import type { JobHandle } from '../../engine/catalog/job.js';
-import { checkingTask, checking, InvalidTaskError, show } from '../../task/errors.js';
+import type { JobHandle } from '../../runtime/catalog/job.js';
+import { checking, checkingTask, InvalidTaskError } from '../../support/errors.js';
+import { show } from '../../support/show.js';
 import { marksBy } from '../decorators/marks.js';
 import { LocalJobs } from '../local/local-jobs.js';
 import { SchedulerSetup } from '../scheduler-setup.js';

@@ -1,6 +1,6 @@
 import { Injectable } from '@nestjs/common';
-import { show } from '../../task/errors.js';
-import { blankToUndefined } from '../../task/schedule.js';
+import { show } from '../../support/show.js';
+import { blankToUndefined } from '../../task/schedule/schedule.js';
 import { isSingleton, ProviderFinder } from '../provider-finder.js';
 
 interface Configuration {

@@ -1,5 +1,5 @@
 import { AsyncResource } from 'node:async_hooks';
-import type { JobHandle } from '../../engine/catalog/job.js';
+import type { JobHandle } from '../../runtime/catalog/job.js';
 import type { LocalTiming } from './local-timing.js';
 
 /** What a job that stays on this node is made of. */

@@ -1,7 +1,8 @@
 import { Injectable } from '@nestjs/common';
-import { asPartOf } from '../../engine/current-run.js';
-import { logError } from '../../engine/reporter.js';
-import { checkingTask, show } from '../../task/errors.js';
+import { runAsPartOf } from '../../runtime/current-run.js';
+import { logError } from '../../runtime/reporter.js';
+import { checkingTask } from '../../support/errors.js';
+import { show } from '../../support/show.js';
 import type { TaskRun } from '../../task/task-run.js';
 import type { JobDefinition } from '../discovery/job-definition.js';
 import { logger } from '../logger.js';
@@ -69,7 +70,7 @@ export class LocalJobs {
     const { wrapRun } = this.setup.options;
     this.inProgress.add(controller);
     try {
-      await asPartOf(run, () => (wrapRun ? wrapRun(run, next) : next()));
+      await runAsPartOf(run, () => (wrapRun ? wrapRun(run, next) : next()));
       this.onOutcome?.({ run, failed: false });
     } catch (error) {
       logError(logger, `Task ${show(name)} failed`, error);

@@ -1,7 +1,7 @@
-import { checkDuration } from '../../task/checks.js';
-import { parseWhen, type ScheduleContext } from '../../task/schedule.js';
+import { parseWhen, type ScheduleContext } from '../../task/schedule/schedule.js';
 import { nextTick } from '../../time/cadence.js';
 import { isOff } from '../../time/cron-text.js';
+import { checkDuration } from '../../time/duration.js';
 import { processZone } from '../../time/zone.js';
 
 /** When a job that stays on this node runs. Times are epoch milliseconds; null is never. */

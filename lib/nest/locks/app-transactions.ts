@@ -1,7 +1,7 @@
 import { Inject, Injectable, type OnModuleInit } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
 import type { DataSource, EntityManager } from 'typeorm';
-import { currentManager, listenToTransaction } from '../../engine/current-run.js';
+import { currentManager, listenToTransaction } from '../../runtime/current-run.js';
 import type { OpenTransaction } from '../../locks/transactions.js';
 import { hostedManager, type TransactionHost } from '../../store/typeorm-internals/nestjs-cls.js';
 import { ambientManager } from '../../store/typeorm-internals/typeorm-transactional.js';

@@ -10,7 +10,7 @@ import type {
 } from '../../locks/lock.js';
 import { Locker } from '../../locks/locker.js';
 import { checkRequest, TRY_KEYS, WAIT_KEYS } from '../../locks/request.js';
-import { show } from '../../task/errors.js';
+import { show } from '../../support/show.js';
 
 /**
  * Named locks across the cluster. A lock renews itself while its holder lives. Several names are

@@ -3,7 +3,7 @@ import { checkingLock } from '../../locks/errors.js';
 import type { TryLockResult } from '../../locks/lock.js';
 import type { Locker } from '../../locks/locker.js';
 import { checkLimits, checkSpan, type Terms } from '../../locks/request.js';
-import { checkName } from '../../task/checks.js';
+import { checkName } from '../../support/validation.js';
 import { Placeholders } from '../discovery/placeholders.js';
 import type { LockModuleOptions } from './lock-module-options.js';
 

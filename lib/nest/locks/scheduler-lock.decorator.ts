@@ -1,10 +1,10 @@
 import { isGeneratorFunction } from 'node:util/types';
 import { Inject, Optional } from '@nestjs/common';
 import { isObservable } from 'rxjs';
-import { currentRun, skipRun } from '../../engine/current-run.js';
 import { checkingLock, InvalidLockError } from '../../locks/errors.js';
-import { checkKeys, checkName } from '../../task/checks.js';
-import { show } from '../../task/errors.js';
+import { currentRun, skipRun } from '../../runtime/current-run.js';
+import { show } from '../../support/show.js';
+import { checkKeys, checkName } from '../../support/validation.js';
 import type { Duration } from '../../time/duration.js';
 import { entersJobMethod } from './job-method.js';
 import { type LockedMethod, MethodLocks } from './method-locks.js';

@@ -1,9 +1,9 @@
-import type { AddedJobHandle, AddedJobRegistration } from '../../engine/catalog/added-job.js';
-import { checkingTask, messageOf, show } from '../../task/errors.js';
+import type { AddedJobHandle, AddedJobRegistration } from '../../runtime/catalog/added-job.js';
+import { logError } from '../../runtime/reporter.js';
+import { checkingTask, messageOf } from '../../support/errors.js';
+import { show } from '../../support/show.js';
 import type { TaskRun } from '../../task/task-run.js';
-import { logError } from '../../engine/reporter.js';
 import { logger } from '../logger.js';
-import { type CronJob, dateTimesOf } from './cron-job-facade.js';
 import {
   callCallbacks,
   dateOf,
@@ -12,6 +12,7 @@ import {
   policyOf,
   scheduleOf,
 } from './cron-internals.js';
+import { type CronJob, dateTimesOf } from './cron-job-facade.js';
 
 /** What an app's job needs from the scheduler. */
 export interface AppJobHost {

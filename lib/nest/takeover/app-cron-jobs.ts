@@ -1,7 +1,8 @@
-import type { AddedJobHandle, AddedJobRegistration } from '../../engine/catalog/added-job.js';
-import type { JobHandle } from '../../engine/catalog/job.js';
-import type { TaskFunction } from '../../engine/work.js';
-import { InvalidTaskError, show } from '../../task/errors.js';
+import type { AddedJobHandle, AddedJobRegistration } from '../../runtime/catalog/added-job.js';
+import type { JobHandle } from '../../runtime/catalog/job.js';
+import type { TaskFunction } from '../../runtime/work.js';
+import { InvalidTaskError } from '../../support/errors.js';
+import { show } from '../../support/show.js';
 import type { SchedulerSetup } from '../scheduler-setup.js';
 import { AppCronJob, type AppJobHost } from './app-cron-job.js';
 import { isKnownCronJob } from './cron-internals.js';

@@ -1,5 +1,5 @@
 // All that we assume of the private parts of an app's CronJob, in cron 3 and 4.
-import { show } from '../../task/errors.js';
+import { show } from '../../support/show.js';
 import type { TaskPolicy } from '../../task/policy.js';
 import type { CronJob } from './cron-job-facade.js';
 import { stockSchedule } from './stock-marks.js';

@@ -1,6 +1,7 @@
 import type { SchedulerRegistry } from '@nestjs/schedule';
-import type { JobHandle } from '../../engine/catalog/job.js';
-import { checkingTask, messageOf, show } from '../../task/errors.js';
+import type { JobHandle } from '../../runtime/catalog/job.js';
+import { checkingTask, messageOf } from '../../support/errors.js';
+import { show } from '../../support/show.js';
 import { zoneOfOffset } from '../../time/zone.js';
 import type { JobDefinition } from '../discovery/job-definition.js';
 import { logger } from '../logger.js';

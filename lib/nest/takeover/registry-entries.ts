@@ -1,4 +1,4 @@
-import type { JobHandle } from '../../engine/catalog/job.js';
+import type { JobHandle } from '../../runtime/catalog/job.js';
 
 /** Is told of the entries that the app adds and deletes. If `add` throws, the entry is not added. */
 interface EntryListener {

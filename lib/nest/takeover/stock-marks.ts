@@ -1,6 +1,6 @@
 import { Cron, type CronOptions, Interval, Timeout } from '@nestjs/schedule';
-import type { JobRegistration } from '../../engine/work.js';
-import { show } from '../../task/errors.js';
+import type { JobRegistration } from '../../runtime/work.js';
+import { show } from '../../support/show.js';
 import type { TaskPolicy } from '../../task/policy.js';
 import { zoneOfOffset } from '../../time/zone.js';
 import { logger } from '../logger.js';

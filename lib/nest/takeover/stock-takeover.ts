@@ -1,7 +1,7 @@
 // All that we assume of the private parts of @nestjs/schedule is in this file, and is checked at boot.
 import { ScheduleModule, type ScheduleModuleOptions, SchedulerRegistry } from '@nestjs/schedule';
-import type { JobHandle } from '../../engine/catalog/job.js';
-import type { TaskFunction } from '../../engine/work.js';
+import type { JobHandle } from '../../runtime/catalog/job.js';
+import type { TaskFunction } from '../../runtime/work.js';
 import type { JobDefinition } from '../discovery/job-definition.js';
 import { instanceOf, type ProviderFinder, type Wrapper } from '../provider-finder.js';
 import { AppCronJobs } from './app-cron-jobs.js';

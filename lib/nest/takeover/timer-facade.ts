@@ -1,4 +1,4 @@
-import type { JobHandle } from '../../engine/catalog/job.js';
+import type { JobHandle } from '../../runtime/catalog/job.js';
 
 /** What the registry gives for an `@Interval` or a `@Timeout`: `clearInterval` and `clearTimeout` stop it. */
 export function timerFacade(handle: JobHandle): { handle: JobHandle; facade: object } {

@@ -1,4 +1,4 @@
-import { messageOf, SchedulerDatabaseError } from '../../task/errors.js';
+import { messageOf, SchedulerDatabaseError } from '../../support/errors.js';
 import type { Sql } from './sql.js';
 
 /** A row as a driver gives it. A `bigint` may arrive as a string. */

@@ -1,5 +1,5 @@
 import type { DataSource, EntityManager, QueryRunner } from 'typeorm';
-import { show } from '../../task/errors.js';
+import { show } from '../../support/show.js';
 import { OpenRun } from '../typeorm-internals/open-run.js';
 import {
   type Connection,

@@ -1,5 +1,5 @@
 import type { DataSource } from 'typeorm';
-import { show } from '../../task/errors.js';
+import { show } from '../../support/show.js';
 
 /** The databases whose SQL differs. MariaDB is of the `mysql` family. */
 export type Family = 'postgres' | 'mysql' | 'sqlite';

@@ -11,7 +11,7 @@ import {
   type QueryResult,
   withinTransaction,
 } from './connection.js';
-import { Semaphore } from './semaphore.js';
+import { Semaphore } from '../../support/semaphore.js';
 import { raw, type Sql } from './sql.js';
 
 /** How long a caller waits for the connection, and what it is told when that was not enough. */

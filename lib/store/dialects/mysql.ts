@@ -1,6 +1,6 @@
 import { errorCode } from '../connection/connection.js';
 import { join, raw, sql } from '../connection/sql.js';
-import { type Dialect, inTransaction, newToken, type NewTask, type Store } from '../store.js';
+import { type Dialect, inTransaction, type NewTask, newToken, type Store } from '../store.js';
 import { claim, insertion, lock, renew, write } from './stepwise.js';
 
 /** MySQL and MariaDB. */
@@ -12,7 +12,7 @@ export const mysql: Dialect = {
   batchSize: 500,
   locksGaps: true,
   // MySQL frees such a row at once, and MariaDB at the commit.
-  locksInPassing: true,
+  locksScannedRows: true,
   lock: (mode) => raw(mode === 'skip' ? 'FOR UPDATE SKIP LOCKED' : 'FOR UPDATE'),
   oneOf: (values) => sql`IN (${join(values)})`,
   using: (tables, index) =>

@@ -1,5 +1,5 @@
 import type { Column, Value } from '../columns.js';
-import { join, raw, type Sql, sql } from '../connection/sql.js';
+import { join, raw, sql, type Sql } from '../connection/sql.js';
 
 /** A column of such a table. */
 export interface GivenColumn<Item> extends Pick<Column<Item>, 'name' | 'type'> {

@@ -1,21 +1,29 @@
 import { createHash } from 'node:crypto';
-import type { RunRecord } from '../../task/run-record.js';
+import type { RowChange } from '../../task/row-change.js';
+import type { RunRecord } from '../../task/run/run-record.js';
 import type { ClaimedTask } from '../../task/task.js';
-import { namesOf, readTask, RUN_COLUMNS, WHOLE_TASK } from '../columns.js';
-import { join, NOTHING, raw, type Sql, sql } from '../connection/sql.js';
 import {
-  type Change,
+  alteredColumns,
+  countsFromInsert,
+  filledColumns,
+  namesOf,
+  readTask,
+  RUN_COLUMNS,
+  WHOLE_TASK,
+} from '../columns.js';
+import { join, NOTHING, raw, sql, type Sql } from '../connection/sql.js';
+import {
   type ClaimRequest,
   type Dialect,
-  type Held,
-  newToken,
+  type LeaseKey,
   type NewTask,
-  type Renewed,
+  newToken,
+  type RenewedLease,
   type Store,
 } from '../store.js';
-import { onConflictUpdate, queuesBySkipping } from './standard.js';
 import { asRows } from './postgres-rows.js';
-import { alteredColumns, claimable, countsFromInsert, filledColumns } from './shared.js';
+import { claimable } from './shared.js';
+import { onConflictUpdate, queuesBySkipping } from './standard.js';
 
 /** PostgreSQL: each step of a run is one statement, however many rows it takes. */
 export const postgres: Dialect = {
@@ -68,7 +76,11 @@ async function claim(store: Store, request: ClaimRequest): Promise<ClaimedTask[]
   return rows.map(readTask) as ClaimedTask[];
 }
 
-async function renew(store: Store, held: readonly Held[], leaseMs: number): Promise<Renewed[]> {
+async function renew(
+  store: Store,
+  held: readonly LeaseKey[],
+  leaseMs: number,
+): Promise<RenewedLease[]> {
   const { task } = store.tables;
   const given = asRows('given', held, [
     { name: 'name', type: 'text', value: ({ name }) => name },
@@ -85,14 +97,10 @@ async function renew(store: Store, held: readonly Held[], leaseMs: number): Prom
       ) found
     ))
     RETURNING t.name, t.claim, t.abort_requested = 1 AS "abortRequested"`);
-  return rows as unknown as Renewed[];
+  return rows as unknown as RenewedLease[];
 }
 
-async function write(
-  store: Store,
-  changes: readonly Change[],
-  ifExpired: boolean,
-): Promise<boolean[]> {
+async function write(store: Store, changes: readonly RowChange[]): Promise<boolean[]> {
   const { task } = store.tables;
   const columns = alteredColumns(changes);
   const given = asRows('given', changes, [
@@ -102,7 +110,7 @@ async function write(
     ...columns.map(({ name, type, value }) => ({
       name,
       type,
-      value: ({ before, after }: Change) => value(after ?? before),
+      value: ({ before, after }: RowChange) => value(after ?? before),
     })),
   ]);
   const assignments = columns.map(({ name }) =>
@@ -120,7 +128,6 @@ async function write(
         SELECT t.ctid FROM ${task} t
         WHERE t.namespace = ${store.namespace} AND t.name = ${given.value('name')}
           AND t.revision = ${given.value('revision')}
-          ${ifExpired ? sql`AND (t.lease_until <= ${store.now()}) IS TRUE` : NOTHING}
         FOR UPDATE SKIP LOCKED
       ) found
     ), updated AS (
@@ -143,7 +150,7 @@ async function write(
   return made;
 }
 
-function recordsOfMade(store: Store, changes: readonly Change[]): Sql {
+function recordsOfMade(store: Store, changes: readonly RowChange[]): Sql {
   const records: RunRecord[] = [];
   const owners: number[] = [];
   changes.forEach((change, index) => {

@@ -1,11 +1,9 @@
-import type { Task } from '../../task/task.js';
-import { type Column, TASK_COLUMNS } from '../columns.js';
-import { join, NOTHING, type Sql, sql } from '../connection/sql.js';
-import type { Change, DueRows, Lane, Store } from '../store.js';
+import { join, NOTHING, sql, type Sql } from '../connection/sql.js';
+import type { ClaimFilter, DueRows, Store } from '../store.js';
 
 /** The condition for the rows of a lane. */
-export function inLane({ namespace, dialect }: Store, lane: Lane): Sql {
-  const { queue, jobs, holder, only, notHeldBy, since, maxLosses } = lane;
+export function matchesFilter({ namespace, dialect }: Store, filter: ClaimFilter): Sql {
+  const { queue, jobs, holder, only, notHeldBy, since, maxLosses } = filter;
   return sql`t.namespace = ${namespace} AND t.queue = ${queue}
     ${jobs ? sql`AND t.handler ${dialect.oneOf(jobs)}` : NOTHING}
     ${holder ? sql`AND ${isHeldBy(holder)}` : NOTHING}
@@ -35,10 +33,10 @@ export function isHeldBy(node: string): Sql {
 }
 
 /** What follows the columns in a SELECT of due rows. */
-export function due(store: Store, { lane, limit, until }: DueRows): Sql {
+export function due(store: Store, { filter, limit, until }: DueRows): Sql {
   const { tables, dialect } = store;
   return sql`FROM ${tables.task} t ${dialect.using(tables, 'task_due')}
-    WHERE ${inLane(store, lane)} AND t.due_at <= ${store.now()}
+    WHERE ${matchesFilter(store, filter)} AND t.due_at <= ${store.now()}
       ${until === undefined ? NOTHING : sql`AND t.due_at <= ${until}`}
     ORDER BY t.due_at LIMIT ${Math.min(limit, dialect.batchSize)}`;
 }
@@ -47,25 +45,3 @@ export function due(store: Store, { lane, limit, until }: DueRows): Sql {
 export function claimable(store: Store, rows: DueRows): Sql {
   return sql`${due(store, rows)} ${store.dialect.lock('skip')}`;
 }
-
-/** The columns that at least one of the changes alters. */
-export function alteredColumns(changes: readonly Change[]): Column<Task>[] {
-  return TASK_COLUMNS.filter(({ source }) =>
-    changes.some(({ before, after }) => after !== null && source(before) !== source(after)),
-  );
-}
-
-/** The columns of new rows that their defaults do not fill. The database sets `created_at`. */
-export function filledColumns(tasks: readonly Task[]): Column<Task>[] {
-  return TASK_COLUMNS.filter(({ name, source }) => {
-    const empty = DEFAULT_TO_ZERO.includes(name) ? 0 : null;
-    return name !== 'created_at' && tasks.some((task) => source(task) !== empty);
-  });
-}
-
-/** Whether a column of a relative row counts from the insert. */
-export function countsFromInsert({ name }: Column<Task>): boolean {
-  return name === 'tick_at' || name === 'due_at';
-}
-
-const DEFAULT_TO_ZERO = ['paused', 'abort_requested', 'fence', 'failures'];

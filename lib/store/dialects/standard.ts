@@ -1,4 +1,4 @@
-import { raw, type Sql, sql } from '../connection/sql.js';
+import { raw, sql, type Sql } from '../connection/sql.js';
 import type { Store } from '../store.js';
 
 /** `Dialect.upsert` on PostgreSQL and SQLite. */

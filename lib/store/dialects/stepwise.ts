@@ -1,7 +1,11 @@
 // Without a statement that both picks and changes rows, each step is a short transaction.
+import type { RowChange } from '../../task/row-change.js';
 import type { ClaimedTask, Task } from '../../task/task.js';
 import { batches } from '../batches.js';
 import {
+  alteredColumns,
+  countsFromInsert,
+  filledColumns,
   namesOf,
   numberOrNull,
   readTask,
@@ -10,18 +14,17 @@ import {
   WHOLE_TASK,
 } from '../columns.js';
 import type { Row } from '../connection/connection.js';
-import { join, raw, type Sql, sql } from '../connection/sql.js';
+import { join, raw, sql, type Sql } from '../connection/sql.js';
 import {
-  type Change,
   type ClaimRequest,
-  type Held,
   inTransaction,
-  newToken,
+  type LeaseKey,
   type NewTask,
-  type Renewed,
+  newToken,
+  type RenewedLease,
   type Store,
 } from '../store.js';
-import { alteredColumns, claimable, countsFromInsert, filledColumns } from './shared.js';
+import { claimable } from './shared.js';
 
 /** An upsert must name these even where it only updates. */
 const REQUIRED = ['kind', 'queue', 'created_at'];
@@ -58,7 +61,11 @@ export function claim(outer: Store, request: ClaimRequest): Promise<ClaimedTask[
 }
 
 /** `Dialect.renew` */
-export function renew(outer: Store, held: readonly Held[], leaseMs: number): Promise<Renewed[]> {
+export function renew(
+  outer: Store,
+  held: readonly LeaseKey[],
+  leaseMs: number,
+): Promise<RenewedLease[]> {
   return inTransaction(outer, async (store) => {
     const claims = new Set(held.map(({ name, claim }) => `${claim} ${name}`));
     const found = await lock(store, held, raw('t.claim, t.abort_requested'));
@@ -73,21 +80,13 @@ export function renew(outer: Store, held: readonly Held[], leaseMs: number): Pro
 }
 
 /** `Dialect.write` */
-export function write(
-  outer: Store,
-  changes: readonly Change[],
-  ifExpired: boolean,
-): Promise<boolean[]> {
+export function write(outer: Store, changes: readonly RowChange[]): Promise<boolean[]> {
   return inTransaction(outer, async (store) => {
     const tasks = changes.map(({ before }) => before);
-    const found = await lock(store, tasks, sql`t.revision, t.lease_until, ${store.now()} AS now`);
+    const found = await lock(store, tasks, raw('t.revision, t.lease_until'));
     const rows = new Map(found.map((row) => [row.name, row]));
     const leaseOf = (task: Task): number | null => numberOrNull(rows.get(task.name)?.lease_until);
-    const holds = tasks.map((task) => {
-      const row = rows.get(task.name);
-      if (row?.revision !== task.revision) return false;
-      return !ifExpired || (leaseOf(task) ?? Infinity) <= Number(row.now);
-    });
+    const holds = tasks.map(({ name, revision }) => rows.get(name)?.revision === revision);
     const made = changes.filter((_, index) => holds[index]);
     await overwrite(store, made, leaseOf);
     await remove(store, made);
@@ -139,7 +138,7 @@ async function update(store: Store, rows: readonly Row[], assignments: Sql): Pro
 
 async function overwrite(
   store: Store,
-  changes: readonly Change[],
+  changes: readonly RowChange[],
   leaseOf: (task: Task) => number | null,
 ): Promise<void> {
   const altered = alteredColumns(changes);
@@ -161,7 +160,7 @@ async function overwrite(
     ${store.dialect.upsert('namespace, name', ['revision', ...altered.map(({ name }) => name)])}`);
 }
 
-async function remove(store: Store, changes: readonly Change[]): Promise<void> {
+async function remove(store: Store, changes: readonly RowChange[]): Promise<void> {
   const { tables, dialect } = store;
   const removed = changes.filter(({ after }) => after === null).map(({ before }) => before);
   if (removed.length === 0) return;
@@ -172,7 +171,7 @@ async function remove(store: Store, changes: readonly Change[]): Promise<void> {
     WHERE ${hasName(store, removed)}`);
 }
 
-async function record(store: Store, changes: readonly Change[]): Promise<void> {
+async function record(store: Store, changes: readonly RowChange[]): Promise<void> {
   const records = changes.flatMap((change) => change.records ?? []);
   for (const batch of batches(records, store.dialect.batchSize)) {
     const rows = batch.map(

@@ -1,7 +1,7 @@
 import type { Task } from '../../task/task.js';
 import { readTask, TASK_WITHOUT_PAYLOAD } from '../columns.js';
 import { join, NOTHING, type Sql, sql } from '../connection/sql.js';
-import { startsWith } from '../statements/tasks.js';
+import { startsWith } from '../queries/tasks.js';
 import type { Store } from '../store.js';
 import { nameContains } from './name-search.js';
 import { anyOf } from './select-tasks.js';

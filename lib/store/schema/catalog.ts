@@ -1,4 +1,4 @@
-import { messageOf } from '../../task/errors.js';
+import { messageOf } from '../../support/errors.js';
 import { type Connection, errorCode } from '../connection/connection.js';
 import type { Family } from '../connection/server.js';
 import { type Sql, sql } from '../connection/sql.js';

@@ -1,4 +1,4 @@
-import { messageOf } from '../../task/errors.js';
+import { messageOf } from '../../support/errors.js';
 import type { Connection } from '../connection/connection.js';
 import { type Family, identifyServer, type Product, versionQuery } from '../connection/server.js';
 import { join, raw, type Sql, sql } from '../connection/sql.js';

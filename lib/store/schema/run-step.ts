@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf, SchedulerDatabaseError } from '../../task/errors.js';
+import { messageOf, SchedulerDatabaseError } from '../../support/errors.js';
 import type { Connection } from '../connection/connection.js';
 import { type Alteration, tryAlter } from './alter.js';
 import type { Addition, Step, Target } from './step.js';

@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { QueryRunner } from 'typeorm';
-import { Semaphore } from '../connection/semaphore.js';
+import { Semaphore } from '../../support/semaphore.js';
 import { depthOf } from './handles.js';
 import type { RunLink } from './run-link.js';
 

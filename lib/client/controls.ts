@@ -1,0 +1,226 @@
+import type { EngineContext } from '../runtime/context.js';
+import { type Edit, editTasks } from '../runtime/editor.js';
+import {
+  deleteScheduleRows,
+  readScheduleRows,
+  writeScheduleRow,
+} from '../store/queries/schedules.js';
+import { readChildNames, readFailedNames } from '../store/queries/tasks.js';
+import type { Store } from '../store/store.js';
+import { checking, checkingTask } from '../support/errors.js';
+import { show } from '../support/show.js';
+import { checkBoolean, checkKeys, checkName } from '../support/validation.js';
+import { requestRun } from '../task/edit/change.js';
+import { parseScheduleRow, type ScheduleRow } from '../task/edit/override.js';
+import { followRow } from '../task/edit/reconcile.js';
+import { isClaimed, type Task, unlessEnded } from '../task/task.js';
+import type { AwaitedRun, RunNowResult, ScheduleUpdate } from '../task/views.js';
+import { checkDuration, type Duration } from '../time/duration.js';
+import { awaitRun } from './await-run.js';
+import { targetOf } from './request.js';
+
+/** What the controls need of the part of the engine that runs tasks. */
+export interface LocalRuns {
+  /** Aborts the run at once if it is on this node. */
+  abort(task: Task): void;
+  /** Runs a requested task where no loop would. */
+  drive(name: string): Promise<unknown>;
+}
+
+/** What operators do to any task, by its name. False means that there is no such task. */
+export class Controls {
+  /** One for each `fire` that waits. */
+  private readonly waits = new Set<AbortController>();
+  private isClosed = false;
+
+  constructor(
+    private readonly context: EngineContext,
+    private readonly local: LocalRuns,
+  ) {}
+
+  pause(name: string): Promise<boolean> {
+    return this.updateSchedule(name, { enabled: false });
+  }
+
+  resume(name: string): Promise<boolean> {
+    return this.updateSchedule(name, { enabled: true });
+  }
+
+  /** Returns to the code's schedule, and keeps a pause. */
+  resetSchedule(name: string): Promise<boolean> {
+    return this.updateSchedule(name, { cronExpression: null, timeZone: null });
+  }
+
+  /** Writes the task's row in the schedule table, and has it take effect in the same commit. */
+  async updateSchedule(name: string, update: ScheduleUpdate): Promise<boolean> {
+    const changed = await this.withTask(name, async (task, edit) => {
+      const present = (await readScheduleRows(edit.store, [name])).get(name);
+      const row = checkingTask(name, () => this.updatedRow(task, present, update));
+      const saysNothing = row.enabled && row.cronExpression === null && row.timeZone === null;
+      await (saysNothing
+        ? deleteScheduleRows(edit.store, [name])
+        : writeScheduleRow(edit.store, row));
+      edit.put(task, followRow(task, saysNothing ? undefined : row, edit.about(task)));
+      return true;
+    });
+    return changed ?? false;
+  }
+
+  async runNow(name: string): Promise<RunNowResult> {
+    return (await this.request(name))?.result ?? 'not-found';
+  }
+
+  /** Like `runNow`, and waits for the end of that run, or of the one in progress. */
+  async runAndWait(
+    name: string,
+    options: { timeout?: Duration; signal?: AbortSignal } = {},
+  ): Promise<AwaitedRun> {
+    const timeoutMs = checkingTask(name, () => {
+      const { timeout } = checkKeys(options, ['timeout', 'signal'], 'the options');
+      refuseWaitIf(targetOf(this.context).isOpen());
+      return timeout === undefined ? Infinity : checkDuration(timeout, 'timeout');
+    });
+    const requested = await this.request(name);
+    if (requested === undefined) return { status: 'not-found', errorMessage: null };
+    if (requested.result === 'queued') await this.local.drive(name);
+    const { database, catalog } = this.context;
+    const { task } = requested;
+    return awaitRun(database.shared, task, catalog.policyOf(task), timeoutMs, options.signal);
+  }
+
+  /** `runAndWait` for `fireOnTick`, which apps do not await. The request outlasts a shutdown, and the wait does not. */
+  async fire(name: string, runHere: () => Promise<unknown>): Promise<void> {
+    const { database, catalog } = this.context;
+    checkingTask(name, () => refuseWaitIf(database.isInRun()));
+    // `fireOnTick` runs the job now, also where `@Transactional()` is around it.
+    const { result, task } = (await this.request(name, database.shared)) ?? {};
+    if (task === undefined) return;
+    const wait = new AbortController();
+    this.waits.add(wait);
+    try {
+      if (result === 'queued') await runHere();
+      if (this.isClosed) return;
+      await awaitRun(database.shared, task, catalog.policyOf(task), Infinity, wait.signal);
+    } catch (error) {
+      if (!this.isClosed) throw error;
+    } finally {
+      this.waits.delete(wait);
+    }
+  }
+
+  /** Ends the waits of `fire`, as the app's DataSource is about to close. */
+  close(): void {
+    this.isClosed = true;
+    for (const wait of this.waits) wait.abort();
+  }
+
+  /** Aborts the signal of the task's run. False if it is not running. */
+  async abortRun(name: string): Promise<boolean> {
+    checkingTask(name, () => checkName(name));
+    const { store } = targetOf(this.context);
+    const names = [name, ...(await readChildNames(store, name))];
+    const running = await editTasks(this.context, store, names, (edit) => {
+      const claimed = [...edit.tasks.values()].filter(isClaimed);
+      for (const task of claimed) edit.put(task, { ...task, abortRequested: true });
+      return claimed;
+    });
+    for (const task of running) this.local.abort(task);
+    return running.length > 0;
+  }
+
+  /** Runs again the one-offs that have failed for good, and gives their number. */
+  retryFailed(filter?: { handler?: string }): Promise<number> {
+    return this.withFailed(filter, async (tasks, edit) => {
+      for (const task of tasks) edit.put(task, requestRun(task, edit.now));
+    });
+  }
+
+  /** Removes the one-offs that have failed for good, and gives their number. */
+  cancelFailed(filter?: { handler?: string }): Promise<number> {
+    return this.withFailed(filter, async (tasks, edit) => {
+      for (const task of tasks) edit.put(task, null);
+      await deleteScheduleRows(
+        edit.store,
+        tasks.map(({ name }) => name),
+      );
+    });
+  }
+
+  private request(
+    name: string,
+    store?: Store,
+  ): Promise<{ result: RunNowResult; task: Task } | undefined> {
+    return this.withTask(
+      name,
+      (task, edit) => {
+        if (isClaimed(task)) return { result: 'running', task };
+        const requested = requestRun(task, edit.now);
+        edit.put(task, requested);
+        return { result: 'queued', task: requested };
+      },
+      store,
+    );
+  }
+
+  private updatedRow(
+    task: Task,
+    present: ScheduleRow | undefined,
+    update: ScheduleUpdate,
+  ): ScheduleRow {
+    checkKeys(update, ['cronExpression', 'timeZone', 'enabled'], 'the update');
+    const { cronExpression, timeZone, enabled } = update;
+    // Only what is given is checked, so that a row which is invalid already can still be paused.
+    const given = parseScheduleRow(
+      { cronExpression: cronExpression ?? null, timeZone: timeZone ?? null },
+      task,
+    );
+    if (given.warning) this.context.reporter.warnOnce(`Task ${show(task.name)}: ${given.warning}`);
+    return {
+      name: task.name,
+      cronExpression: cronExpression === undefined ? (present?.cronExpression ?? null) : given.cron,
+      timeZone: timeZone === undefined ? (present?.timeZone ?? null) : given.timeZone,
+      enabled:
+        enabled === undefined ? (present?.enabled ?? true) : checkBoolean(enabled, 'enabled'),
+    };
+  }
+
+  private async withTask<T>(
+    name: string,
+    decide: (task: Task, edit: Edit) => T | Promise<T>,
+    store: Store = targetOf(this.context).store,
+  ): Promise<T | undefined> {
+    checkingTask(name, () => checkName(name));
+    return editTasks(this.context, store, [name], (edit) => {
+      const task = unlessEnded(edit.tasks.get(name));
+      return task?.parent === null ? decide(task, edit) : undefined;
+    });
+  }
+
+  private async withFailed(
+    filter: { handler?: string } = {},
+    decide: (tasks: Task[], edit: Edit) => Promise<void>,
+  ): Promise<number> {
+    const handler = checking('The filter', () => {
+      const given = checkKeys(filter, ['handler'], 'the filter').handler;
+      return given === undefined ? undefined : checkName(given, 'handler');
+    });
+    const { store } = targetOf(this.context);
+    let count = 0;
+    let names: string[] = [];
+    while ((names = await readFailedNames(store, handler, names.at(-1) ?? '')).length > 0) {
+      count += await editTasks(this.context, store, names, async (edit) => {
+        const failed = [...edit.tasks.values()].filter(({ ended }) => ended === 'failed');
+        await decide(failed, edit);
+        return failed.length;
+      });
+    }
+    return count;
+  }
+}
+
+function refuseWaitIf(isInTransaction: boolean): void {
+  if (!isInTransaction) return;
+  throw new Error(
+    'a transactional run or method cannot wait for a run that starts only once it commits',
+  );
+}

@@ -1,0 +1,200 @@
+import type { EngineContext } from '../runtime/context.js';
+import { type Edit, editTasks } from '../runtime/editor.js';
+import type {
+  ActiveTaskFilter,
+  ScheduleOptions,
+  ScheduleResult,
+  TaskEntry,
+  TransactionOptions,
+} from '../runtime/work.js';
+import { readNodes } from '../store/queries/nodes.js';
+import { deleteScheduleRows } from '../store/queries/schedules.js';
+import { lockChildren, readActiveNames, wouldLockGap } from '../store/queries/tasks.js';
+import {
+  checking,
+  checkingTask,
+  DeclaredJobError,
+  InvalidTaskError,
+  messageOf,
+} from '../support/errors.js';
+import { show } from '../support/show.js';
+import { checkCount, checkKeys, checkName, isStorable } from '../support/validation.js';
+import { cancelTask, replaceTask, reschedule } from '../task/edit/change.js';
+import { isAdded, nodeOfHolder } from '../task/holders.js';
+import { parsePayload, type PayloadSchema, validatePayload } from '../task/payload.js';
+import type { OneOffSchedule, RecurringSchedule } from '../task/schedule/schedule.js';
+import { NEVER_EXPIRES, type Task, unlessEnded } from '../task/task.js';
+import { processZone } from '../time/zone.js';
+import { refuseNewAmbiguousCrons } from './ambiguous-crons.js';
+import { Registration } from './registration.js';
+import {
+  asksAgain,
+  type Expected,
+  parseEntry,
+  parseRunTimeWhen,
+  parseTarget,
+  parseTerms,
+  refuseDeclared,
+  type Request,
+  scheduleAt,
+  targetOf,
+} from './request.js';
+
+/** Makes, changes and cancels tasks at run time. */
+export class DynamicTasks {
+  constructor(private readonly context: EngineContext) {}
+
+  /** Stores one task. */
+  async schedule(
+    entry: TaskEntry,
+    options?: ScheduleOptions,
+    expected?: Expected,
+  ): Promise<ScheduleResult> {
+    const { context } = this;
+    const request = checkingTask(entry.name, () => parseEntry(context, entry, expected));
+    const terms = checkingTask(entry.name, () => parseTerms(context, options));
+    refuseDeclared(context, request.name, []);
+    if (request.schema)
+      await checkPayload(request.payload, request.schema, `Task ${show(request.name)}`);
+    const [result] = await new Registration(context, [request], terms).perform();
+    return result as ScheduleResult;
+  }
+
+  /** Stores all of the tasks, or none. */
+  async scheduleMany(
+    entries: readonly TaskEntry[],
+    options?: ScheduleOptions,
+  ): Promise<ScheduleResult[]> {
+    const { context } = this;
+    const terms = checking('scheduleMany', () => {
+      if (!Array.isArray(entries))
+        throw new Error(`the entries must be an array, got ${show(entries)}`);
+      return parseTerms(context, options);
+    });
+    const requests: Request[] = [];
+    const indexes = new Map<string, number>();
+    for (const [index, entry] of entries.entries()) {
+      const subject = (): string =>
+        `Task ${show((entry as TaskEntry | null)?.name)} at index ${index}`;
+      const request = checking(subject, () => parseEntry(context, entry));
+      if (indexes.has(request.name)) {
+        throw new InvalidTaskError(
+          `${subject()}: index ${indexes.get(request.name)} has the same name`,
+        );
+      }
+      refuseDeclared(context, request.name, []);
+      if (request.schema) await checkPayload(request.payload, request.schema, subject());
+      indexes.set(request.name, index);
+      requests.push(request);
+    }
+    return requests.length === 0 ? [] : new Registration(context, requests, terms).perform();
+  }
+
+  /** Gives a task another schedule, and keeps its work. */
+  async reschedule(
+    name: string,
+    input: RecurringSchedule | OneOffSchedule,
+    options?: TransactionOptions,
+  ): Promise<boolean> {
+    const { context } = this;
+    const { when, store } = checkingTask(name, () => ({
+      when: parseRunTimeWhen(context, checkName(name), input),
+      ...parseTarget(context, options),
+    }));
+    await refuseNewAmbiguousCrons(context, store, [{ name, when }]);
+    if (await wouldLockGap(store, name)) return false;
+    return editTasks(context, store, [name], async (edit) => {
+      const task = await this.runTimeTask(edit, name);
+      if (task === undefined) return false;
+      const schedule = scheduleAt(when, edit.now);
+      const homeZone = task.homeZone ?? (schedule.type === 'once' ? null : processZone());
+      const after = asksAgain(when, task)
+        ? replaceTask(task, { ...task, schedule }, edit.about(task))
+        : reschedule({ ...task, homeZone }, schedule, edit.about(task), true);
+      edit.put(task, after);
+      return true;
+    });
+  }
+
+  /** Removes a task, and its row in the schedule table. A run in progress goes on to its end. */
+  async cancel(name: string, options?: TransactionOptions): Promise<boolean> {
+    const { context } = this;
+    const { functions } = context.catalog;
+    const { store } = checkingTask(name, () => (checkName(name), parseTarget(context, options)));
+    if (await wouldLockGap(store, name)) return false;
+    const held = functions.established([name]);
+    const remains = await editTasks(context, store, [name], async (edit) => {
+      const task = await this.runTimeTask(edit, name);
+      const remembered = edit.tasks.get(name);
+      if (remembered?.expiresAt === NEVER_EXPIRES) edit.put(remembered, null);
+      if (task === undefined) return undefined;
+      await this.refuseAdded(edit, task);
+      // Only a claim makes a child. One may outlast its task's change to a one-off.
+      const children = task.fence === 0 ? [] : await lockChildren(edit.store, name);
+      const rows = [task, ...children];
+      await deleteScheduleRows(edit.store, [name]);
+      return rows.flatMap((row) => {
+        const after = cancelTask(row, edit.about(row));
+        edit.put(row, after);
+        return after ?? [];
+      });
+    });
+    if (remains && !store.connection.inTransaction) {
+      for (const one of held) functions.releaseUnless(one, remains[0]);
+    }
+    return remains !== undefined;
+  }
+
+  /** The names of the run-time tasks that have not ended, in order. */
+  async activeNames(filter: ActiveTaskFilter = {}): Promise<string[]> {
+    const { prefix, limit } = checking('getActiveTaskIds', () => {
+      const given = checkKeys(filter, ['prefix', 'limit'], 'the filter');
+      const text = given.prefix ?? '';
+      if (typeof text !== 'string' || !isStorable(text)) {
+        throw new Error(`prefix must be a string that a name can start with, got ${show(text)}`);
+      }
+      const most = Number.MAX_SAFE_INTEGER;
+      return {
+        prefix: text,
+        limit: given.limit === undefined ? undefined : checkCount(given.limit, 'limit', most),
+      };
+    });
+    return readActiveNames(targetOf(this.context).store, prefix, limit);
+  }
+
+  /** A cancel would not last while a node has the job in its registry: it stores it again after an outage. */
+  private async refuseAdded(edit: Edit, { name, holders }: Task): Promise<void> {
+    const nodes = holders.filter(isAdded).map(nodeOfHolder);
+    if (nodes.length === 0) return;
+    const { id: self, catalog } = this.context;
+    const { live } = await readNodes(edit.store);
+    // This node's own delete may not be stored yet.
+    const isHeldElsewhere = live.some(({ id }) => id !== self && nodes.includes(id));
+    if (!isHeldElsewhere && !catalog.added.byName.has(name)) return;
+    throw new DeclaredJobError(
+      `Task ${show(name)} is a job that a live node has from addCronJob. ` +
+        'Pause it with SchedulerService, or call deleteCronJob on each node that added it',
+    );
+  }
+
+  /** The task of that name, unless there is none. Throws for a job that a live node declares. */
+  private async runTimeTask(edit: Edit, name: string): Promise<Task | undefined> {
+    const task = unlessEnded(edit.tasks.get(name));
+    const nodes = task?.kind === 'declared' ? (await readNodes(edit.store)).live : [];
+    refuseDeclared(this.context, name, nodes);
+    return task;
+  }
+}
+
+/** Checks the payload as its handler will get it: after the trip through JSON. */
+async function checkPayload(
+  payload: string | null,
+  schema: PayloadSchema,
+  subject: string,
+): Promise<void> {
+  try {
+    await validatePayload(parsePayload(payload), schema);
+  } catch (error) {
+    throw new InvalidTaskError(`${subject}: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,196 @@
+import type { EngineContext } from '../runtime/context.js';
+import {
+  MAINTENANCE_BATCH,
+  pruneFences,
+  pruneRuns,
+  readOrphanedFunctions,
+  readPastRetention,
+  readQueues,
+  readUnreportedOverdue,
+} from '../store/queries/maintenance.js';
+import { deleteNode, readNodes } from '../store/queries/nodes.js';
+import { readTasks, writeChanges } from '../store/queries/tasks.js';
+import type { HealthyDuration } from '../support/healthy-duration.js';
+import { Routine } from '../support/routine.js';
+import { show } from '../support/show.js';
+import { dependenciesOf, hasUnusedSuccess } from '../task/edit/dependencies.js';
+import { awaitsWorker } from '../task/edit/turn-off.js';
+import { isStarted, isStoppedByAll } from '../task/holders.js';
+import { canRun, type ClusterNode, hasWork } from '../task/nodes/cluster-node.js';
+import type { RowChange } from '../task/row-change.js';
+import { publicHandler, recordOfRun } from '../task/run/run-record.js';
+import { expiryOfOrphan, KEPT_FOR_MS, NEVER_EXPIRES, publicName, type Task } from '../task/task.js';
+import { type Conclusion, keptOf, publish } from '../worker/conclusion.js';
+import type { Reconciler } from './reconciler.js';
+
+// A backlog is reported bit by bit rather than in one flood.
+const OVERDUE_PER_QUEUE = 20;
+const QUEUES_PER_STATEMENT = 100;
+
+/** Removes what is over and reports what is overdue. One node is enough, and several do no harm. */
+export class Maintenance {
+  readonly routine: Routine;
+  /** The live nodes at the last search for functions without a holder, if it left none behind. */
+  private searchedAmong?: string;
+
+  constructor(
+    private readonly context: EngineContext,
+    private readonly refresher: Reconciler,
+    private readonly heartbeats: HealthyDuration,
+  ) {
+    this.routine = new Routine(() => this.round(), context.reporter.unexpected);
+  }
+
+  private async round(): Promise<void> {
+    const { store, id, settings, clock } = this.context;
+    while (!this.routine.isStopped && (await this.releaseFunctions()));
+    const { live, dead } = await readNodes(store);
+    if (dead.length > 0 || idsOf(live) !== this.searchedAmong) this.searchedAmong = undefined;
+    // After an outage, the others need time to show that they are alive.
+    if (live[0]?.id !== id || this.heartbeats.ms < settings.lease) return;
+    const now = await clock.recent(store);
+    for (const node of dead) await deleteNode(store, node, true);
+    await this.reportOverdue(live, now);
+    await this.findOrphans(live, now);
+    while (!this.routine.isStopped && (await this.removeOutdated(live, now)));
+    while (!this.routine.isStopped && (await pruneRuns(store, now - settings.history.retention)));
+    await pruneFences(store);
+  }
+
+  /** Lets go of some functions whose task has ended or changed elsewhere, and tells whether there may be more. */
+  private async releaseFunctions(): Promise<boolean> {
+    const { store, catalog } = this.context;
+    const names = catalog.functions.nextNames(MAINTENANCE_BATCH);
+    const established = catalog.functions.established(names);
+    const { tasks } = await readTasks(store, names);
+    const released = established.filter((held) =>
+      catalog.functions.releaseUnless(held, tasks.get(held.name)),
+    );
+    return released.length > MAINTENANCE_BATCH / 2;
+  }
+
+  private async reportOverdue(live: readonly ClusterNode[], now: number): Promise<void> {
+    const { store, settings, reporter } = this.context;
+    const queues = await readQueues(store);
+    const overdue: Task[] = [];
+    while (queues.length > 0) {
+      const some = queues.splice(0, QUEUES_PER_STATEMENT);
+      overdue.push(
+        ...(await readUnreportedOverdue(
+          store,
+          some,
+          now - settings.overdueAfter,
+          OVERDUE_PER_QUEUE,
+        )),
+      );
+    }
+    const marks = overdue.map((before) => ({
+      before,
+      after: { ...before, reportedOverdue: before.dueAt },
+    }));
+    for (const { before: task } of await this.write(marks)) {
+      // A node that came and went between two rounds shows only in what it left behind.
+      if (task.kind === 'function' && withoutWork([task], live).length > 0) {
+        this.searchedAmong = undefined;
+      }
+      // A job that was stopped everywhere, or deleted from the code, is not expected to run.
+      const isExpected = awaitsWorker(task) || live.some((node) => canRun(node, task));
+      if (task.kind === 'declared' && !isExpected) continue;
+      if (isStoppedByAll(task.holders)) continue;
+      const event = { name: publicName(task), kind: task.kind, handler: publicHandler(task) };
+      const dueAt = new Date(task.dueAt ?? now);
+      reporter.logger.warn(`Task ${show(event.name)} has been due since ${dueAt.toISOString()}`);
+      reporter.emit('overdue', { ...event, dueAt });
+    }
+  }
+
+  private async findOrphans(live: readonly ClusterNode[], now: number): Promise<void> {
+    const { store } = this.context;
+    const jobs = [...this.refresher.tasks.values()].filter(
+      (task) => task.kind === 'declared' && task.expiresAt === null && task.claim === null,
+    );
+    const functions = await this.findHolderless(live);
+    const suspects = [...withoutWork(jobs, live), ...functions.filter(({ claim }) => !claim)];
+    if (suspects.length === 0) return;
+    // A node may have joined, and registered a function, since the nodes were read.
+    const orphans = withoutWork(suspects, (await readNodes(store)).live);
+    const isLost = (task: Task): boolean =>
+      task.holders.some(isStarted) &&
+      task.schedule.type === 'once' &&
+      task.ended === null &&
+      !task.notes?.deletedBy;
+    const kept = await this.write(
+      orphans
+        .filter((task) => !isLost(task))
+        .map((before) => ({
+          before,
+          after: { ...before, expiresAt: expiryOfOrphan(before, now) },
+        })),
+    );
+    const lost = await this.write(orphans.filter(isLost).map((task) => this.lossOf(task, now)));
+    for (const conclusion of lost) publish(this.context, conclusion);
+    if (functions.length === MAINTENANCE_BATCH && kept.length + lost.length > 0)
+      this.routine.within(0);
+  }
+
+  /** Only a node that goes leaves such functions, so a cluster that stays the same is not searched again. */
+  private async findHolderless(live: readonly ClusterNode[]): Promise<Task[]> {
+    if (this.searchedAmong !== undefined) return [];
+    const ids = live.map(({ id }) => id);
+    const functions = await readOrphanedFunctions(this.context.store, ids);
+    if (functions.length === 0) this.searchedAmong = idsOf(live);
+    return functions;
+  }
+
+  private lossOf(before: Task, now: number): Conclusion {
+    const error = { name: 'Lost', message: 'every process that held its function has gone' };
+    const attempt = before.nextAttempt ?? { scheduledAt: before.tickAt ?? now, attempt: 1 };
+    const allRecords = [recordOfRun(before, attempt, { status: 'lost', at: now, error })];
+    const records = keptOf(this.context, allRecords);
+    return { before, after: null, records, allRecords, previousFailures: before.failures };
+  }
+
+  /** Removes a batch, and tells whether there may be more. */
+  private async removeOutdated(live: readonly ClusterNode[], now: number): Promise<boolean> {
+    const outdated = await readPastRetention(this.context.store);
+    const dependants = [...this.refresher.tasks.values()].filter(
+      (task) => dependenciesOf(task).length > 0,
+    );
+    const changes = outdated.map((before) => ({
+      before,
+      after: afterExpiry(before, live, dependants, now),
+    }));
+    return (await this.write(changes)).length > 0 && outdated.length === MAINTENANCE_BATCH;
+  }
+
+  /** Gives the changes that were made. */
+  private async write<T extends RowChange>(changes: readonly T[]): Promise<T[]> {
+    const made = await writeChanges(this.context.store, changes);
+    return changes.filter((_, index) => made[index]);
+  }
+}
+
+/** Nodes that know only format 1 give 7 days to every row, so an expiry is checked before it is obeyed. */
+function afterExpiry(
+  task: Task,
+  live: readonly ClusterNode[],
+  dependants: readonly Task[],
+  now: number,
+): Task | null {
+  if (task.ended === 'done') {
+    if (task.notes?.remembered) return { ...task, expiresAt: NEVER_EXPIRES };
+    // The row is the only trace of the success, and a dependant may wait weeks for its other dependencies.
+    return hasUnusedSuccess(task, dependants) ? { ...task, expiresAt: now + KEPT_FOR_MS } : null;
+  }
+  if (live.some((node) => hasWork(node, task))) return { ...task, expiresAt: null };
+  const expiresAt = expiryOfOrphan(task, 0);
+  return expiresAt > now ? { ...task, expiresAt } : null;
+}
+
+function idsOf(nodes: readonly ClusterNode[]): string {
+  return nodes.map(({ id }) => id).join();
+}
+
+function withoutWork(tasks: readonly Task[], nodes: readonly ClusterNode[]): Task[] {
+  return tasks.filter((task) => !nodes.some((node) => hasWork(node, task)));
+}

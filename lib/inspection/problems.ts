@@ -1,0 +1,153 @@
+import { readNodes } from '../store/queries/nodes.js';
+import { readNow } from '../store/queries/tasks.js';
+import { readServedQueues } from '../store/reports/queues.js';
+import { readSuspects, readUnmatchedRows } from '../store/reports/suspects.js';
+import type { Store } from '../store/store.js';
+import { showSome } from '../support/errors.js';
+import { show } from '../support/show.js';
+import { awaitsWorker } from '../task/edit/turn-off.js';
+import { canRun, type ClusterNode, hasStarted, hasWork } from '../task/nodes/cluster-node.js';
+import { type Declarer, lastingDisagreement } from '../task/nodes/who-runs.js';
+import { type Schedule, scheduleKey, summarizeSchedule } from '../task/schedule/schedule.js';
+import { isClaimed, publicName, type Task } from '../task/task.js';
+import { ignoresTimeout, isHung } from '../task/timing.js';
+import type { SchedulerHealth, TaskProblem } from '../task/views.js';
+import { formatDuration } from '../time/duration.js';
+import { findFullSlots, type FullSlots } from './full-slots.js';
+import { orElse } from './schedule-info.js';
+import { stateOf } from './task-state.js';
+
+interface Moment {
+  readonly now: number;
+  readonly nodes: readonly ClusterNode[];
+  readonly overdueAfter: number;
+}
+
+const MAX_PROBLEMS = 100;
+
+/** What needs attention. A flood of one-offs hides neither the declared jobs nor another kind of problem. */
+export async function findProblems(
+  store: Store,
+  overdueAfter: number,
+): Promise<SchedulerHealth['tasks']> {
+  const now = await readNow(store);
+  const { live: nodes } = await readNodes(store);
+  const queues = await readServedQueues(store, nodes);
+  const suspects = await readSuspects(store, queues, now - overdueAfter, MAX_PROBLEMS + 1);
+  const unmatched = await readUnmatchedRows(store, MAX_PROBLEMS + 1);
+
+  const ofTasks = [
+    ...suspects.flatMap((task) => problemsOf(task, { now, nodes, overdueAfter })),
+    ...findFullSlots(suspects, nodes, now - overdueAfter).flatMap((full) => slotHolders(full, now)),
+  ];
+  const ofJobs = ofTasks.filter(({ kind }) => kind === 'declared');
+  const ofOthers = ofTasks.filter(({ kind }) => kind !== 'declared');
+  const found = [...inTurns(ofJobs), ...inTurns([...unmatched.map(unmatchedRow), ...ofOthers])];
+  return {
+    healthy: found.length === 0,
+    problems: found.slice(0, MAX_PROBLEMS),
+    truncated: found.length > MAX_PROBLEMS,
+  };
+}
+
+/** Each problem once: the first of every kind, then the second, and so on. */
+function inTurns(problems: readonly TaskProblem[]): TaskProblem[] {
+  const namesByKind = new Map<TaskProblem['problem'], Set<string>>();
+  const turns: TaskProblem[][] = [];
+  for (const found of problems) {
+    const names = namesByKind.get(found.problem) ?? new Set();
+    if (!names.has(found.name)) (turns[names.size] ??= []).push(found);
+    namesByKind.set(found.problem, names.add(found.name));
+  }
+  return turns.flat();
+}
+
+function problemsOf(task: Task, { now, nodes, overdueAfter }: Moment): TaskProblem[] {
+  const state = stateOf(task, nodes);
+  const problems: TaskProblem[] = [];
+  const add = (problem: TaskProblem['problem'], message: string): void => {
+    problems.push({ name: publicName(task), kind: task.kind, problem, message });
+  };
+  // The row of a dead node's run stays claimed until a node that has its work settles it.
+  const isAbandoned =
+    isClaimed(task) && task.leaseUntil < now && !nodes.some((node) => canRun(node, task));
+
+  if (state === 'orphaned' || isAbandoned) {
+    add('orphaned', whyOrphaned(task, nodes));
+  } else if (ignoresTimeout(task)) {
+    add('hung', `Its run on ${task.claimedBy} goes on past its timeout, and keeps it locked.`);
+  } else if (isClaimed(task) && orElse(() => isHung(task, now), false)) {
+    add('hung', `Its run on ${task.claimedBy} has lasted ${roughly(now - task.claimedAt)}.`);
+  } else if (task.dueAt !== null && task.dueAt <= now - overdueAfter) {
+    const due = `It has been due for ${roughly(now - task.dueAt)}`;
+    if (state === 'scheduled') add('overdue', `${due}, and no node has started it.`);
+    if (state === 'off' && awaitsWorker(task)) {
+      const advice = "If it is meant to be off, give it '-' in the schedule table.";
+      add('overdue', `${due}, and waits for a node that has it on. ${advice}`);
+    }
+  }
+  if (task.ended === 'cancelled' || task.ended === 'done') return problems;
+  if (task.failures > 0 && state !== 'paused' && state !== 'off') add('failing', whyFailing(task));
+  const disagreeing =
+    task.kind === 'declared' && task.parent === null ? lastingDisagreement(task, nodes, now) : [];
+  if (disagreeing.length > 0) add('disagreement', whoDeclaresWhat(task, disagreeing));
+  if (task.override?.error) {
+    add('invalid-schedule', `Its row in the schedule table is ignored: ${task.override.error}`);
+  }
+  return problems;
+}
+
+function slotHolders({ node, pool, runs }: FullSlots, now: number): TaskProblem[] {
+  const where = pool === undefined ? node : `the pool ${show(pool)} on ${node}`;
+  const since = runs.reduce((latest, { claimedAt }) => Math.max(latest, claimedAt), 0);
+  const full = `Every slot of ${where} has been taken for ${roughly(now - since)}`;
+  return runs.map((task) => ({
+    name: publicName(task),
+    kind: task.kind,
+    problem: 'saturated',
+    message: `${full}. Its run has held one for ${roughly(now - task.claimedAt)}.`,
+  }));
+}
+
+function unmatchedRow(name: string): TaskProblem {
+  const message = 'The schedule table has a row of this name, but there is no such task.';
+  return { name, kind: null, problem: 'invalid-schedule', message };
+}
+
+function whyOrphaned(task: Task, nodes: readonly ClusterNode[]): string {
+  const having = nodes.filter((node) => hasWork(node, task));
+  if (having.length === 0) {
+    if (task.kind === 'stored') return `No live node has the handler ${show(task.handler)}.`;
+    return task.kind === 'declared'
+      ? 'No live node declares it.'
+      : 'No live node holds its function.';
+  }
+  if (!having.some((node) => node.runsTasks)) return 'The nodes that have its code run no tasks.';
+  const isStopped = task.kind === 'function' && !having.some((node) => hasStarted(node, task));
+  return task.kind === 'declared' || isStopped
+    ? 'Every node has stopped it or turned it off.'
+    : `No node that has its code has the pool ${show(task.policy.pool)}.`;
+}
+
+function whoDeclaresWhat(task: Task, declarers: readonly Declarer[]): string {
+  const keys = [...new Set(declarers.map(({ job }) => job.schedule))].sort();
+  const sides = keys.map((key) => {
+    const labels = declarers
+      .filter(({ job }) => job.schedule === key)
+      .map(({ node }) => node.label);
+    const holds = key === scheduleKey(task.schedule) ? ', which holds' : '';
+    return `${summarizeSchedule(JSON.parse(key) as Schedule)} on ${showSome(labels.sort())}${holds}`;
+  });
+  return `Its nodes declare different schedules: ${sides.join('; ')}.`;
+}
+
+function whyFailing({ ended, failures, lastError }: Task): string {
+  const runs = failures === 1 ? 'Its last run' : `Its last ${failures} runs`;
+  const what = `${runs} failed${ended === 'failed' ? ', and it will not be tried again' : ''}`;
+  return lastError ? `${what}: ${lastError}` : `${what}.`;
+}
+
+function roughly(milliseconds: number): string {
+  const unit = milliseconds >= 600_000 ? 60_000 : milliseconds >= 1000 ? 1000 : 1;
+  return formatDuration(Math.floor(milliseconds / unit) * unit);
+}

@@ -1,0 +1,100 @@
+import type { ClusterNode } from '../task/nodes/cluster-node.js';
+import { type TaskLookup, waitingFor } from '../task/edit/dependencies.js';
+import { NEVER_MISFIRES, planClaim } from '../task/run/plan.js';
+import { dateOrNull } from '../task/run/run-info.js';
+import { publicHandler } from '../task/run/run-record.js';
+import { type ClaimedTask, isClaimed, publicName, type Task } from '../task/task.js';
+import { effectiveSchedule, upcomingTicks } from '../task/timing.js';
+import type { RunInfo, TaskInfo, TaskState } from '../task/views.js';
+import { orElse, scheduleInfoOf } from './schedule-info.js';
+import { stateOf } from './task-state.js';
+
+/** What, beside its row, decides how a task is shown. */
+export interface DesiredState {
+  readonly now: number;
+  readonly nodes: readonly ClusterNode[];
+  /** The running rows of ticks that overlap, the newest first. */
+  readonly children: readonly ClaimedTask[];
+}
+
+/** The run that a claim makes; null if it has nothing to run. */
+export function runInProgress(task: ClaimedTask): RunInfo | null {
+  const run = orElse(() => planClaim(task, task.policy, NEVER_MISFIRES).run, null);
+  if (run === null) return null;
+  return {
+    name: publicName(task),
+    handler: publicHandler(task),
+    status: 'running',
+    scheduledAt: new Date(run.scheduledAt),
+    lastScheduledAt: null,
+    ticks: 1,
+    attempt: run.attempt,
+    startedAt: new Date(task.claimedAt),
+    finishedAt: null,
+    durationMs: null,
+    node: task.claimedBy,
+    fencingToken: task.fence,
+    error: null,
+  };
+}
+
+/** Whether users know the row as a task. */
+export function isVisible(task: Task): boolean {
+  return task.parent === null && task.ended !== 'cancelled';
+}
+
+/** The row's state, or `running` while one of its ticks runs in a row of its own. */
+export function shownState(task: Task, { nodes, children }: DesiredState): TaskState {
+  const hasRunningChild =
+    task.ended === null && children.some(({ parent }) => parent === task.name);
+  return hasRunningChild ? 'running' : stateOf(task, nodes);
+}
+
+/** A row as users get it, without its payload. `find` gives its dependencies. */
+export function taskInfoOf(task: Task, around: DesiredState, find: TaskLookup): TaskInfo {
+  const { override, lastOutcome, lastFinishedAt } = task;
+  const state = shownState(task, around);
+  const claimed = isClaimed(task) ? task : around.children.find((row) => row.parent === task.name);
+  const schedule = effectiveSchedule(task);
+  const isOverridden =
+    schedule.type !== 'once' &&
+    (Boolean(override?.cron) || (schedule.type === 'cron' && Boolean(override?.timeZone)));
+  return {
+    name: task.name,
+    kind: task.kind,
+    handler: publicHandler(task),
+    state,
+    paused: override?.paused ?? false,
+    schedule: scheduleInfoOf(schedule),
+    source: isOverridden ? 'table' : 'code',
+    codeSchedule: scheduleInfoOf(effectiveSchedule({ ...task, override: null })),
+    scheduleError: override?.error ?? null,
+    policy: { ...task.policy },
+    nextRunAt: state === 'off' ? null : dateOrNull(nextRunOf(task, around.now)),
+    waitingFor: waitingFor(task, find).map((name) => ({
+      name,
+      lastOutcome: find(name)?.lastOutcome ?? null,
+    })),
+    running: claimed ? runInProgress(claimed) : null,
+    lastRun:
+      lastOutcome === null || lastFinishedAt === null
+        ? null
+        : {
+            status: lastOutcome,
+            finishedAt: new Date(lastFinishedAt),
+            errorMessage: task.lastError,
+          },
+    lastSuccessAt: dateOrNull(task.lastSuccessAt),
+    consecutiveFailures: task.failures,
+    createdAt: new Date(task.createdAt),
+  };
+}
+
+/** A claimed row has no due time, and its tick may be the one that is running. */
+function nextRunOf(task: Task, now: number): number | null {
+  if (!isClaimed(task)) return task.dueAt;
+  const [tick = null] = orElse(() => upcomingTicks(task, Math.max(now, task.claimedAt), 1), []);
+  const isReplacement = task.superseded !== null;
+  if (task.schedule.type === 'once') return isReplacement ? tick : null;
+  return tick !== null && (tick > task.claimedAt || isReplacement) ? tick : null;
+}

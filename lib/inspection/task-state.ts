@@ -1,0 +1,25 @@
+import { canRun, type ClusterNode, hasWork, isOn } from '../task/nodes/cluster-node.js';
+import { dependenciesOf } from '../task/edit/dependencies.js';
+import { isClaimed, type Task } from '../task/task.js';
+import type { TaskState } from '../task/views.js';
+
+/** What a row is doing, given the live nodes. `placesOf` in the store finds the rows of each state. */
+export function stateOf(task: Task, nodes: readonly ClusterNode[]): TaskState {
+  if (task.ended === 'done' || task.ended === 'failed') return task.ended;
+  if (isClaimed(task)) return 'running';
+  if (task.override?.paused) return 'paused';
+  const isDeclared = task.kind === 'declared';
+  if (isDeclared && !nodes.some((node) => hasWork(node, task))) return 'orphaned';
+  if (task.dueAt === null && dependenciesOf(task).length === 0) return 'off';
+  if (!nodes.some((node) => canRun(node, task))) {
+    return isDeclared && isStoppedEverywhere(task, nodes) ? 'off' : 'orphaned';
+  }
+  return task.dueAt === null ? 'waiting' : 'scheduled';
+}
+
+/** A node that runs no tasks has a say only where no other declares the job. */
+function isStoppedEverywhere(task: Task, nodes: readonly ClusterNode[]): boolean {
+  const declaring = nodes.filter((node) => hasWork(node, task));
+  const running = declaring.filter((node) => node.runsTasks);
+  return (running.length > 0 ? running : declaring).every((node) => !isOn(node, task));
+}

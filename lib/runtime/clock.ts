@@ -1,0 +1,63 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { readNow } from '../store/queries/tasks.js';
+import type { Store } from '../store/store.js';
+
+const STALE_AFTER_MS = 10_000;
+
+/**
+ * The database's clock between two readings, carried on by the monotonic clock. It only times waits
+ * and labels records: whether a row is due or expired is always the database's own word.
+ */
+export class DatabaseClock {
+  // Bounds on the database's time minus the monotonic time.
+  private least = -Infinity;
+  private most = Infinity;
+  private readAt = -Infinity;
+
+  /** `manual` is the test kit's clock, which the store follows too. */
+  constructor(private readonly manual?: () => number) {}
+
+  /** A time that the database has reached. */
+  earliest(): number {
+    return this.manual?.() ?? Math.floor(performance.now() + this.least);
+  }
+
+  /** A time that the database has not passed. */
+  latest(): number {
+    return this.manual?.() ?? Math.floor(performance.now() + this.most);
+  }
+
+  /** How many milliseconds it takes until the database has surely reached a time. */
+  until(time: number): number {
+    return time - performance.now() - this.least;
+  }
+
+  /** Waits until the database has reached every time that `latest` has given. */
+  async catchUp(): Promise<void> {
+    const time = this.latest();
+    while (this.earliest() < time) await sleep(this.until(time));
+  }
+
+  /** Takes in a reading that has just arrived, and was asked for at the monotonic time `sentAt`. */
+  observe(now: number, sentAt: number): void {
+    this.readAt = performance.now();
+    const least = now - this.readAt;
+    const most = now + 1 - sentAt;
+    const hasMoved = least > this.most || most < this.least;
+    this.least = hasMoved ? least : Math.max(least, this.least);
+    this.most = hasMoved ? most : Math.min(most, this.most);
+  }
+
+  /** Asks the database for its time. */
+  async read(store: Store): Promise<number> {
+    const sentAt = performance.now();
+    const now = await readNow(store);
+    this.observe(now, sentAt);
+    return now;
+  }
+
+  /** The present, for which the database is asked only if it has not told its time lately. */
+  async recent(store: Store): Promise<number> {
+    return performance.now() - this.readAt < STALE_AFTER_MS ? this.latest() : this.read(store);
+  }
+}

@@ -1,0 +1,93 @@
+import { AsyncResource } from 'node:async_hooks';
+import { isOutage } from '../store/connection/connection.js';
+import { messageOf } from '../support/errors.js';
+import { show } from '../support/show.js';
+import { describeError } from '../task/run/run-record.js';
+import type { SchedulerErrorEvent, SchedulerEventMap, SchedulerEvents } from './events.js';
+import type { EngineLogger } from './options.js';
+
+type EventName = keyof SchedulerEventMap;
+type Listener = (event: never) => unknown;
+
+const REMEMBERED_MESSAGES = 10_000;
+
+/** Tells people and programs what happens: the log, and the events. */
+export class Reporter implements SchedulerEvents {
+  private readonly listeners = new Map<EventName, readonly Listener[]>();
+  // A listener must not find itself inside the transaction of whoever caused the event.
+  private readonly scope = new AsyncResource('SchedulerEvents');
+  private readonly said = new Set<string>();
+
+  constructor(readonly logger: EngineLogger) {}
+
+  on<Name extends EventName>(
+    name: Name,
+    listener: (event: SchedulerEventMap[Name]) => unknown,
+  ): () => void {
+    if (!['started', 'finished', 'overdue', 'error'].includes(name)) {
+      throw new TypeError(`The scheduler has no event ${show(name)}`);
+    }
+    const added: Listener = (event) => listener(event);
+    const present = (): readonly Listener[] => this.listeners.get(name) ?? [];
+    this.listeners.set(name, [...present(), added]);
+    return () =>
+      void this.listeners.set(
+        name,
+        present().filter((other) => other !== added),
+      );
+  }
+
+  /** Whether anyone listens, for events that are not free to make. */
+  isHeard(name: EventName): boolean {
+    return (this.listeners.get(name)?.length ?? 0) > 0;
+  }
+
+  /** Calls the listeners, and waits for none. */
+  emit<Name extends EventName>(name: Name, event: SchedulerEventMap[Name]): void {
+    for (const listener of this.listeners.get(name) ?? []) {
+      try {
+        const result = this.scope.runInAsyncScope(() => listener(event as never)) as
+          PromiseLike<unknown> | undefined;
+        result?.then?.(undefined, (error) => this.listenerFailed(name, error));
+      } catch (error) {
+        this.listenerFailed(name, error);
+      }
+    }
+  }
+
+  /** Logs an error after what it concerns, and emits it. */
+  error(subject: string, event: SchedulerErrorEvent): void {
+    logError(this.logger, subject, event.error);
+    this.emit('error', event);
+  }
+
+  /** Reports a failure of background work once. The database's own are reported as an outage. */
+  readonly unexpected = (error: unknown): void => {
+    if (isOutage(error) || !this.isNew(messageOf(error))) return;
+    this.error('The scheduler could not do its work', { source: 'schedule', error });
+  };
+
+  /** Warns, unless it has warned of the same topic before. */
+  warnOnce(message: string, topic = message): void {
+    if (this.isNew(topic)) this.logger.warn(message);
+  }
+
+  private isNew(message: string): boolean {
+    if (this.said.has(message)) return false;
+    if (this.said.size >= REMEMBERED_MESSAGES) this.said.clear();
+    this.said.add(message);
+    return true;
+  }
+
+  private listenerFailed(name: EventName, error: unknown): void {
+    const subject = `A listener of the event "${name}" failed`;
+    if (name === 'error') logError(this.logger, subject, error);
+    else this.error(subject, { source: 'listener', error });
+  }
+}
+
+/** Logs whatever was thrown. Its message stays on one line, so that it cannot pass for another entry. */
+export function logError(logger: EngineLogger, subject: string, error: unknown): void {
+  const { message, stack } = describeError(error);
+  logger.error(`${subject}: ${message.replace(/\p{Cc}+/gu, ' ')}`, stack);
+}

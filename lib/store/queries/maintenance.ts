@@ -1,0 +1,99 @@
+import type { Task } from '../../task/task.js';
+import { numberOrNull, readTask, WHOLE_TASK } from '../columns.js';
+import { join, raw, type Sql, sql } from '../connection/sql.js';
+import type { Store } from '../store.js';
+import type { IndexName } from '../tables.js';
+
+/** The most rows that one statement of upkeep reads or removes. */
+export const MAINTENANCE_BATCH = 500;
+
+/** The queues that have a row with a due time. */
+export async function readQueues(store: Store): Promise<string[]> {
+  const { rows } = await store.connection.query(store.dialect.queues(store));
+  return rows.map((row) => row.queue as string);
+}
+
+/** For each queue, the earliest rows that were due before a time and have not been reported. */
+export async function readUnreportedOverdue(
+  store: Store,
+  queues: readonly string[],
+  before: number,
+  limit: number,
+): Promise<Task[]> {
+  if (queues.length === 0) return [];
+  const { tables, dialect } = store;
+  const parts = queues.map(
+    (queue, index) => sql`SELECT * FROM (
+      SELECT ${WHOLE_TASK} FROM ${tables.task} t ${dialect.using(tables, 'task_due')}
+      WHERE t.namespace = ${store.namespace} AND t.queue = ${queue} AND t.due_at < ${before}
+        AND COALESCE(t.reported_overdue, -1) <> t.due_at
+      ORDER BY t.due_at LIMIT ${limit}
+    ) ${raw(`queue_${index}`)}`,
+  );
+  return (await store.connection.query(join(parts, ' UNION ALL '))).rows.map(readTask);
+}
+
+/** Finished one-offs and orphans whose time to be kept is over. */
+export function readPastRetention(store: Store): Promise<Task[]> {
+  return readBatch(
+    store,
+    'task_expiry',
+    sql`t.expires_at <= ${store.now()} AND t.claim IS NULL ORDER BY t.expires_at`,
+  );
+}
+
+/** Function tasks that none of these nodes holds, and that are not yet known as orphans. It scans all function tasks. */
+export function readOrphanedFunctions(store: Store, liveNodes: readonly string[]): Promise<Task[]> {
+  // Unlike `isHeldBy`, this also matches a node that has the job stopped.
+  const holders = liveNodes.map((node) => sql`t.holders LIKE ${`%${node}:%`}`);
+  const held = join([raw('1 = 0'), ...holders], ' OR ');
+  return readBatch(
+    store,
+    'task_kind',
+    sql`t.kind <> 'stored' AND t.kind = 'function' AND t.expires_at IS NULL
+      AND (${held}) IS NOT TRUE`,
+  );
+}
+
+/** Removes a batch of the oldest history from before a time, and tells whether there may be more. */
+export async function pruneRuns(
+  { connection, tables, dialect, namespace }: Store,
+  before: number,
+): Promise<boolean> {
+  // Not as a subquery of the DELETE, for which MariaDB reads the whole table.
+  const { rows } = await connection.query(sql`
+    SELECT MAX(finished_at) AS newest FROM (
+      SELECT finished_at FROM ${tables.run} r ${dialect.using(tables, 'run_time')}
+      WHERE namespace = ${namespace} AND finished_at < ${before}
+      ORDER BY finished_at LIMIT ${MAINTENANCE_BATCH}
+    ) oldest`);
+  const newest = numberOrNull(rows[0]?.newest);
+  if (newest === null) return false;
+  const { affected } = await connection.query(
+    sql`DELETE FROM ${tables.run} WHERE namespace = ${namespace} AND finished_at <= ${newest}`,
+  );
+  return affected >= MAINTENANCE_BATCH;
+}
+
+/** Removes used fencing tokens where a table gives them. The newest stays, so the count cannot restart. */
+export async function pruneFences({ connection, tables, dialect }: Store): Promise<void> {
+  if (dialect.family === 'postgres') return;
+  const { rows } = await connection.query(
+    sql`SELECT MIN(id) AS oldest, MAX(id) AS newest FROM ${tables.fence}`,
+  );
+  // Well behind the newest, where no open claim has a row.
+  const end = Number(rows[0]?.newest) - MAINTENANCE_BATCH;
+  for (let from = Number(rows[0]?.oldest); from < end; from += 10 * MAINTENANCE_BATCH) {
+    await connection.query(
+      sql`DELETE FROM ${tables.fence} WHERE id < ${Math.min(end, from + 10 * MAINTENANCE_BATCH)}`,
+    );
+  }
+}
+
+async function readBatch(store: Store, index: IndexName, condition: Sql): Promise<Task[]> {
+  const { tables, dialect } = store;
+  const { rows } = await store.connection.query(sql`
+    SELECT ${WHOLE_TASK} FROM ${tables.task} t ${dialect.using(tables, index)}
+    WHERE t.namespace = ${store.namespace} AND ${condition} LIMIT ${MAINTENANCE_BATCH}`);
+  return rows.map(readTask);
+}

@@ -1,0 +1,99 @@
+import type { ScheduleRow } from '../../task/edit/override.js';
+import type { Task } from '../../task/task.js';
+import { batches } from '../batches.js';
+import { readTask, TASK_WITHOUT_PAYLOAD } from '../columns.js';
+import type { Row } from '../connection/connection.js';
+import { NOTHING, raw, sql } from '../connection/sql.js';
+import { type Store, snapshotsOf } from '../store.js';
+
+/** The schedule table, and the tasks that a refresh looks after, as of one moment. */
+export interface ReconcileSnapshot {
+  readonly rows: Map<string, ScheduleRow>;
+  /** Declared jobs, tasks that have or had a row, and those that were asked for. No payloads. */
+  readonly tasks: Map<string, Task>;
+}
+
+const COLUMNS = raw('s.name AS row_name, s.cron_expression, s.time_zone, s.enabled');
+
+/** Reads all that a refresh needs in one statement. */
+export async function readReconcileSnapshot(
+  store: Store,
+  alsoNamed: readonly string[],
+): Promise<ReconcileSnapshot> {
+  const { tables, dialect, namespace } = store;
+  const named =
+    alsoNamed.length === 0
+      ? NOTHING
+      : sql`UNION SELECT t.name FROM ${tables.task} t ${dialect.using(tables, 'primary')}
+          WHERE t.namespace = ${namespace} AND t.name ${dialect.oneOf(alsoNamed)}`;
+  const { rows } = await store.connection.query(sql`
+    SELECT ${TASK_WITHOUT_PAYLOAD}, ${COLUMNS}
+    FROM (
+      SELECT s.name FROM ${tables.schedule} s WHERE s.namespace = ${namespace}
+      UNION SELECT t.name FROM ${tables.task} t ${dialect.using(tables, 'task_kind')}
+        WHERE t.namespace = ${namespace} AND t.kind <> 'stored' AND t.kind = 'declared'
+      UNION SELECT t.name FROM ${tables.task} t ${dialect.using(tables, 'task_override')}
+        WHERE t.namespace = ${namespace} AND t.override IS NOT NULL
+      ${named}
+    ) watched
+    LEFT JOIN ${tables.task} t ${dialect.using(tables, 'primary')}
+      ON t.namespace = ${namespace} AND t.name = watched.name
+    LEFT JOIN ${tables.schedule} s ON s.namespace = ${namespace} AND s.name = watched.name`);
+  const tasks = rows.filter((row) => row.name !== null).map(readTask);
+  return {
+    rows: byName(rows.filter((row) => row.row_name !== null)),
+    tasks: new Map(tasks.map((task) => [task.name, task])),
+  };
+}
+
+/** Rows of the schedule table by name. */
+export async function readScheduleRows(
+  store: Store,
+  names: readonly string[],
+): Promise<Map<string, ScheduleRow>> {
+  const found: Row[] = [];
+  for (const batch of batches(names, store.dialect.batchSize)) {
+    const { rows } = await store.connection.query(sql`
+      SELECT ${COLUMNS} FROM ${store.tables.schedule} s
+      WHERE s.namespace = ${store.namespace} AND s.name ${store.dialect.oneOf(batch)}`);
+    found.push(...rows);
+  }
+  return byName(found);
+}
+
+/** Adds or overwrites a row of the schedule table. */
+export async function writeScheduleRow(store: Store, row: ScheduleRow): Promise<void> {
+  await store.connection.query(sql`
+    INSERT INTO ${store.tables.schedule} (namespace, name, cron_expression, time_zone, enabled)
+    VALUES (${store.namespace}, ${row.name}, ${row.cronExpression}, ${row.timeZone},
+      ${raw(row.enabled ? 'true' : 'false')})
+    ${store.dialect.upsert('namespace, name', ['cron_expression', 'time_zone', 'enabled'])}`);
+}
+
+/** Removes those of the named rows that the schedule table has. */
+export async function deleteScheduleRows(store: Store, names: readonly string[]): Promise<void> {
+  // Under MySQL's REPEATABLE READ, deleting a row that is not there locks the gap against all others.
+  const present = new Set<string>();
+  for (const view of snapshotsOf(store)) {
+    for (const name of (await readScheduleRows(view, names)).keys()) present.add(name);
+  }
+  for (const name of present) {
+    await store.connection.query(sql`
+      DELETE FROM ${store.tables.schedule} WHERE namespace = ${store.namespace} AND name = ${name}`);
+  }
+}
+
+function byName(rows: readonly Row[]): Map<string, ScheduleRow> {
+  return new Map(
+    rows.map((row) => [
+      row.row_name as string,
+      {
+        name: row.row_name as string,
+        cronExpression: row.cron_expression as string | null,
+        timeZone: row.time_zone as string | null,
+        // SQLite stores whatever was typed.
+        enabled: !/^\s*(0|f|false|n|no|off)\s*$/i.test(String(row.enabled)),
+      },
+    ]),
+  );
+}

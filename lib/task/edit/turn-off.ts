@@ -1,0 +1,42 @@
+// `'-'` and `stop()` turn a job off on one node. When no live node has it on, that may be a release
+// which turns it off for good, or a web role whose worker is restarting. The row's notes tell which.
+import type { Declaration } from './declaration.js';
+import { expiryOfOrphan, LONGEST_DEPLOY_MS, type Task, withNotes } from '../task.js';
+import { declaredSince, type Declarer, isRunner, rankOf } from '../nodes/who-runs.js';
+
+/** While a node runs the job, takes note that others have it off. The note stays when they restart. */
+export function noteOffNodes(task: Task, declarers: readonly Declarer[], now: number): Task {
+  const runners = declarers.filter(isRunner);
+  if (runners.length === 0) return task;
+  const offNodes = declarers.filter((it) => !isRunner(it) && rankOf(it.node) > 0);
+  const hasLasted = (some: readonly Declarer[]): boolean =>
+    declaredSince(some) <= now - LONGEST_DEPLOY_MS;
+  let note = task.notes?.offNodes;
+  if (runners.some(({ node }) => node.callsRunDue && (!node.runsTasks || node.isGuest))) {
+    // A process that calls `runDue` is absent most of the time, and may never meet the other nodes.
+    note = 'lasting';
+  } else if (offNodes.length > 0) {
+    note = hasLasted(runners) && hasLasted(offNodes) ? 'lasting' : (note ?? 'brief');
+  }
+  return withNotes(task, { offNodes: note, unservedSince: undefined });
+}
+
+/** Whether a job is off on every live node, and keeps its ticks for the role that has run it so far. */
+export function awaitsWorker({ notes, stopped }: Task): boolean {
+  return notes?.offNodes === 'lasting' && notes.unservedSince !== undefined && !stopped;
+}
+
+/** Whether a job that no live node has on is to wait for a node that had it on, and may come back. */
+export function waitsForRunner(task: Task, job: Declaration, now: number): boolean {
+  if (task.stopped || task.schedule.type === 'off') return false;
+  const { offNodes, unservedSince = now } = task.notes ?? {};
+  // A role may stop the job soon after each boot. Any other stop of the last runner is meant for the job.
+  if (
+    job.ranSince !== undefined &&
+    (offNodes !== 'lasting' || job.ranSince <= now - LONGEST_DEPLOY_MS)
+  )
+    return false;
+  if (offNodes === 'lasting') return now < expiryOfOrphan(task, unservedSince);
+  // A stop leaves no record of what it drops, so it waits even where no runner has been seen.
+  return (offNodes === 'brief' || !job.offered) && now < unservedSince + LONGEST_DEPLOY_MS;
+}

@@ -1,0 +1,86 @@
+import { isStarted, nodeOfHolder } from '../holders.js';
+import { scheduleKey } from '../schedule/schedule.js';
+import { parseQueue, type Task } from '../task.js';
+
+/** The `schedule` of a job that `'-'` turns off. */
+export const OFF_KEY = scheduleKey({ type: 'off' });
+
+/** A job in a node's code. */
+export interface JobDeclaration {
+  readonly name: string;
+  /** The `scheduleKey` of the schedule that the code gives it; empty until a trigger has answered. */
+  readonly schedule: string;
+  /** Its policy, as JSON. */
+  readonly policy: string;
+  /** False while it is stopped on that node. */
+  readonly offered: boolean;
+  /** When the node last changed it, if it has since its boot. */
+  readonly since?: number;
+}
+
+/** A process, as its heartbeat describes it. */
+export interface ClusterNode {
+  /** Random, and new with each process. */
+  readonly id: string;
+  /** The `nodeId` option. */
+  readonly label: string;
+  readonly startedAt: number;
+  readonly seenAt: number;
+  readonly runsTasks: boolean;
+  /** It may be a script, a command or a test. Nodes that know only format 1 leave out this and the next two. */
+  readonly isGuest?: boolean;
+  /** It runs tasks when an outside scheduler has it call `runDue`. */
+  readonly callsRunDue?: boolean;
+  /** The zone of its process. */
+  readonly zone?: string;
+  readonly concurrency: number;
+  readonly pools: Readonly<Record<string, number>>;
+  readonly jobs: readonly JobDeclaration[];
+  readonly handlers: readonly string[];
+  /** The pool of each handler that has one, and under `''` that of functions. Format 1 leaves it out. */
+  readonly workPools?: Readonly<Record<string, string>>;
+}
+
+/** How the node's code declares a job, if it does. */
+export function declarationOf(node: ClusterNode, name: string | null): JobDeclaration | undefined {
+  return node.jobs.find((job) => job.name === name);
+}
+
+/** Whether the node has the task's work, even if it does not run it at present. */
+export function hasWork(
+  node: ClusterNode,
+  task: Pick<Task, 'kind' | 'handler' | 'holders'>,
+): boolean {
+  if (task.kind === 'declared') return declarationOf(node, task.handler) !== undefined;
+  if (task.kind === 'stored') return node.handlers.some((handler) => handler === task.handler);
+  return task.holders.some((holder) => nodeOfHolder(holder) === node.id);
+}
+
+/** Whether the node has a job started and not turned off. One that is off everywhere still takes `runNow`. */
+export function isOn(node: ClusterNode, task: Pick<Task, 'handler' | 'schedule'>): boolean {
+  const job = declarationOf(node, task.handler);
+  return job?.offered === true && (job.schedule !== OFF_KEY || task.schedule.type === 'off');
+}
+
+/** Whether the node claims from a queue. Of jobs and functions, it takes only those that it has. */
+export function servesQueue(node: ClusterNode, queue: string): boolean {
+  const { pool, handler } = parseQueue(queue);
+  if (!node.runsTasks || (pool !== '' && !Object.hasOwn(node.pools, pool))) return false;
+  return handler === null || node.handlers.includes(handler);
+}
+
+/** Whether the node would claim the task. */
+export function canRun(
+  node: ClusterNode,
+  task: Pick<Task, 'kind' | 'handler' | 'holders' | 'policy' | 'schedule'>,
+): boolean {
+  if (!node.runsTasks || !hasWork(node, task)) return false;
+  if (task.kind === 'declared') return isOn(node, task);
+  if (task.kind === 'function' && !hasStarted(node, task)) return false;
+  return task.policy.pool === undefined || Object.hasOwn(node.pools, task.policy.pool);
+}
+
+/** Whether the node holds a task's function and has not stopped it. */
+export function hasStarted(node: ClusterNode, task: Pick<Task, 'holders'>): boolean {
+  return task.holders.some((holder) => isStarted(holder) && nodeOfHolder(holder) === node.id);
+}

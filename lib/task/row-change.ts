@@ -1,0 +1,11 @@
+import type { RunRecord } from './run/run-record.js';
+import type { Task } from './task.js';
+
+/** A write to a task's row, which applies only if the row is still as it was read. */
+export interface RowChange {
+  readonly before: Task;
+  /** Null deletes the row. */
+  readonly after: Task | null;
+  /** Added to history if, and only if, the write applies. */
+  readonly records?: readonly RunRecord[];
+}

@@ -1,0 +1,27 @@
+import type { RunRecord } from './run-record.js';
+import type { RunInfo } from '../views.js';
+
+/** A time as users get it. */
+export function dateOrNull(time: number | null): Date | null {
+  return time === null ? null : new Date(time);
+}
+
+/** A line of history as users get it. */
+export function runInfoOf(record: RunRecord): RunInfo {
+  const { name, handler, status, ticks, attempt, startedAt, finishedAt, node, error } = record;
+  return {
+    name,
+    handler,
+    status,
+    scheduledAt: new Date(record.scheduledAt),
+    lastScheduledAt: dateOrNull(record.lastScheduledAt),
+    ticks,
+    attempt,
+    startedAt: dateOrNull(startedAt),
+    finishedAt: new Date(finishedAt),
+    durationMs: startedAt === null ? null : finishedAt - startedAt,
+    node,
+    fencingToken: record.fence,
+    error,
+  };
+}
