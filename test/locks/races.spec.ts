@@ -1,4 +1,4 @@
-import type { LockerOptions } from '../../lib/locks/create-locker.js';
+import type { LockerOptions } from '../../lib/locks/setup/create-locker.js';
 import { LockLostError, LockStoreError, LockTimeoutError } from '../../lib/locks/errors.js';
 import type { LockProvider } from '../../lib/locks/lock-provider.js';
 import { sqlite } from '../support/databases.js';

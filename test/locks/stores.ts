@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { DataSourceOptions } from 'typeorm';
-import { createLocker, type LockerOptions } from '../../lib/locks/create-locker.js';
+import { createLocker, type LockerOptions } from '../../lib/locks/setup/create-locker.js';
 import type { LockProvider } from '../../lib/locks/lock-provider.js';
 import { RedisLockProvider } from '../../lib/locks/redis/index.js';
 import { TypeOrmLockProvider } from '../../lib/locks/sql/typeorm-lock-provider.js';

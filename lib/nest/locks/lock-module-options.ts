@@ -1,4 +1,4 @@
-import type { LockerHost, LockerOptions } from '../../locks/create-locker.js';
+import type { LockerHost, LockerOptions } from '../../locks/setup/create-locker.js';
 import type { Duration } from '../../time/duration.js';
 
 /** The module's `locks` option. */

@@ -8,7 +8,7 @@ import {
   type Provider,
 } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
-import { createLocker } from '../../locks/create-locker.js';
+import { createLocker } from '../../locks/setup/create-locker.js';
 import { Locker } from '../../locks/locker.js';
 import { AppTransactions } from './app-transactions.js';
 import type { LockHost } from './lock-module-options.js';

@@ -1,18 +1,18 @@
 import type { DataSource, EntityManager } from 'typeorm';
-import { dataSourceOf } from '../store/connection/joined-connection.js';
-import { familyOf } from '../store/connection/server.js';
-import type { TableOptions } from '../store/tables.js';
-import { checkKeys } from '../support/validation.js';
-import type { Duration } from '../time/duration.js';
-import { checkingLock } from './errors.js';
-import type { LockProvider } from './lock-provider.js';
-import { LockStore } from './lock-store.js';
-import { Locker } from './locker.js';
-import { checkSpan, checkWait } from './request.js';
-import { checkShedLockOptions, type ShedLockOptions } from './sql/shedlock-shape.js';
-import { TypeOrmLockProvider } from './sql/typeorm-lock-provider.js';
-import { SqliteGrants } from './sqlite-grants.js';
-import { type OpenTransaction, Transactions } from './transactions.js';
+import { dataSourceOf } from '../../store/connection/joined-connection.js';
+import { familyOf } from '../../store/connection/server.js';
+import type { TableOptions } from '../../store/tables.js';
+import { checkKeys } from '../../support/validation.js';
+import type { Duration } from '../../time/duration.js';
+import { checkingLock } from '../errors.js';
+import type { LockProvider } from '../lock-provider.js';
+import { LockStore } from '../lock-store.js';
+import { Locker } from '../locker.js';
+import { checkSpan, checkWait } from '../request.js';
+import { checkShedLockOptions, type ShedLockOptions } from '../sql/shedlock-shape.js';
+import { TypeOrmLockProvider } from '../sql/typeorm-lock-provider.js';
+import { SqliteGrants } from '../sqlite-grants.js';
+import { type OpenTransaction, Transactions } from '../transactions.js';
 
 /** Where locks are kept, and for how long. */
 export interface LockerOptions {
