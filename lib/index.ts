@@ -25,17 +25,25 @@ export { Scheduled, type ScheduledOptions } from './nest/decorators/scheduled.de
 export { SchedulingConfigurer } from './nest/decorators/scheduling-configurer.decorator.js';
 export { TaskHandler } from './nest/decorators/task-handler.decorator.js';
 export { TaskOptions } from './nest/decorators/task-options.decorator.js';
-export { defineTask, type Jsonified, type PayloadOf, type TaskType } from './nest/define-task.js';
+export {
+  defineTask,
+  type Jsonified,
+  type PayloadOf,
+  type TaskType,
+} from './nest/decorators/define-task.js';
 export { DistributedScheduleModule } from './nest/distributed-schedule.module.js';
 export type {
   AlertOptions,
   DistributedScheduleAsyncOptions,
   DistributedScheduleOptions,
   DistributedScheduleOptionsFactory,
-} from './nest/distributed-schedule.options.js';
+} from './nest/setup/distributed-schedule.options.js';
 export { DynamicTaskService } from './nest/dynamic-task.service.js';
 export * from './nest/locks/index.js';
-export type { ScheduledTaskRegistrar, Trigger } from './nest/scheduled-task-registrar.js';
+export type {
+  ScheduledTaskRegistrar,
+  Trigger,
+} from './nest/decorators/scheduled-task-registrar.js';
 export { schedulerMigrations } from './nest/scheduler-migrations.js';
 export { SchedulerService } from './nest/scheduler.service.js';
 export { createScheduleEntity, ScheduleEntity } from './store/schedule.entity.js';

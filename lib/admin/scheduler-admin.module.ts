@@ -8,7 +8,7 @@ import {
   type OnModuleInit,
 } from '@nestjs/common';
 import { HttpAdapterHost, ModuleRef } from '@nestjs/core';
-import { distinctModule } from '../nest/distinct-module.js';
+import { distinctModule } from '../nest/common/distinct-module.js';
 import { checkKeys } from '../support/validation.js';
 import { AdminControllers } from './admin-controllers.js';
 import {

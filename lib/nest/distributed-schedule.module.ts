@@ -1,14 +1,14 @@
 import { type DynamicModule, Module, type Provider } from '@nestjs/common';
 import { checkKeys } from '../support/validation.js';
-import { distinctModule } from './distinct-module.js';
+import { distinctModule } from './common/distinct-module.js';
 import type {
   DistributedScheduleAsyncOptions,
   DistributedScheduleOptions,
   DistributedScheduleOptionsFactory,
-} from './distributed-schedule.options.js';
+} from './setup/distributed-schedule.options.js';
 import { SchedulerCoreModule } from './scheduler-core.module.js';
 import { SchedulerLifecycleModule } from './scheduler-lifecycle.module.js';
-import { MODULE_OPTIONS } from './scheduler-setup.js';
+import { MODULE_OPTIONS } from './setup/scheduler-setup.js';
 
 /**
  * Runs each `@Cron` and `@Interval` of the app once per cluster, and provides `DynamicTaskService`,

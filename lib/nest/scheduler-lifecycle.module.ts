@@ -11,9 +11,9 @@ import { type SchedulerAlertHandler, watchAlerts } from '../monitoring/alerts.js
 import { AppCheck } from './discovery/app-check.js';
 import { JobExplorer } from './discovery/job.explorer.js';
 import { LocalJobs } from './local/local-jobs.js';
-import { ProviderFinder } from './provider-finder.js';
+import { ProviderFinder } from './common/provider-finder.js';
 import { SchedulerCoreModule } from './scheduler-core.module.js';
-import { SchedulerSetup } from './scheduler-setup.js';
+import { SchedulerSetup } from './setup/scheduler-setup.js';
 import { SchedulerShutdown } from './scheduler-shutdown.js';
 import { StockTakeover } from './takeover/stock-takeover.js';
 import { watchListening } from './watch-listening.js';

@@ -5,7 +5,7 @@ import {
   type OnModuleDestroy,
 } from '@nestjs/common';
 import { LocalJobs } from './local/local-jobs.js';
-import { SchedulerSetup } from './scheduler-setup.js';
+import { SchedulerSetup } from './setup/scheduler-setup.js';
 import { type StoppableNode, terminationSignals } from './termination-signals.js';
 import { stockShutdownHook } from './takeover/stock-shutdown.js';
 import { StockTakeover } from './takeover/stock-takeover.js';

@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
 import { logError } from '../runtime/reporter.js';
-import { logger } from './logger.js';
+import { logger } from './common/logger.js';
 
 /** A node, as a signal needs it. Both methods may be called more than once. */
 export interface StoppableNode {

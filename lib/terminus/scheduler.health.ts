@@ -3,7 +3,7 @@ import * as terminus from '@nestjs/terminus';
 import { Engine } from '../engine.js';
 import { nodeHealth } from '../monitoring/health.js';
 import { ifAnswered } from '../monitoring/if-answered.js';
-import { logger } from '../nest/logger.js';
+import { logger } from '../nest/common/logger.js';
 import { messageOf } from '../support/errors.js';
 import { type ProblemSummary, summarizeProblems } from './problem-summary.js';
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { DataSource, DataSourceOptions } from 'typeorm';
-import type { DistributedScheduleOptions } from '../nest/distributed-schedule.options.js';
-import type { Simulation } from '../nest/scheduler-setup.js';
+import type { DistributedScheduleOptions } from '../nest/setup/distributed-schedule.options.js';
+import type { Simulation } from '../nest/setup/scheduler-setup.js';
 import { show } from '../support/show.js';
 
 /** A time that a test gives, in epoch milliseconds. */

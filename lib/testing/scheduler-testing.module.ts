@@ -1,7 +1,7 @@
 import { type DynamicModule, Module } from '@nestjs/common';
 import { DistributedScheduleModule } from '../nest/distributed-schedule.module.js';
-import type { DistributedScheduleOptions } from '../nest/distributed-schedule.options.js';
-import { SIMULATION } from '../nest/scheduler-setup.js';
+import type { DistributedScheduleOptions } from '../nest/setup/distributed-schedule.options.js';
+import { SIMULATION } from '../nest/setup/scheduler-setup.js';
 import { checkTime, ManualSimulation } from './manual-simulation.js';
 import { TestScheduler } from './test-scheduler.js';
 

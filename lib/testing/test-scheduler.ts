@@ -1,7 +1,7 @@
 import { Inject, Injectable, type OnApplicationBootstrap } from '@nestjs/common';
 import { Engine } from '../engine.js';
 import { LocalJobs } from '../nest/local/local-jobs.js';
-import { SIMULATION } from '../nest/scheduler-setup.js';
+import { SIMULATION } from '../nest/setup/scheduler-setup.js';
 import { show } from '../support/show.js';
 import type { PageRequest, RunStatus, TaskFilter, TaskInfo } from '../task/views.js';
 import { checkDuration, type Duration } from '../time/duration.js';

@@ -1,5 +1,5 @@
 import { SetMetadata } from '@nestjs/common';
-import type { ScheduledTaskRegistrar } from '../scheduled-task-registrar.js';
+import type { ScheduledTaskRegistrar } from './scheduled-task-registrar.js';
 
 /** The metadata key of a class that `@SchedulingConfigurer()` marks. */
 export const CONFIGURER = 'nestjs-distributed-schedule:configurer';

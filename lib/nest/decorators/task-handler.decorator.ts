@@ -1,6 +1,6 @@
 import type { TaskPolicy } from '../../task/policy.js';
 import type { TaskRun } from '../../task/task-run.js';
-import type { TaskType } from '../define-task.js';
+import type { TaskType } from './define-task.js';
 import { marking } from './marks.js';
 
 /** A decorator that compiles only on a method that accepts this payload. */

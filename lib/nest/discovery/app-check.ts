@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { App, WorkCode } from '../../task/nodes/app-record.js';
 import { messageOf, SchedulerDatabaseError } from '../../support/errors.js';
+import type { App, WorkCode } from '../../task/nodes/app-record.js';
+import type { JobDefinition } from '../common/job-definition.js';
 import { marksBy } from '../decorators/marks.js';
-import type { SchedulerSetup } from '../scheduler-setup.js';
+import type { SchedulerSetup } from '../setup/scheduler-setup.js';
 import type { StockTakeover } from '../takeover/stock-takeover.js';
 import { hashOfFunction } from './code-hash.js';
 import { findApp } from './find-app.js';
-import type { JobDefinition } from './job-definition.js';
 import type { FoundMethod, MethodFinder } from './method-finder.js';
 
 /** A name is not validated yet, and code that cannot be read has no hash. */

@@ -3,8 +3,8 @@ import { checkingTask } from '../../support/errors.js';
 import { show } from '../../support/show.js';
 import { checkKeys } from '../../support/validation.js';
 import { POLICY_KEYS, type TaskPolicy } from '../../task/policy.js';
-import type { ScheduledTaskRegistrar } from '../scheduled-task-registrar.js';
-import type { JobDefinition } from './job-definition.js';
+import type { JobDefinition } from '../common/job-definition.js';
+import type { ScheduledTaskRegistrar } from '../decorators/scheduled-task-registrar.js';
 import type { FoundMethod } from './method-finder.js';
 
 type Timing = Pick<JobRegistration, 'when' | 'trigger'>;

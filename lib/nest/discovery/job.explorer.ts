@@ -2,15 +2,16 @@ import { Injectable } from '@nestjs/common';
 import type { JobHandle } from '../../runtime/catalog/job.js';
 import { checking, checkingTask, InvalidTaskError } from '../../support/errors.js';
 import { show } from '../../support/show.js';
+import type { JobDefinition } from '../common/job-definition.js';
+import { Placeholders } from '../common/placeholders.js';
 import { marksBy } from '../decorators/marks.js';
 import { LocalJobs } from '../local/local-jobs.js';
-import { SchedulerSetup } from '../scheduler-setup.js';
+import { SchedulerSetup } from '../setup/scheduler-setup.js';
 import { StockTakeover } from '../takeover/stock-takeover.js';
 import { AppCheck } from './app-check.js';
 import { configuredJobs } from './configured-jobs.js';
-import { type JobDefinition, jobsOf } from './job-definition.js';
+import { jobsOf } from './decorated-jobs.js';
 import { type FoundMethod, MethodFinder } from './method-finder.js';
-import { Placeholders } from './placeholders.js';
 
 /** Gives the app's jobs and task handlers to the engine, or leaves a job on this node. */
 @Injectable()

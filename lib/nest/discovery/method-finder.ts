@@ -5,7 +5,7 @@ import { type Mark, marksOf } from '../decorators/marks.js';
 import { CONFIGURER } from '../decorators/scheduling-configurer.decorator.js';
 import { markJobMethod } from '../locks/job-method.js';
 import { lockedMethodsOf } from '../locks/scheduler-lock.decorator.js';
-import { isSingleton, moduleRefOf, type Wrapper } from '../provider-finder.js';
+import { isSingleton, moduleRefOf, type Wrapper } from '../common/provider-finder.js';
 import { type StockMark, stockMarksOf } from '../takeover/stock-marks.js';
 import { hashOfMethod } from './code-hash.js';
 

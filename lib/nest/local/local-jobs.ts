@@ -4,9 +4,9 @@ import { logError } from '../../runtime/reporter.js';
 import { checkingTask } from '../../support/errors.js';
 import { show } from '../../support/show.js';
 import type { TaskRun } from '../../task/task-run.js';
-import type { JobDefinition } from '../discovery/job-definition.js';
-import { logger } from '../logger.js';
-import { SchedulerSetup } from '../scheduler-setup.js';
+import type { JobDefinition } from '../common/job-definition.js';
+import { logger } from '../common/logger.js';
+import { SchedulerSetup } from '../setup/scheduler-setup.js';
 import { LocalJob } from './local-job.js';
 import { localTiming } from './local-timing.js';
 

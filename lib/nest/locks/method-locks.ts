@@ -4,7 +4,7 @@ import type { TryLockResult } from '../../locks/lock.js';
 import type { Locker } from '../../locks/locker.js';
 import { checkLimits, checkSpan, type Terms } from '../../locks/request.js';
 import { checkName } from '../../support/validation.js';
-import { Placeholders } from '../discovery/placeholders.js';
+import { Placeholders } from '../common/placeholders.js';
 import type { LockModuleOptions } from './lock-module-options.js';
 
 /** A method that has `@SchedulerLock`. */

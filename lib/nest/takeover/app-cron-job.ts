@@ -3,7 +3,7 @@ import { logError } from '../../runtime/reporter.js';
 import { checkingTask, messageOf } from '../../support/errors.js';
 import { show } from '../../support/show.js';
 import type { TaskRun } from '../../task/task-run.js';
-import { logger } from '../logger.js';
+import { logger } from '../common/logger.js';
 import {
   callCallbacks,
   dateOf,

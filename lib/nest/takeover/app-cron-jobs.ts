@@ -3,7 +3,7 @@ import type { JobHandle } from '../../runtime/catalog/job.js';
 import type { TaskFunction } from '../../runtime/work.js';
 import { InvalidTaskError } from '../../support/errors.js';
 import { show } from '../../support/show.js';
-import type { SchedulerSetup } from '../scheduler-setup.js';
+import type { SchedulerSetup } from '../setup/scheduler-setup.js';
 import { AppCronJob, type AppJobHost } from './app-cron-job.js';
 import { isKnownCronJob } from './cron-internals.js';
 

@@ -3,8 +3,8 @@ import type { JobHandle } from '../../runtime/catalog/job.js';
 import { checkingTask, messageOf } from '../../support/errors.js';
 import { show } from '../../support/show.js';
 import { zoneOfOffset } from '../../time/zone.js';
-import type { JobDefinition } from '../discovery/job-definition.js';
-import { logger } from '../logger.js';
+import type { JobDefinition } from '../common/job-definition.js';
+import { logger } from '../common/logger.js';
 import { stockSchedule } from './stock-marks.js';
 
 /** The `CronJob` of the `cron` package. */

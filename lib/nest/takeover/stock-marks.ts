@@ -3,11 +3,9 @@ import type { JobRegistration } from '../../runtime/work.js';
 import { show } from '../../support/show.js';
 import type { TaskPolicy } from '../../task/policy.js';
 import { zoneOfOffset } from '../../time/zone.js';
-import { logger } from '../logger.js';
+import type { StockDecorator } from '../common/job-definition.js';
+import { logger } from '../common/logger.js';
 import { unsupported } from './unsupported.js';
-
-/** The decorators of `@nestjs/schedule`. */
-export type StockDecorator = '@Cron' | '@Interval' | '@Timeout';
 
 /** What one of them says of a method. */
 export interface StockMark {

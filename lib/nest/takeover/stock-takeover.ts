@@ -2,12 +2,12 @@
 import { ScheduleModule, type ScheduleModuleOptions, SchedulerRegistry } from '@nestjs/schedule';
 import type { JobHandle } from '../../runtime/catalog/job.js';
 import type { TaskFunction } from '../../runtime/work.js';
-import type { JobDefinition } from '../discovery/job-definition.js';
-import { instanceOf, type ProviderFinder, type Wrapper } from '../provider-finder.js';
+import type { JobDefinition, StockDecorator } from '../common/job-definition.js';
+import { instanceOf, type ProviderFinder, type Wrapper } from '../common/provider-finder.js';
 import { AppCronJobs } from './app-cron-jobs.js';
 import { type CronJob, cronJobFacade } from './cron-job-facade.js';
 import { Entries } from './registry-entries.js';
-import { checkStockKeys, type StockDecorator } from './stock-marks.js';
+import { checkStockKeys } from './stock-marks.js';
 import { timerFacade } from './timer-facade.js';
 import { unsupported } from './unsupported.js';
 

@@ -38,3 +38,9 @@ export class ProviderFinder {
     return [...new Set(await Promise.all(wrappers.map(instanceOf<T>)))];
   }
 }
+
+/** Returns the hosts of `@nestjs-cls/transactional`. They are found by class name, as that package is optional. */
+export function findTransactionHosts(finder: ProviderFinder): Promise<object[]> {
+  const hosts = finder.where(({ metatype }) => metatype?.name === 'TransactionHost');
+  return Promise.all(hosts.map(instanceOf<object>));
+}

@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { DataSource, type DataSourceOptions } from 'typeorm';
-import { Engine } from '../engine.js';
-import { ENGINE_OPTION_KEYS } from '../runtime/settings.js';
-import { familyOf } from '../store/connection/server.js';
-import { checking, messageOf, SchedulerDatabaseError } from '../support/errors.js';
-import { show } from '../support/show.js';
-import { checkKeys } from '../support/validation.js';
+import { Engine } from '../../engine.js';
+import { ENGINE_OPTION_KEYS } from '../../runtime/settings.js';
+import { familyOf } from '../../store/connection/server.js';
+import { checking, messageOf, SchedulerDatabaseError } from '../../support/errors.js';
+import { show } from '../../support/show.js';
+import { checkKeys } from '../../support/validation.js';
+import { logger } from '../common/logger.js';
+import { findTransactionHosts, type ProviderFinder } from '../common/provider-finder.js';
 import type { DistributedScheduleOptions } from './distributed-schedule.options.js';
-import { logger } from './logger.js';
-import { instanceOf, type ProviderFinder } from './provider-finder.js';
 
 /** Each `forRoot()` provides its options under this token. */
 export const MODULE_OPTIONS = Symbol('DistributedScheduleOptions');
@@ -143,12 +143,6 @@ async function findDatabase(
     );
   }
   return { dataSource, owned: false };
-}
-
-/** By the class's name, as `@nestjs-cls/transactional` is no dependency of ours. */
-function findTransactionHosts(finder: ProviderFinder): Promise<object[]> {
-  const hosts = finder.where(({ metatype }) => metatype?.name === 'TransactionHost');
-  return Promise.all(hosts.map(instanceOf<object>));
 }
 
 /** The token under which `@nestjs/typeorm` provides a DataSource. */

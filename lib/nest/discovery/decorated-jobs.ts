@@ -1,23 +1,12 @@
-import type { JobRegistration } from '../../runtime/work.js';
-import { checkKeys } from '../../support/validation.js';
 import { checkingTask } from '../../support/errors.js';
+import { checkKeys } from '../../support/validation.js';
 import { POLICY_KEYS, type TaskPolicy } from '../../task/policy.js';
 import { SCHEDULE_KEYS } from '../../task/schedule/schedule.js';
 import type { TaskRun } from '../../task/task-run.js';
+import type { JobDefinition } from '../common/job-definition.js';
 import { marksBy } from '../decorators/marks.js';
-import { type StockDecorator, stockJobOf } from '../takeover/stock-marks.js';
+import { stockJobOf } from '../takeover/stock-marks.js';
 import type { FoundMethod } from './method-finder.js';
-
-/** A job as the app's code gives it, before placeholders are filled. */
-export interface JobDefinition extends JobRegistration {
-  /** Where it is declared, for messages. */
-  readonly origin: string;
-  /** The decorator of `@nestjs/schedule` that declares it, if one does. */
-  readonly stock?: StockDecorator;
-  /** What that decorator's options say; `policy` overrides it. */
-  readonly stockPolicy?: TaskPolicy;
-  readonly onEveryNode?: boolean;
-}
 
 const SCHEDULED_KEYS = ['name', ...SCHEDULE_KEYS, ...POLICY_KEYS];
 

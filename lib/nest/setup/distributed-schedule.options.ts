@@ -1,8 +1,8 @@
 import type { FactoryProvider, ModuleMetadata, Type } from '@nestjs/common';
 import type { DataSource, DataSourceOptions } from 'typeorm';
-import type { EngineOptions } from '../runtime/options.js';
-import type { SchedulerAlertHandler } from '../monitoring/alerts.js';
-import type { LockModuleOptions } from './locks/index.js';
+import type { EngineOptions } from '../../runtime/options.js';
+import type { SchedulerAlertHandler } from '../../monitoring/alerts.js';
+import type { LockModuleOptions } from '../locks/index.js';
 
 /** Who is told when a task keeps failing, recovers, is overdue or is lost. */
 export interface AlertOptions {

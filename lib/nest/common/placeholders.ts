@@ -1,7 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { show } from '../../support/show.js';
 import { blankToUndefined } from '../../task/schedule/schedule.js';
-import { isSingleton, ProviderFinder } from '../provider-finder.js';
+import { isSingleton, ProviderFinder } from './provider-finder.js';
 
 interface Configuration {
   get(key: string): unknown;

@@ -1,8 +1,8 @@
-import type { StoredWork } from '../runtime/work.js';
-import { checking } from '../support/errors.js';
-import { show } from '../support/show.js';
-import { checkName } from '../support/validation.js';
-import type { PayloadSchema } from '../task/payload.js';
+import type { StoredWork } from '../../runtime/work.js';
+import { checking } from '../../support/errors.js';
+import { show } from '../../support/show.js';
+import { checkName } from '../../support/validation.js';
+import type { PayloadSchema } from '../../task/payload.js';
 
 type Method = (...values: never[]) => unknown;
 type Unstorable = bigint | symbol | Method | ReadonlyMap<unknown, unknown> | ReadonlySet<unknown>;

@@ -1,12 +1,12 @@
-import type { TaskFunction } from '../runtime/work.js';
-import type { TaskPolicy } from '../task/policy.js';
+import type { TaskFunction } from '../../runtime/work.js';
+import type { TaskPolicy } from '../../task/policy.js';
 import type {
   CronSchedule,
   FixedDelaySchedule,
   FixedRateSchedule,
   RecurringSchedule,
-} from '../task/schedule/schedule.js';
-import type { Duration } from '../time/duration.js';
+} from '../../task/schedule/schedule.js';
+import type { Duration } from '../../time/duration.js';
 
 type TriggerAnswer = RecurringSchedule | null | undefined;
 
