@@ -1,6 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import type { Engine } from '../engine.js';
-import type { AdminConfig } from './admin-options.js';
+import type { AdminConfig } from './options/admin-options.js';
 import { type Route, route } from './api/route.js';
 import { icon, script, styles } from './dashboard-assets.generated.js';
 import { type Answer, text } from './http/answer.js';

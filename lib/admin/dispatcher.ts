@@ -3,7 +3,7 @@ import { Engine } from '../engine.js';
 import { checking } from '../support/errors.js';
 import { show } from '../support/show.js';
 import { checkName } from '../support/validation.js';
-import { ADMIN_CONFIG, type AdminConfig } from './admin-options.js';
+import { ADMIN_CONFIG, type AdminConfig } from './options/admin-options.js';
 import { nameParameter, parseQuery } from './api/parameters.js';
 import { namesTask, type Route } from './api/route.js';
 import { page, wantsPage } from './dashboard-routes.js';

@@ -2,5 +2,5 @@ export type {
   SchedulerAdminAsyncOptions,
   SchedulerAdminOptions,
   SchedulerAdminSettings,
-} from './admin-options.js';
+} from './options/admin-options.js';
 export { SchedulerAdminModule } from './scheduler-admin.module.js';

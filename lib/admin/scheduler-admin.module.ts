@@ -19,7 +19,7 @@ import {
   parseSettings,
   type SchedulerAdminAsyncOptions,
   type SchedulerAdminOptions,
-} from './admin-options.js';
+} from './options/admin-options.js';
 import { Dispatcher } from './dispatcher.js';
 
 /** Serves the admin API and the dashboard. The app must import `DistributedScheduleModule` too. */

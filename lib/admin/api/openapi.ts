@@ -1,4 +1,4 @@
-import type { AdminConfig } from '../admin-options.js';
+import type { AdminConfig } from '../options/admin-options.js';
 import { nameParameter } from './parameters.js';
 import { namesTask, type Route } from './route.js';
 import { ref, schemas } from './schemas.js';

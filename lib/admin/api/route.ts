@@ -1,5 +1,5 @@
 import type { Engine } from '../../engine.js';
-import type { AdminConfig } from '../admin-options.js';
+import type { AdminConfig } from '../options/admin-options.js';
 import type { Answer } from '../http/answer.js';
 import type { HttpRequest } from '../http/platform.js';
 import type { Parameters, Values } from './parameters.js';

@@ -1,23 +1,23 @@
 import type { FunctionComponent, VNode } from 'preact';
 import { useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
-import { apiBase, readOnly } from './api.js';
-import { setDatabaseTime } from './clock.js';
+import { apiBase, readOnly } from './shared/api.js';
+import { setDatabaseTime } from './shared/clock.js';
 import { Confirmation, Toasts } from './components/feedback.js';
 import { HistoryNotice } from './components/history-notice.js';
 import { Icon, type IconName } from './components/icon.js';
 import { LiveSwitch, ThemeSwitch } from './components/preferences.js';
 import { RunDialog } from './components/run-dialog.js';
 import { Empty, Outdated } from './components/states.js';
-import { localZone, plural } from './format.js';
+import { localZone, plural } from './shared/format.js';
 import { NodesPage } from './pages/nodes.js';
 import { OverviewPage } from './pages/overview.js';
 import { RunsPage } from './pages/runs.js';
 import { TaskPage } from './pages/task.js';
 import { TasksPage } from './pages/tasks.js';
 import { TimelinePage } from './pages/timeline.js';
-import { linkTo, usePlace } from './place.js';
-import { type Resource, useResources } from './resource.js';
-import type { Cluster, Health, Overview } from './types.js';
+import { linkTo, usePlace } from './shared/router.js';
+import { type Resource, useResources } from './shared/resource.js';
+import type { Cluster, Health, Overview } from './shared/types.js';
 
 interface Section {
   page: string;

@@ -6,7 +6,7 @@ import {
   UnauthorizedException,
 } from '@nestjs/common';
 import { createHash, timingSafeEqual } from 'node:crypto';
-import { ADMIN_CONFIG, type AdminConfig } from '../admin-options.js';
+import { ADMIN_CONFIG, type AdminConfig } from '../options/admin-options.js';
 import type { HttpRequest, HttpResponse } from './platform.js';
 
 /** Asks for the `basicAuth` credentials, if there are any. */

@@ -1,5 +1,5 @@
 import { ForbiddenException } from '@nestjs/common';
-import type { AdminConfig } from '../admin-options.js';
+import type { AdminConfig } from '../options/admin-options.js';
 import type { HttpRequest } from './platform.js';
 
 /** Throws unless this request may change something. */

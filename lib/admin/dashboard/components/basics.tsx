@@ -1,8 +1,14 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { useNow } from '../clock.js';
-import { capitalize, formatElapsed, formatRelative, formatTime, summarize } from '../format.js';
-import { linkHere, linkToTask, runKey, usePlace } from '../place.js';
-import type { Run, Task } from '../types.js';
+import { useNow } from '../shared/clock.js';
+import {
+  capitalize,
+  formatElapsed,
+  formatRelative,
+  formatTime,
+  summarize,
+} from '../shared/format.js';
+import { linkHere, linkToTask, runKey, usePlace } from '../shared/router.js';
+import type { Run, Task } from '../shared/types.js';
 import { Icon } from './icon.js';
 
 const LATE_AFTER = 10_000;

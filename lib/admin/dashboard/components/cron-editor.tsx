@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { request, taskPath, withQuery } from '../api.js';
-import { capitalize, formatInZone } from '../format.js';
-import { refresh, useResource, useSettled } from '../resource.js';
-import type { CronPreview, Task } from '../types.js';
+import { request, taskPath, withQuery } from '../shared/api.js';
+import { capitalize, formatInZone } from '../shared/format.js';
+import { refresh, useResource, useSettled } from '../shared/resource.js';
+import type { CronPreview, Task } from '../shared/types.js';
 import { Relative } from './basics.js';
 import { CronFields } from './cron-fields.js';
 import { Dialog } from './dialog.js';

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import { formatDuration, formatTime, summarize } from '../format.js';
-import { linkToRun, runKey } from '../place.js';
-import type { Run } from '../types.js';
+import { formatDuration, formatTime, summarize } from '../shared/format.js';
+import { linkToRun, runKey } from '../shared/router.js';
+import type { Run } from '../shared/types.js';
 import { Fact } from './basics.js';
 import { Empty } from './states.js';
 

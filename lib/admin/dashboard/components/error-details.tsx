@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { RunError } from '../types.js';
+import type { RunError } from '../shared/types.js';
 import { Icon } from './icon.js';
 
 const LIBRARY_FRAME = /[\\/]node_modules[\\/]|\bnode:/;

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import { readOnly, request, withQuery } from '../api.js';
-import { plural } from '../format.js';
+import { readOnly, request, withQuery } from '../shared/api.js';
+import { plural } from '../shared/format.js';
 import { perform } from './feedback.js';
 import { Icon } from './icon.js';
 

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
-import { refresh } from '../resource.js';
-import { Store, useStore } from '../store.js';
+import { refresh } from '../shared/resource.js';
+import { Store, useStore } from '../shared/store.js';
 import { Dialog } from './dialog.js';
 import { Icon } from './icon.js';
 

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { historyKeeps } from '../api.js';
+import { historyKeeps } from '../shared/api.js';
 import { Notice } from './states.js';
 
 /** Without it, a history of failures alone would read as if nothing ever succeeded. */

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import { formatMark, plural, summarize } from '../format.js';
-import { linkTo, linkToRun, linkToTask, runKey } from '../place.js';
-import type { Run } from '../types.js';
+import { formatMark, plural, summarize } from '../shared/format.js';
+import { linkTo, linkToRun, linkToTask, runKey } from '../shared/router.js';
+import type { Run } from '../shared/types.js';
 import { Icon } from './icon.js';
 import { Empty } from './states.js';
 

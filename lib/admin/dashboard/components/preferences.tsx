@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
-import { live, outdated, refresh } from '../resource.js';
-import { useStore } from '../store.js';
+import { live, outdated, refresh } from '../shared/resource.js';
+import { useStore } from '../shared/store.js';
 import { Icon } from './icon.js';
 
 const THEMES = ['system', 'light', 'dark'];

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
-import { withQuery } from '../api.js';
-import { formatDuration, formatTime, plural } from '../format.js';
-import { closeRun, parseRunKey, runKey } from '../place.js';
-import { useResource } from '../resource.js';
-import type { Page, Run } from '../types.js';
+import { withQuery } from '../shared/api.js';
+import { formatDuration, formatTime, plural } from '../shared/format.js';
+import { closeRun, parseRunKey, runKey } from '../shared/router.js';
+import { useResource } from '../shared/resource.js';
+import type { Page, Run } from '../shared/types.js';
 import { Badge, Fact, TaskLink } from './basics.js';
 import { Dialog } from './dialog.js';
 import { ErrorDetails } from './error-details.js';

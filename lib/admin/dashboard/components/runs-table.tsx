@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import { formatDuration, formatTime, plural } from '../format.js';
-import { followRow, linkToRun, runKey } from '../place.js';
-import type { Run } from '../types.js';
+import { formatDuration, formatTime, plural } from '../shared/format.js';
+import { followRow, linkToRun, runKey } from '../shared/router.js';
+import type { Run } from '../shared/types.js';
 import { Badge, Elapsed, TaskLink } from './basics.js';
 
 export const RUN_FILTERS = {

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { amendPlace, linkTo, usePlace } from '../place.js';
+import { amendPlace, linkTo, usePlace } from '../shared/router.js';
 import { Icon } from './icon.js';
 
 // The slash key leads to the search, from any page.

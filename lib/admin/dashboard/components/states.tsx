@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { outdated, refresh, type Resource } from '../resource.js';
-import { useStore } from '../store.js';
+import { outdated, refresh, type Resource } from '../shared/resource.js';
+import { useStore } from '../shared/store.js';
 import { Icon, type IconName } from './icon.js';
 
 export function Empty(props: {

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import { readOnly, request, taskPath } from '../api.js';
-import { linkBackToTasks } from '../place.js';
-import type { Task } from '../types.js';
+import { readOnly, request, taskPath } from '../shared/api.js';
+import { linkBackToTasks } from '../shared/router.js';
+import type { Task } from '../shared/types.js';
 import { perform, type Question } from './feedback.js';
 import { Icon, type IconName } from './icon.js';
 

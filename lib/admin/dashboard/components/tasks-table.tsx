@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import { describe } from '../format.js';
-import { followRow, linkToRun, linkToTask } from '../place.js';
-import type { Task } from '../types.js';
+import { describe } from '../shared/format.js';
+import { followRow, linkToRun, linkToTask } from '../shared/router.js';
+import type { Task } from '../shared/types.js';
 import { Outcomes, StateBadge, TaskLink, When } from './basics.js';
 import { TaskAction } from './task-actions.js';
 

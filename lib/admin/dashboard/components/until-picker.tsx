@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import { amendPlace, linkHere, usePlace } from '../place.js';
+import { amendPlace, linkHere, usePlace } from '../shared/router.js';
 
 /** Takes the page back to a time, which it keeps in the parameter `until`. */
 export function UntilPicker(): VNode {

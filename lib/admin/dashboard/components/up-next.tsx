@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
-import { linkTo } from '../place.js';
-import { useResource } from '../resource.js';
-import type { Page, Task } from '../types.js';
+import { linkTo } from '../shared/router.js';
+import { useResource } from '../shared/resource.js';
+import type { Page, Task } from '../shared/types.js';
 import { Card, Countdown, TaskLink } from './basics.js';
 import { Empty, Loaded } from './states.js';
 

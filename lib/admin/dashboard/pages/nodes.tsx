@@ -2,10 +2,10 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { Badge, Card, Elapsed, Fact, PageHeader, Relative } from '../components/basics.js';
 import { Empty, Loaded } from '../components/states.js';
-import { plural } from '../format.js';
-import { linkTo, linkToTask } from '../place.js';
-import { useResource } from '../resource.js';
-import type { ClusterNode, Page, Run } from '../types.js';
+import { plural } from '../shared/format.js';
+import { linkTo, linkToTask } from '../shared/router.js';
+import { useResource } from '../shared/resource.js';
+import type { ClusterNode, Page, Run } from '../shared/types.js';
 
 const SHOWN_RUNS = 3;
 const FEW_NAMES = 12;

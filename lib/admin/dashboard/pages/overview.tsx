@@ -3,10 +3,10 @@ import { Badge, Card, PageHeader, Relative, TaskLink } from '../components/basic
 import { RunsTable } from '../components/runs-table.js';
 import { Empty, Loaded, Notice } from '../components/states.js';
 import { UpNext } from '../components/up-next.js';
-import { capitalize, formatCount, plural } from '../format.js';
-import { linkTo, linkToRun } from '../place.js';
-import { type Resource, useResource } from '../resource.js';
-import type { Cluster, Health, Overview, Page, Run } from '../types.js';
+import { capitalize, formatCount, plural } from '../shared/format.js';
+import { linkTo, linkToRun } from '../shared/router.js';
+import { type Resource, useResource } from '../shared/resource.js';
+import type { Cluster, Health, Overview, Page, Run } from '../shared/types.js';
 
 const SHOWN_PROBLEMS = 6;
 const SHOWN_ROWS = 3;

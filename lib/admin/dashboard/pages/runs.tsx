@@ -1,12 +1,12 @@
 import type { VNode } from 'preact';
-import { withQuery } from '../api.js';
+import { withQuery } from '../shared/api.js';
 import { Card, Filter, PageHeader, Pager } from '../components/basics.js';
 import { RUN_FILTERS, RunsTable } from '../components/runs-table.js';
 import { Empty, Loaded } from '../components/states.js';
 import { UntilPicker } from '../components/until-picker.js';
-import { usePlace } from '../place.js';
-import { useResource } from '../resource.js';
-import type { Page, Run } from '../types.js';
+import { usePlace } from '../shared/router.js';
+import { useResource } from '../shared/resource.js';
+import type { Page, Run } from '../shared/types.js';
 
 export function RunsPage(): VNode {
   return (

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { payloadsHidden, readOnly, taskPath, withQuery } from '../api.js';
+import { payloadsHidden, readOnly, taskPath, withQuery } from '../shared/api.js';
 import {
   Badge,
   Card,
@@ -15,10 +15,10 @@ import { DurationChart } from '../components/duration-chart.js';
 import { Icon } from '../components/icon.js';
 import { Empty, Loaded, Notice } from '../components/states.js';
 import { TaskAction } from '../components/task-actions.js';
-import { describe, formatDuration, formatInZone, localZone, plural } from '../format.js';
-import { amendPlace, linkBackToTasks, linkTo, linkToRun, usePlace } from '../place.js';
-import { useResource } from '../resource.js';
-import type { Page, Run, Schedule, Task } from '../types.js';
+import { describe, formatDuration, formatInZone, localZone, plural } from '../shared/format.js';
+import { amendPlace, linkBackToTasks, linkTo, linkToRun, usePlace } from '../shared/router.js';
+import { useResource } from '../shared/resource.js';
+import type { Page, Run, Schedule, Task } from '../shared/types.js';
 import { RunList } from './runs.js';
 
 const KINDS = { declared: 'Declared job', stored: 'Stored task', function: 'Function task' };

@@ -1,13 +1,13 @@
 import type { VNode } from 'preact';
-import { withQuery } from '../api.js';
+import { withQuery } from '../shared/api.js';
 import { Card, Filter, PageHeader, Pager } from '../components/basics.js';
 import { FailedActions } from '../components/failed-actions.js';
 import { SearchBox } from '../components/search-box.js';
 import { Empty, Loaded } from '../components/states.js';
 import { RECENT_RUNS, TasksTable } from '../components/tasks-table.js';
-import { amendPlace, linkHere, linkTo, usePlace } from '../place.js';
-import { useResource, useResources, useSettled } from '../resource.js';
-import type { ClusterNode, Page, Task, TaskState } from '../types.js';
+import { amendPlace, linkHere, linkTo, usePlace } from '../shared/router.js';
+import { useResource, useResources, useSettled } from '../shared/resource.js';
+import type { ClusterNode, Page, Task, TaskState } from '../shared/types.js';
 
 const GLIMPSE = 10;
 const STATES: Record<TaskState | '', string> = {

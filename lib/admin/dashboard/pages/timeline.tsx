@@ -1,15 +1,15 @@
 import type { VNode } from 'preact';
-import { withQuery } from '../api.js';
-import { useNow } from '../clock.js';
+import { withQuery } from '../shared/api.js';
+import { useNow } from '../shared/clock.js';
 import { Card, Filter, PageHeader, TaskLink } from '../components/basics.js';
 import { Icon } from '../components/icon.js';
 import { endOf, Lanes } from '../components/lanes.js';
 import { Loaded } from '../components/states.js';
 import { UntilPicker } from '../components/until-picker.js';
-import { capitalize, formatTime } from '../format.js';
-import { linkHere, usePlace } from '../place.js';
-import { useResource } from '../resource.js';
-import type { ClusterNode, Page, Run } from '../types.js';
+import { capitalize, formatTime } from '../shared/format.js';
+import { linkHere, usePlace } from '../shared/router.js';
+import { useResource } from '../shared/resource.js';
+import type { ClusterNode, Page, Run } from '../shared/types.js';
 
 const MINUTE = 60_000;
 const MOST_RUNS = 500;

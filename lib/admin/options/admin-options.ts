@@ -1,7 +1,7 @@
 import type { CanActivate, FactoryProvider, ModuleMetadata, Type } from '@nestjs/common';
-import { messageOf } from '../support/errors.js';
-import { show } from '../support/show.js';
-import { checkBoolean, checkKeys } from '../support/validation.js';
+import { messageOf } from '../../support/errors.js';
+import { show } from '../../support/show.js';
+import { checkBoolean, checkKeys } from '../../support/validation.js';
 
 /** Where the admin API is served, and what it allows. `forRootAsync` takes these from its factory. */
 export interface SchedulerAdminSettings {

@@ -1,7 +1,7 @@
-import type * as View from '../../task/views.js';
+import type * as View from '../../../task/views.js';
 
-export type { RunError } from '../../task/run/run-record.js';
-export type { Page, RunStatus, TaskProblem, TaskState } from '../../task/views.js';
+export type { RunError } from '../../../task/run/run-record.js';
+export type { Page, RunStatus, TaskProblem, TaskState } from '../../../task/views.js';
 
 /** A view after its trip through JSON. */
 type Json<T> = T extends Date ? string : T extends object ? { [Key in keyof T]: Json<T[Key]> } : T;
