@@ -51,7 +51,7 @@ export type { TableOptions } from './store/tables.js';
 export { DeclaredJobError, InvalidTaskError, SchedulerDatabaseError } from './support/errors.js';
 export type { PayloadSchema } from './task/payload.js';
 export type { RetryPolicy, TaskPolicy } from './task/policy.js';
-export type { RunError } from './task/run/run-record.js';
+export type { RunError } from './task/run-record.js';
 export type {
   CronSchedule,
   FixedDelaySchedule,

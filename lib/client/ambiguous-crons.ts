@@ -5,7 +5,8 @@ import { readTasks } from '../store/queries/tasks.js';
 import { snapshotsOf, type Store } from '../store/store.js';
 import { checkingTask } from '../support/errors.js';
 import { show } from '../support/show.js';
-import { storedCrons, type When } from '../task/schedule/schedule.js';
+import { storedCrons } from '../task/edit/override.js';
+import type { When } from '../task/schedule/schedule.js';
 import { type Task, unlessEnded } from '../task/task.js';
 import { isAmbiguousCron, parseCron } from '../time/cron.js';
 

@@ -18,7 +18,7 @@ import { awaitsWorker } from '../task/edit/turn-off.js';
 import { isStarted, isStoppedByAll } from '../task/holders.js';
 import { canRun, type ClusterNode, hasWork } from '../task/nodes/cluster-node.js';
 import type { RowChange } from '../task/row-change.js';
-import { publicHandler, recordOfRun } from '../task/run/run-record.js';
+import { publicHandler, recordOfRun } from '../task/run-record.js';
 import { expiryOfOrphan, KEPT_FOR_MS, NEVER_EXPIRES, publicName, type Task } from '../task/task.js';
 import { type Conclusion, keptOf, publish } from '../worker/conclusion.js';
 import type { Reconciler } from './reconciler.js';

@@ -2,7 +2,7 @@ import { readHistory, readRecentHistory } from '../store/reports/history.js';
 import { readClaimed } from '../store/reports/running.js';
 import type { Store } from '../store/store.js';
 import { runInfoOf } from '../task/run/run-info.js';
-import type { RunRecord } from '../task/run/run-record.js';
+import type { RunRecord } from '../task/run-record.js';
 import { type ClaimedTask, publicName } from '../task/task.js';
 import type { Page, RunInfo } from '../task/views.js';
 import { encodeCursor, type Place } from './cursor.js';

@@ -2,7 +2,7 @@ import type { ClusterNode } from '../task/nodes/cluster-node.js';
 import { type TaskLookup, waitingFor } from '../task/edit/dependencies.js';
 import { NEVER_MISFIRES, planClaim } from '../task/run/plan.js';
 import { dateOrNull } from '../task/run/run-info.js';
-import { publicHandler } from '../task/run/run-record.js';
+import { publicHandler } from '../task/run-record.js';
 import { type ClaimedTask, isClaimed, publicName, type Task } from '../task/task.js';
 import { effectiveSchedule, upcomingTicks } from '../task/timing.js';
 import type { RunInfo, TaskInfo, TaskState } from '../task/views.js';

@@ -1,6 +1,6 @@
 import { SpanStatusCode, type Tracer } from '@opentelemetry/api';
 import type { Engine } from '../engine.js';
-import { describeError } from '../task/run/run-record.js';
+import { describeError } from '../task/run-record.js';
 import { taskLabel } from './task-label.js';
 
 /** Makes each run the root of a trace, until the returned function is called. */

@@ -2,7 +2,7 @@ import { announce, lockChildren, readTasks, writeChanges } from '../store/querie
 import { inTransaction, type Store } from '../store/store.js';
 import type { ChangeContext } from '../task/edit/change.js';
 import { followParent, reachesChildren, skippedWith } from '../task/edit/children.js';
-import { recordOfSkipped } from '../task/run/run-record.js';
+import { recordOfSkipped } from '../task/run-record.js';
 import type { SkippedTicks, Task } from '../task/task.js';
 import type { EngineContext } from './context.js';
 import { type Conclusion, keptOf, publish } from '../worker/conclusion.js';

@@ -2,7 +2,7 @@ import { AsyncResource } from 'node:async_hooks';
 import { isOutage } from '../store/connection/connection.js';
 import { messageOf } from '../support/errors.js';
 import { show } from '../support/show.js';
-import { describeError } from '../task/run/run-record.js';
+import { describeError } from '../task/run-record.js';
 import type { SchedulerErrorEvent, SchedulerEventMap, SchedulerEvents } from './events.js';
 import type { EngineLogger } from './options.js';
 

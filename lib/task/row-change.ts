@@ -1,4 +1,4 @@
-import type { RunRecord } from './run/run-record.js';
+import type { RunRecord } from './run-record.js';
 import type { Task } from './task.js';
 
 /** A write to a task's row, which applies only if the row is still as it was read. */

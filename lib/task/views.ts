@@ -1,6 +1,6 @@
 import type { DayMatch } from '../time/cron.js';
 import type { TaskPolicy } from './policy.js';
-import type { RunError } from './run/run-record.js';
+import type { RunError } from './run-record.js';
 import type { RunOutcome, TaskKind } from './task.js';
 
 /** One page of a list. */

@@ -9,7 +9,7 @@ import { completeRun, lastRunFields } from '../task/run/complete.js';
 import type { Plan } from '../task/run/plan.js';
 import type { RunResult } from '../task/run/retry.js';
 import { dateOrNull, runInfoOf } from '../task/run/run-info.js';
-import { publicHandler, type RunRecord } from '../task/run/run-record.js';
+import { publicHandler, type RunRecord } from '../task/run-record.js';
 import { type ClaimedTask, isClaimed, publicName, type Task } from '../task/task.js';
 
 /** What became of a claim, before it is stored. */

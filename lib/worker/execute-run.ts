@@ -14,7 +14,7 @@ import { show } from '../support/show.js';
 import { startTimer } from '../support/timer.js';
 import { parsePayload, PayloadRefusal, validatePayload } from '../task/payload.js';
 import { resultOfShutdown, type RunResult } from '../task/run/retry.js';
-import { describeError } from '../task/run/run-record.js';
+import { describeError } from '../task/run-record.js';
 import type { Run } from '../task/task.js';
 import { formatDuration } from '../time/duration.js';
 import type { Claim } from './claim.js';

@@ -1,6 +1,6 @@
 import type { EngineContext } from '../runtime/context.js';
 import type { RunInterceptor, RunStartedEvent } from '../runtime/events.js';
-import { publicHandler } from '../task/run/run-record.js';
+import { publicHandler } from '../task/run-record.js';
 import type { TaskRun } from '../task/task-run.js';
 import type { Claim } from './claim.js';
 

@@ -1,4 +1,4 @@
-import type { RunError } from '../../task/run/run-record.js';
+import type { RunError } from '../../task/run-record.js';
 import type * as View from '../../task/views.js';
 
 export const TASK_KINDS = ['declared', 'stored', 'function'] as const;

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { RowChange } from '../../task/row-change.js';
-import type { RunRecord } from '../../task/run/run-record.js';
+import type { RunRecord } from '../../task/run-record.js';
 import type { ClaimedTask } from '../../task/task.js';
 import {
   alteredColumns,

@@ -1,5 +1,5 @@
 import type { RowChange } from '../../task/row-change.js';
-import type { RunRecord } from '../../task/run/run-record.js';
+import type { RunRecord } from '../../task/run-record.js';
 import { queueOf, type Task } from '../../task/task.js';
 import { batches } from '../batches.js';
 import { readTask, WHOLE_TASK } from '../columns.js';

@@ -1,4 +1,4 @@
-import type { RunRecord } from '../../task/run/run-record.js';
+import type { RunRecord } from '../../task/run-record.js';
 import { batches } from '../batches.js';
 import { namesOf, readRecord, RUN_COLUMNS } from '../columns.js';
 import { join, NOTHING, raw, type Sql, sql } from '../connection/sql.js';

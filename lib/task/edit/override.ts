@@ -2,7 +2,7 @@ import { parseCron } from '../../time/cron.js';
 import { isOff } from '../../time/cron-text.js';
 import { normalizeZone } from '../../time/zone.js';
 import { messageOf } from '../../support/errors.js';
-import { blankToUndefined, storedCrons } from '../schedule/schedule.js';
+import { blankToUndefined } from '../schedule/schedule.js';
 import type { Override, Task } from '../task.js';
 
 /** A row of the schedule table, as an operator typed it. */
@@ -11,6 +11,12 @@ export interface ScheduleRow {
   readonly cronExpression: string | null;
   readonly timeZone: string | null;
   readonly enabled: boolean;
+}
+
+/** The crons that a task has accepted, from its registration and from the schedule table. */
+export function storedCrons({ schedule, override }: Pick<Task, 'schedule' | 'override'>): string[] {
+  const registered = schedule.type === 'cron' ? schedule.cron : null;
+  return [registered, override?.cron].filter((cron) => typeof cron === 'string');
 }
 
 /** A row's cron and zone in their clean form. Throws if the task cannot take them. */

@@ -16,7 +16,7 @@ import { rangesAfter, rangesUpTo, scheduledTickAfter, spansOf, ticksUpTo } from 
 import { cadenceOf, dueTimeOf, dueTimeOfTick, effectiveSchedule } from '../timing.js';
 import type { Plan } from './plan.js';
 import { nextAttemptAfter, type RunResult } from './retry.js';
-import { recordOfRun, recordOfSkipped, recordOfTicks, type RunRecord } from './run-record.js';
+import { recordOfRun, recordOfSkipped, recordOfTicks, type RunRecord } from '../run-record.js';
 
 /** One copy that is changed in place: merging several took a sixth of a run's time. */
 type Draft = { -readonly [Key in keyof Task]: Task[Key] };

@@ -1,5 +1,5 @@
 import type { Policy } from '../policy.js';
-import type { RunError } from './run-record.js';
+import type { RunError } from '../run-record.js';
 import type { Attempt, ClaimedTask, NextAttempt, Run, RunOutcome, Task } from '../task.js';
 import { dueTimeOfTick, ignoresTimeout } from '../timing.js';
 

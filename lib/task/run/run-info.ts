@@ -1,4 +1,4 @@
-import type { RunRecord } from './run-record.js';
+import type { RunRecord } from '../run-record.js';
 import type { RunInfo } from '../views.js';
 
 /** A time as users get it. */

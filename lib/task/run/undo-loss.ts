@@ -2,7 +2,7 @@
 import { MISFIRE_THRESHOLD_MS, planLoss } from './plan.js';
 import type { Policy } from '../policy.js';
 import { isRecoverable, sameAttemptAt } from './retry.js';
-import { recordOfTicks, type RunRecord } from './run-record.js';
+import { recordOfTicks, type RunRecord } from '../run-record.js';
 import { type ClaimedTask, isClaimed, type Task } from '../task.js';
 import { spanOfTick } from '../ticks.js';
 import { withChanges, effectiveSchedule } from '../timing.js';

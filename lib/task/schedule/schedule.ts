@@ -4,7 +4,6 @@ import { isOff, unwrapCron } from '../../time/cron-text.js';
 import { compileCron, type DayMatch, parseCron } from '../../time/cron.js';
 import { checkDuration, type Duration, formatDuration } from '../../time/duration.js';
 import { normalizeZone } from '../../time/zone.js';
-import type { Task } from '../task.js';
 
 /** A cron expression, with how to read it. */
 export interface CronSchedule {
@@ -86,12 +85,6 @@ export function parseWhen(input: unknown, context: ScheduleContext): When {
 /** Equal for two schedules that give the same ticks once they have begun. */
 export function scheduleKey(schedule: Schedule): string {
   return JSON.stringify({ ...schedule, initialDelay: undefined });
-}
-
-/** The crons that a task has accepted, from its registration and from the schedule table. */
-export function storedCrons({ schedule, override }: Pick<Task, 'schedule' | 'override'>): string[] {
-  const registered = schedule.type === 'cron' ? schedule.cron : null;
-  return [registered, override?.cron].filter((cron) => typeof cron === 'string');
 }
 
 function parseDate(date: Date): Schedule {

@@ -1,6 +1,6 @@
 import type * as View from '../../../task/views.js';
 
-export type { RunError } from '../../../task/run/run-record.js';
+export type { RunError } from '../../../task/run-record.js';
 export type { Page, RunStatus, TaskProblem, TaskState } from '../../../task/views.js';
 
 /** A view after its trip through JSON. */

@@ -1,4 +1,4 @@
-import { messageOf } from '../../support/errors.js';
+import { messageOf } from '../support/errors.js';
 import {
   publicName,
   type Attempt,
@@ -6,7 +6,7 @@ import {
   type SkippedTicks,
   type Task,
   type TickSpan,
-} from '../task.js';
+} from './task.js';
 
 /** What a handler threw, as history keeps it. */
 export interface RunError {
