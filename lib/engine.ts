@@ -1,5 +1,5 @@
 import type { DataSource } from 'typeorm';
-import { Database } from './store/database.js';
+import { Database } from './store/database/database.js';
 import { newToken, withConnection } from './store/store.js';
 import { Detached } from './store/typeorm-internals/detached.js';
 import type { App, WorkCode } from './task/nodes/app-record.js';

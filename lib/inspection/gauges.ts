@@ -1,5 +1,5 @@
 import { countDueByQueue, ofRunTimeTasks, readServedQueues } from '../store/reports/queues.js';
-import { readDeclared } from '../store/reports/suspects.js';
+import { readDeclared } from '../store/reports/problems.js';
 import { readNodes } from '../store/queries/nodes.js';
 import { readNow } from '../store/queries/tasks.js';
 import type { Store } from '../store/store.js';

@@ -1,7 +1,7 @@
 import { readNodes } from '../store/queries/nodes.js';
 import { readNow } from '../store/queries/tasks.js';
 import { readServedQueues } from '../store/reports/queues.js';
-import { readSuspects, readUnmatchedRows } from '../store/reports/suspects.js';
+import { readSuspects, readUnmatchedRows } from '../store/reports/problems.js';
 import type { Store } from '../store/store.js';
 import { showSome } from '../support/errors.js';
 import { show } from '../support/show.js';

@@ -1,7 +1,7 @@
 import type { MigrationInterface } from 'typeorm';
 import { lockMigrations } from '../locks/sql/migrations.js';
-import { stepMigration, tablesMigration } from '../store/migrations.js';
-import { STEPS } from '../store/schema/steps/index.js';
+import { stepMigration, tablesMigration } from '../store/migrations/typeorm-migrations.js';
+import { STEPS } from '../store/migrations/steps/index.js';
 import type { TableOptions } from '../store/tables.js';
 
 /**

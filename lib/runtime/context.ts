@@ -1,4 +1,4 @@
-import type { Database } from '../store/database.js';
+import type { Database } from '../store/database/database.js';
 import type { Store } from '../store/store.js';
 import type { Task } from '../task/task.js';
 import type { Catalog } from './catalog/catalog.js';

@@ -1,4 +1,4 @@
-import { type Connection, isOutage } from '../store/connection/connection.js';
+import { type Connection, isOutage } from '../store/connection.js';
 import type { EventLoopWatch } from './event-loop.js';
 import type { Reporter } from './reporter.js';
 

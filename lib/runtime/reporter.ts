@@ -1,5 +1,5 @@
 import { AsyncResource } from 'node:async_hooks';
-import { isOutage } from '../store/connection/connection.js';
+import { isOutage } from '../store/connection.js';
 import { messageOf } from '../support/errors.js';
 import { show } from '../support/show.js';
 import { describeError } from '../task/run-record.js';

@@ -1,8 +1,8 @@
 import type { RowChange } from '../task/row-change.js';
 import type { RunRecord } from '../task/run-record.js';
 import { queueOf, type Task } from '../task/task.js';
-import type { Row } from './connection/connection.js';
-import { raw, type Sql } from './connection/sql.js';
+import type { Row } from './connection.js';
+import { raw, type Sql } from './sql.js';
 import { owedColumn, readTicks, tickColumn } from './tick-columns.js';
 
 /** What a column holds. */

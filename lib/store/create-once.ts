@@ -1,6 +1,6 @@
-import type { Connection } from './connection/connection.js';
-import type { Family } from './connection/server.js';
-import { raw, type Sql, sql } from './connection/sql.js';
+import type { Connection } from './connection.js';
+import type { Family } from './drivers/dialect-of.js';
+import { raw, type Sql, sql } from './sql.js';
 
 /** Guards changes to the tables on PostgreSQL. Any number will do, as long as all releases take the same. */
 export const ADVISORY_LOCK_KEY = raw('7236837521493281134');

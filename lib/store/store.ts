@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import type { RowChange } from '../task/row-change.js';
 import type { ClaimedTask, Task } from '../task/task.js';
-import type { Connection } from './connection/connection.js';
-import type { Family } from './connection/server.js';
-import type { Sql } from './connection/sql.js';
+import type { Connection } from './connection.js';
+import type { Family } from './drivers/dialect-of.js';
+import type { Sql } from './sql.js';
 import type { IndexName, Tables } from './tables.js';
 
 /** One namespace's tables, reached through one connection or transaction. Every statement takes one. */

@@ -1,8 +1,8 @@
 import type { DataSource } from 'typeorm';
 import { InvalidTaskError } from '../support/errors.js';
 import { show } from '../support/show.js';
-import { familyOf } from './connection/server.js';
-import { raw, type Sql } from './connection/sql.js';
+import { familyOf } from './drivers/dialect-of.js';
+import { raw, type Sql } from './sql.js';
 
 /** Where the scheduler's tables are. */
 export interface TableOptions {

@@ -1,5 +1,5 @@
 import type { EngineContext } from '../runtime/context.js';
-import { isRefusal } from '../store/connection/connection.js';
+import { isRefusal } from '../store/connection.js';
 import { readTasks, writeChanges } from '../store/queries/tasks.js';
 import { inTransaction } from '../store/store.js';
 import { SchedulerDatabaseError } from '../support/errors.js';

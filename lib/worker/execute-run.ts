@@ -7,7 +7,7 @@ import {
   skipReasonOf,
 } from '../runtime/current-run.js';
 import type { RunInterceptor } from '../runtime/events.js';
-import { BrokenTransactionError } from '../store/run-transactions.js';
+import { BrokenTransactionError } from '../store/database/run-transactions.js';
 import type { Store } from '../store/store.js';
 import { couldNotWait } from '../support/errors.js';
 import { show } from '../support/show.js';

@@ -1,6 +1,6 @@
 import type { DataSourceOptions } from 'typeorm';
 import { KEPT_UNUSED_APPS, registerApp } from '../../lib/cluster/register-app.js';
-import { sql } from '../../lib/store/connection/sql.js';
+import { sql } from '../../lib/store/sql.js';
 import { readApps } from '../../lib/store/queries/apps.js';
 import { deleteNode } from '../../lib/store/queries/nodes.js';
 import { newToken, type Store } from '../../lib/store/store.js';

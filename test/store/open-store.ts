@@ -1,6 +1,6 @@
 import type { DataSourceOptions } from 'typeorm';
 import { TypeOrmLockProvider } from '../../lib/locks/sql/typeorm-lock-provider.js';
-import { Database, type DatabaseOptions } from '../../lib/store/database.js';
+import { Database, type DatabaseOptions } from '../../lib/store/database/database.js';
 import { onCleanup } from '../support/cleanup.js';
 import { connect } from '../support/databases.js';
 

@@ -1,6 +1,6 @@
 import { ScheduleEntity, schedulerMigrations } from 'nestjs-distributed-schedule';
 import { type DataSource, EntitySchema } from 'typeorm';
-import { familyOf, identifyServer } from '../../lib/store/connection/server.js';
+import { familyOf, identifyServer } from '../../lib/store/drivers/dialect-of.js';
 import { dueNow, recorded, startNode } from '../engine/node.js';
 import { connect, describeEachDatabase } from '../support/databases.js';
 import { openStore } from './open-store.js';

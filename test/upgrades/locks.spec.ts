@@ -1,9 +1,9 @@
 // A step beside the locks of running nodes, of the app and of other migrations.
 import { schedulerMigrations } from 'nestjs-distributed-schedule';
 import type { DataSource, DataSourceOptions, QueryRunner } from 'typeorm';
-import { checkServer } from '../../lib/store/schema/prepare.js';
-import { applyStep } from '../../lib/store/schema/run-step.js';
-import { newColumn, type Step } from '../../lib/store/schema/step.js';
+import { checkServer } from '../../lib/store/migrations/prepare.js';
+import { applyStep } from '../../lib/store/migrations/run-step.js';
+import { newColumn, type Step } from '../../lib/store/migrations/step.js';
 import { openStore } from '../store/open-store.js';
 import { onCleanup } from '../support/cleanup.js';
 import { connect, describeEachDatabase } from '../support/databases.js';

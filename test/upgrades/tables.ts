@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { DataSource, DataSourceOptions } from 'typeorm';
-import { familyOf } from '../../lib/store/connection/server.js';
+import { familyOf } from '../../lib/store/drivers/dialect-of.js';
 import { connect, type TestDatabase } from '../support/databases.js';
 
 /** A new database with the dump of format 1, and a DataSource on it with one connection. */

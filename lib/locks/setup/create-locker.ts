@@ -1,7 +1,7 @@
 import type { DataSource, EntityManager } from 'typeorm';
-import { dataSourceOf } from '../../store/connection/joined-connection.js';
-import { familyOf } from '../../store/connection/server.js';
+import { familyOf } from '../../store/drivers/dialect-of.js';
 import type { TableOptions } from '../../store/tables.js';
+import { dataSourceOf } from '../../store/typeorm-internals/handles.js';
 import { checkKeys } from '../../support/validation.js';
 import type { Duration } from '../../time/duration.js';
 import { checkingLock } from '../errors.js';
@@ -9,7 +9,7 @@ import type { LockProvider } from '../lock-provider.js';
 import { LockStore } from '../lock-store.js';
 import { Locker } from '../locker.js';
 import { checkSpan, checkWait } from '../request.js';
-import { checkShedLockOptions, type ShedLockOptions } from '../sql/shedlock-shape.js';
+import { checkShedLockOptions, type ShedLockOptions } from '../sql/shedlock-options.js';
 import { TypeOrmLockProvider } from '../sql/typeorm-lock-provider.js';
 import { SqliteGrants } from '../sqlite-grants.js';
 import { type OpenTransaction, Transactions } from '../transactions.js';

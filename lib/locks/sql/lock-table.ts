@@ -1,6 +1,6 @@
-import type { Connection } from '../../store/connection/connection.js';
-import type { Family } from '../../store/connection/server.js';
-import { join, NOTHING, raw, type Sql, sql } from '../../store/connection/sql.js';
+import type { Connection } from '../../store/connection.js';
+import type { Family } from '../../store/drivers/dialect-of.js';
+import { join, NOTHING, raw, type Sql, sql } from '../../store/sql.js';
 import type { LockClaim, LockExtension } from '../lock-provider.js';
 
 /** The statements for one shape of table. Each is a single one, and so one round trip. */

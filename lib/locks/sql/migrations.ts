@@ -1,7 +1,7 @@
 import type { MigrationInterface, QueryRunner } from 'typeorm';
-import { dataSourceOf } from '../../store/connection/joined-connection.js';
-import type { Sql } from '../../store/connection/sql.js';
+import type { Sql } from '../../store/sql.js';
 import { DEFAULT_PREFIX, type TableOptions } from '../../store/tables.js';
+import { dataSourceOf } from '../../store/typeorm-internals/handles.js';
 import { OwnTable } from './own-table.js';
 
 /** TypeORM orders migrations by the time that ends their names, and remembers them by those names. */

@@ -1,11 +1,11 @@
 import type { DataSource } from 'typeorm';
-import type { Connection } from '../../store/connection/connection.js';
-import { familyOf } from '../../store/connection/server.js';
-import { join, raw, type Sql, sql } from '../../store/connection/sql.js';
+import type { Connection } from '../../store/connection.js';
+import { familyOf } from '../../store/drivers/dialect-of.js';
+import { join, raw, type Sql, sql } from '../../store/sql.js';
 import { createOnce } from '../../store/create-once.js';
-import { mysql } from '../../store/dialects/mysql.js';
-import { postgres } from '../../store/dialects/postgres.js';
-import { sqlite } from '../../store/dialects/sqlite.js';
+import { mysql } from '../../store/mysql/dialect.js';
+import { postgres } from '../../store/postgres/dialect.js';
+import { sqlite } from '../../store/sqlite/dialect.js';
 import { tableName, type TableOptions } from '../../store/tables.js';
 import { messageOf } from '../../support/errors.js';
 import type { LockClaim } from '../lock-provider.js';

@@ -1,5 +1,5 @@
-import type { Family } from '../../store/connection/server.js';
-import { raw, type Sql, sql } from '../../store/connection/sql.js';
+import type { Family } from '../../store/drivers/dialect-of.js';
+import { raw, type Sql, sql } from '../../store/sql.js';
 import type { LockClaim } from '../lock-provider.js';
 import { BaseLockTable } from './lock-table.js';
 

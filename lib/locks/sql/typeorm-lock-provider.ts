@@ -1,15 +1,15 @@
 import type { DataSource } from 'typeorm';
-import { type Connection, errorCode, type QueryResult } from '../../store/connection/connection.js';
-import { openOwnConnection, type OwnConnection } from '../../store/connection/own-connection.js';
-import { type Family, familyOf } from '../../store/connection/server.js';
-import type { Sql } from '../../store/connection/sql.js';
-import { SqliteConnection } from '../../store/connection/sqlite-connection.js';
+import { type Connection, errorCode, type QueryResult } from '../../store/connection.js';
+import { openOwnConnection, type OwnConnection } from '../../store/shared/pooled-driver.js';
+import { type Family, familyOf } from '../../store/drivers/dialect-of.js';
+import type { Sql } from '../../store/sql.js';
+import { SqliteConnection } from '../../store/sqlite/sqlite-connection.js';
 import type { TableOptions } from '../../store/tables.js';
 import { Alarm } from '../alarm.js';
 import type { LockClaim, LockExtension, LockProvider } from '../lock-provider.js';
 import type { LockTable } from './lock-table.js';
 import { OwnTable } from './own-table.js';
-import { readShedLockShape, type ShedLockLocation } from './shedlock-shape.js';
+import { readShedLockShape, type ShedLockLocation } from './shedlock-options.js';
 import { ShedLockTable } from './shedlock-table.js';
 
 export interface TypeOrmLockOptions extends TableOptions {

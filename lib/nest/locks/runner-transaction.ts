@@ -1,6 +1,6 @@
 import type { DataSource, EntityManager, EntitySubscriberInterface, QueryRunner } from 'typeorm';
 import type { OpenTransaction, TransactionWatcher } from '../../locks/transactions.js';
-import { dataSourceOf } from '../../store/connection/joined-connection.js';
+import { dataSourceOf } from '../../store/typeorm-internals/handles.js';
 
 const RELEASE_POLL_MS = 100;
 

@@ -1,5 +1,5 @@
 import { type AppRecord, type KnownApps, nameOfApp } from '../../task/nodes/app-record.js';
-import { sql } from '../connection/sql.js';
+import { sql } from '../sql.js';
 import type { Store } from '../store.js';
 
 /** The row that booting nodes lock. No app has an empty name. */

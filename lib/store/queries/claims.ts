@@ -1,8 +1,8 @@
 import type { ClaimedTask } from '../../task/task.js';
 import { batches } from '../batches.js';
 import { numberOrNull, readTask, WHOLE_TASK } from '../columns.js';
-import { join, NOTHING, raw, type Sql, sql } from '../connection/sql.js';
-import { due, matchesFilter } from '../dialects/shared.js';
+import { join, NOTHING, raw, type Sql, sql } from '../sql.js';
+import { due, matchesFilter } from '../claim-filter.js';
 import type {
   ClaimRequest,
   DueRows,

@@ -1,5 +1,5 @@
 import type { ClusterNode } from '../../task/nodes/cluster-node.js';
-import { sql } from '../connection/sql.js';
+import { sql } from '../sql.js';
 import type { Store } from '../store.js';
 
 type Details = Omit<ClusterNode, 'id' | 'label' | 'startedAt' | 'seenAt'>;

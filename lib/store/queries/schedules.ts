@@ -2,8 +2,8 @@ import type { ScheduleRow } from '../../task/edit/override.js';
 import type { Task } from '../../task/task.js';
 import { batches } from '../batches.js';
 import { readTask, TASK_WITHOUT_PAYLOAD } from '../columns.js';
-import type { Row } from '../connection/connection.js';
-import { NOTHING, raw, sql } from '../connection/sql.js';
+import type { Row } from '../connection.js';
+import { NOTHING, raw, sql } from '../sql.js';
 import { type Store, snapshotsOf } from '../store.js';
 
 /** The schedule table, and the tasks that a refresh looks after, as of one moment. */

@@ -3,7 +3,7 @@ import type { RunRecord } from '../../task/run-record.js';
 import { queueOf, type Task } from '../../task/task.js';
 import { batches } from '../batches.js';
 import { readTask, WHOLE_TASK } from '../columns.js';
-import { NOTHING, sql, type Sql } from '../connection/sql.js';
+import { NOTHING, sql, type Sql } from '../sql.js';
 import { type NewTask, snapshotsOf, type Store } from '../store.js';
 
 // Room for a row's other texts, and for a recorded error with its causes.

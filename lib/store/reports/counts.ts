@@ -1,5 +1,5 @@
 import type { SchedulerOverview } from '../../task/views.js';
-import { join, raw, type Sql, sql } from '../connection/sql.js';
+import { join, raw, type Sql, sql } from '../sql.js';
 import type { Store } from '../store.js';
 import { fromHistory } from './history.js';
 import { countInQueues, isDueBy, type Queue } from './queues.js';

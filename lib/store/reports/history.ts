@@ -1,7 +1,7 @@
 import type { RunRecord } from '../../task/run-record.js';
 import { batches } from '../batches.js';
 import { namesOf, readRecord, RUN_COLUMNS } from '../columns.js';
-import { join, NOTHING, raw, type Sql, sql } from '../connection/sql.js';
+import { join, NOTHING, raw, type Sql, sql } from '../sql.js';
 import type { Store } from '../store.js';
 
 /** A record, with what orders it among those of its millisecond. */

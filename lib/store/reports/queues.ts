@@ -2,9 +2,9 @@ import { type ClusterNode, servesQueue } from '../../task/nodes/cluster-node.js'
 import { parseQueue, queueName, type Task, type TaskKind } from '../../task/task.js';
 import { batches } from '../batches.js';
 import { readTask, TASK_WITHOUT_PAYLOAD } from '../columns.js';
-import type { Row } from '../connection/connection.js';
-import { join, raw, type Sql, sql } from '../connection/sql.js';
-import { isHeldBy } from '../dialects/shared.js';
+import type { Row } from '../connection.js';
+import { join, raw, type Sql, sql } from '../sql.js';
+import { isHeldBy } from '../claim-filter.js';
 import { readQueues } from '../queries/maintenance.js';
 import type { Store } from '../store.js';
 import { anyOf, countUpTo, fromTasks } from './select-tasks.js';

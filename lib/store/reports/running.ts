@@ -1,5 +1,5 @@
 import type { ClaimedTask } from '../../task/task.js';
-import { NOTHING, type Sql, sql } from '../connection/sql.js';
+import { NOTHING, type Sql, sql } from '../sql.js';
 import type { Store } from '../store.js';
 import { fromTasks, IS_CLAIMED, selectTasks } from './select-tasks.js';
 

@@ -1,6 +1,6 @@
 import type { Task } from '../../task/task.js';
 import { readTask, TASK_WITHOUT_PAYLOAD } from '../columns.js';
-import { join, raw, type Sql, sql } from '../connection/sql.js';
+import { join, raw, type Sql, sql } from '../sql.js';
 import type { Store } from '../store.js';
 import type { IndexName } from '../tables.js';
 

@@ -1,11 +1,11 @@
 import type { Task } from '../../task/task.js';
 import { readTask, TASK_WITHOUT_PAYLOAD } from '../columns.js';
-import { join, NOTHING, type Sql, sql } from '../connection/sql.js';
+import { join, NOTHING, type Sql, sql } from '../sql.js';
 import { startsWith } from '../queries/tasks.js';
 import type { Store } from '../store.js';
-import { nameContains } from './name-search.js';
+import { nameContains } from '../shared/name-search.js';
 import { anyOf } from './select-tasks.js';
-import { placesOf, type TaskQuery } from './task-places.js';
+import { placesOf, type TaskQuery } from './index-ranges.js';
 
 // Up to here, sorting a place's rows beats walking past all other names in the key.
 const FEW_ROWS = 50_000;

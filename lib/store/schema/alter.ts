@@ -1,8 +1,8 @@
-import { type Connection, errorCode } from '../connection/connection.js';
-import { raw, type Sql, sql } from '../connection/sql.js';
+import { type Connection, errorCode } from '../connection.js';
+import { raw, type Sql, sql } from '../sql.js';
 import { ADVISORY_LOCK_KEY } from '../create-once.js';
-import { takeWriteLock } from '../dialects/sqlite.js';
-import type { Target } from './step.js';
+import { takeWriteLock } from '../sqlite/dialect.js';
+import type { Target } from '../migrations/step.js';
 
 /** Statements that change the definition of one table. */
 export interface Alteration {

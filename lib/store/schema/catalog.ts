@@ -1,7 +1,7 @@
 import { messageOf } from '../../support/errors.js';
-import { type Connection, errorCode } from '../connection/connection.js';
-import type { Family } from '../connection/server.js';
-import { type Sql, sql } from '../connection/sql.js';
+import { type Connection, errorCode } from '../connection.js';
+import type { Family } from '../drivers/dialect-of.js';
+import { type Sql, sql } from '../sql.js';
 
 /** Whether a statement failed because its table is not there. */
 export function isMissingTable(error: unknown): boolean {

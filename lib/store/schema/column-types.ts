@@ -1,4 +1,4 @@
-import type { Product } from '../connection/server.js';
+import type { Product } from '../drivers/dialect-of.js';
 
 /** How a product spells the parts of a table's definition that differ. */
 export interface ColumnTypes {

@@ -1,4 +1,4 @@
-import { raw, type Sql, sql } from '../connection/sql.js';
+import { raw, type Sql, sql } from '../sql.js';
 import type { IndexName, Tables } from '../tables.js';
 
 /** The indexes on PostgreSQL and SQLite. A row is in few of them at a time, which keeps writes cheap. */

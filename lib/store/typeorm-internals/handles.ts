@@ -1,4 +1,4 @@
-import type { DataSource, Driver, QueryRunner } from 'typeorm';
+import type { DataSource, Driver, EntityManager, QueryRunner } from 'typeorm';
 
 /** What is used of better-sqlite3's database. */
 export interface SqliteHandle {
@@ -19,6 +19,12 @@ interface DriverClient {
   destroy?: () => void;
   /** pg */
   connection?: { stream?: { destroy: () => void } };
+}
+
+/** The DataSource of a manager or runner. TypeORM 1 renamed the property. */
+export function dataSourceOf(owner: EntityManager | QueryRunner): DataSource {
+  const { dataSource, connection } = owner as { dataSource?: DataSource; connection?: DataSource };
+  return (dataSource ?? connection) as DataSource;
 }
 
 /** How many transactions and savepoints TypeORM has open on a runner. */

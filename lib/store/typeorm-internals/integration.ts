@@ -1,5 +1,5 @@
 import type { DataSource, EntityManager } from 'typeorm';
-import { familyOf } from '../connection/server.js';
+import { familyOf } from '../drivers/dialect-of.js';
 import {
   honourPropagation,
   hostedManager,

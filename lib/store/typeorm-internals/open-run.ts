@@ -1,8 +1,8 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { DataSource, EntityManager, QueryRunner } from 'typeorm';
-import { familyOf } from '../connection/server.js';
+import { familyOf } from '../drivers/dialect-of.js';
 import { depthOf } from './handles.js';
-import { RunLink } from './run-link.js';
+import { RunLink } from './guarded-connection.js';
 import { Savepoints } from './savepoints.js';
 
 /** How a transaction library that knows of the run's transaction lets code leave it. */

@@ -1,5 +1,5 @@
 import type { DataSource, EntityManager, QueryRunner } from 'typeorm';
-import { dataSourceOf } from '../connection/joined-connection.js';
+import { dataSourceOf } from './handles.js';
 import { OpenRun, outsideRun } from './open-run.js';
 import { patch, type Restore, restoreAll } from './patch.js';
 import { builderMethods, MANAGER_METHODS, managerPrototype } from './shape.js';

@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import type { QueryRunner } from 'typeorm';
 import { Semaphore } from '../../support/semaphore.js';
 import { depthOf } from './handles.js';
-import type { RunLink } from './run-link.js';
+import type { RunLink } from './guarded-connection.js';
 
 /** A transaction, a savepoint in it, or one statement, whose subscribers may send further ones. */
 interface Level {

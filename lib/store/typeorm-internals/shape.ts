@@ -1,5 +1,5 @@
 import type { DataSource } from 'typeorm';
-import { familyOf } from '../connection/server.js';
+import { familyOf } from '../drivers/dialect-of.js';
 import { depthOf, sqliteHandleOf } from './handles.js';
 
 /** The manager's methods that take a connection themselves, beside `transaction`. The rest use `query` or a builder. */

@@ -1,0 +1,12 @@
+import { columnTypes } from '../../schema/column-types.js';
+import { newColumn, type Step } from '../step.js';
+
+/** Adds `owed` and `notes` to the task table. */
+export const owedAndNotes: Step = {
+  number: 1,
+  name: 'AddOwedAndNotes',
+  additions: (target) => [
+    newColumn(target, target.tables.task, 'owed', columnTypes(target.product).longText),
+    newColumn(target, target.tables.task, 'notes', 'text'),
+  ],
+};

@@ -1,0 +1,63 @@
+import type { Task } from '../../task/task.js';
+import { sql } from '../sql.js';
+import type { Store } from '../store.js';
+import {
+  isDueBy,
+  isServed,
+  mayHaveOrphans,
+  ofRunTimeTasks,
+  type Queue,
+  readInQueues,
+} from './queues.js';
+import { readClaimed } from './running.js';
+import { IS_DECLARED, selectTasks } from './select-tasks.js';
+
+/** The declared jobs in the order of their names, with the rows of their ticks. */
+export function readDeclared(store: Store): Promise<Task[]> {
+  return selectTasks(store, 'task_kind', sql`${IS_DECLARED} ORDER BY t.name`);
+}
+
+/**
+ * The rows that may need attention, some of them twice: all declared jobs and all runs in progress,
+ * and up to `limit` run-time tasks for each kind of problem.
+ */
+export async function readSuspects(
+  store: Store,
+  allQueues: readonly Queue[],
+  overdueBy: number,
+  limit: number,
+): Promise<Task[]> {
+  const queues = ofRunTimeTasks(allQueues);
+  const served = queues.filter(({ takers }) => takers.length > 0);
+  // A quote inside a JSON string is escaped, so this pattern matches nothing but the key.
+  const invalid = sql`t.override IS NOT NULL AND t.override LIKE ${'%"error":"%'}
+    AND (t.ended IS NULL OR t.ended = 'failed') ORDER BY t.name LIMIT ${limit}`;
+  const failing = sql`t.failures > 0 AND t.kind <> 'declared' AND (t.ended = 'failed'
+      OR (t.ended IS NULL AND t.paused = 0 AND COALESCE(t.due_at, t.lease_until) IS NOT NULL))
+    ORDER BY t.name LIMIT ${limit}`;
+  return [
+    ...(await readDeclared(store)),
+    ...(await readClaimed(store)),
+    ...(await selectTasks(store, 'task_override', invalid)),
+    ...(await readInQueues(store, served, () => isDueBy(overdueBy), limit)),
+    ...(await readInQueues(
+      store,
+      queues.filter(mayHaveOrphans),
+      (queue) => sql`NOT (${isServed(queue)})`,
+      limit,
+    )),
+    ...(await selectTasks(store, 'task_failing', failing)),
+  ];
+}
+
+/** The names in the schedule table that no task has. */
+export async function readUnmatchedRows(store: Store, limit: number): Promise<string[]> {
+  const { tables, namespace } = store;
+  const { rows } = await store.connection.query(sql`
+    SELECT s.name FROM ${tables.schedule} s
+    WHERE s.namespace = ${namespace} AND (
+      SELECT 1 FROM ${tables.task} t WHERE t.namespace = ${namespace} AND t.name = s.name
+    ) IS NULL
+    ORDER BY s.name LIMIT ${limit}`);
+  return rows.map((row) => row.name as string);
+}

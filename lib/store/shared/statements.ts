@@ -1,0 +1,23 @@
+import { raw, sql, type Sql } from '../sql.js';
+import type { Store } from '../store.js';
+
+/** `Dialect.upsert` on PostgreSQL and SQLite. */
+export function onConflictUpdate(key: string, columns: readonly string[]): Sql {
+  const assignments = columns.map((column) => `${column} = excluded.${column}`);
+  return raw(`ON CONFLICT (${key}) DO UPDATE SET ${assignments.join(', ')}`);
+}
+
+/** `Dialect.queues` on PostgreSQL and SQLite, which need telling to step from one queue to the next. */
+export function queuesBySkipping({ tables, dialect, namespace }: Store): Sql {
+  const firstAfter = (previous: string): Sql => sql`(
+    SELECT t.queue FROM ${tables.task} t ${dialect.using(tables, 'task_due')}
+    WHERE t.namespace = ${namespace} AND t.due_at IS NOT NULL AND t.queue > ${raw(previous)}
+    ORDER BY t.queue LIMIT 1
+  )`;
+  return sql`
+    WITH RECURSIVE found (queue) AS (
+      SELECT ${firstAfter("''")}
+      UNION ALL SELECT ${firstAfter('found.queue')} FROM found WHERE found.queue IS NOT NULL
+    )
+    SELECT queue FROM found WHERE queue IS NOT NULL`;
+}
