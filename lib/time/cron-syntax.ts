@@ -1,32 +1,8 @@
 import { show } from '../support/show.js';
+import { FIELDS, type FieldSpec, NUMBER_OF_NAME, parseField } from './cron-fields.js';
 
-/** The six fields, with numbers for names and only the spellings that croner reads, but for `L-n`. */
-export type CronFields = Readonly<Record<keyof typeof FIELDS, string>>;
-
-interface Field {
-  readonly label: string;
-  readonly min: number;
-  readonly max: number;
-  readonly names?: readonly string[];
-}
-
-/** The names of the days, from Sunday as 0. */
-export const WEEKDAYS = ['SUN', 'MON', 'TUE', 'WED', 'THU', 'FRI', 'SAT'];
-const MONTHS = 'JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC'.split(' ');
-const NUMBER_OF_NAME = new Map([
-  ...WEEKDAYS.map((name, index) => [name, index] as const),
-  ...MONTHS.map((name, index) => [name, index + 1] as const),
-]);
-
-/** What each field is called, and the values that it takes. */
-export const FIELDS = {
-  second: { label: 'second', min: 0, max: 59 },
-  minute: { label: 'minute', min: 0, max: 59 },
-  hour: { label: 'hour', min: 0, max: 23 },
-  day: { label: 'day of the month', min: 1, max: 31 },
-  month: { label: 'month', min: 1, max: 12, names: MONTHS },
-  weekday: { label: 'day of the week', min: 0, max: 7, names: WEEKDAYS },
-} satisfies Record<string, Field>;
+/** The parsed fields of an expression. */
+export type CronFields = { [Key in keyof typeof FIELDS]: ReturnType<(typeof parseField)[Key]> };
 
 const MACROS = new Map([
   ['@yearly', '0 0 0 1 1 *'],
@@ -41,8 +17,6 @@ const MACROS = new Map([
   ['@weekdays', '0 0 0 * * 1-5'],
   ['@weekends', '0 0 0 * * 0,6'],
 ]);
-
-const RANGE = /^(?:\*|(\d+|[A-Z]+)(?:-(\d+|[A-Z]+))?)(?:\/(\d+))?$/;
 
 /** One spelling for expressions that differ in spaces and letter case. */
 export function cleanExpression(typed: string): string {
@@ -68,19 +42,19 @@ export function readFields(expression: string): CronFields {
   }
   const [second = '', minute = '', hour = '', day = '', month = '', weekday = ''] = texts;
   return {
-    second: readList(second, FIELDS.second),
-    minute: readList(minute, FIELDS.minute),
-    hour: readList(hour, FIELDS.hour),
-    day: day === '?' ? '*' : readList(day, FIELDS.day, readDayRule),
-    month: readList(month, FIELDS.month),
-    weekday: weekday === '?' ? '*' : readList(weekday, FIELDS.weekday, readWeekdayRule),
+    second: parseField.second(second),
+    minute: parseField.minute(minute),
+    hour: parseField.hour(hour),
+    day: parseField.day(day),
+    month: parseField.month(month),
+    weekday: parseField.weekday(weekday),
   };
 }
 
 /** What is wrong if a valid expression has a name outside its own field, as in `0 0 MON * *`. */
 export function misplacedName(expression: string): string | undefined {
   const texts = expression.split(' ');
-  const fields: Field[] = Object.values(FIELDS).slice(-texts.length);
+  const fields: FieldSpec[] = Object.values(FIELDS).slice(-texts.length);
   for (const [index, { label, names }] of fields.entries()) {
     const name = texts[index]?.match(/[A-Z]{3}/g)?.find((found) => !names?.includes(found));
     if (name)
@@ -105,65 +79,4 @@ function withoutYear(fields: string[]): string[] {
     );
   }
   return fields.slice(0, 6);
-}
-
-function readList(
-  text: string,
-  field: Field,
-  readRule?: (item: string) => string | undefined,
-): string {
-  if (text === '*') return text;
-  const items = text.split(',');
-  if (items.includes('')) {
-    throw new Error(`the ${field.label} ${show(text)} has a stray comma, or a space in its list`);
-  }
-  return items.map((item) => readRule?.(item) ?? readRange(item, field)).join(',');
-}
-
-function readDayRule(item: string): string | undefined {
-  if (item === 'L' || item === 'LW') return item;
-  const [, nearest] = /^(\d+)W$/.exec(item) ?? [];
-  if (nearest !== undefined) return `${readValue(nearest, FIELDS.day)}W`;
-  const [, before] = /^L-(\d+)$/.exec(item) ?? [];
-  if (before === undefined) return undefined;
-  return `L-${readValue(before, { label: 'number after L-', min: 1, max: 30 })}`;
-}
-
-function readWeekdayRule(item: string): string | undefined {
-  const [, name, nth] = /^(\d+|[A-Z]{3})(?:L|#(\d+))$/.exec(item) ?? [];
-  if (name === undefined) return undefined;
-  const weekday = readValue(name, FIELDS.weekday) % 7;
-  if (nth === undefined) return `${weekday}L`;
-  return `${weekday}#${readValue(nth, { label: 'number after #', min: 1, max: 5 })}`;
-}
-
-function readRange(item: string, field: Field): string {
-  const match = RANGE.exec(item);
-  if (!match) throw new Error(`${show(item)} cannot be read as the ${field.label}`);
-  const [, from, to, step] = match;
-  let low = from === undefined ? field.min : readValue(from, field);
-  const isOpen = from === undefined || step !== undefined;
-  let high = to === undefined ? (isOpen ? field.max : low) : readValue(to, field);
-  if (field === FIELDS.weekday && low > high) {
-    // Sunday begins a range as 0 and ends one as 7.
-    if (low === 7) low = 0;
-    else if (high === 0) high = 7;
-  }
-  if (low > high) {
-    throw new Error(
-      `the range ${show(item)} in the ${field.label} runs backwards; write it as two, with a comma`,
-    );
-  }
-  const stride = Number(step ?? 1);
-  if (stride === 0) throw new Error(`${show(item)} in the ${field.label} has a step of 0`);
-  if (low + stride > high) return String(low);
-  return isOpen ? `${low}-${high}/${stride}` : `${low}-${high}`;
-}
-
-function readValue(text: string, { label, min, max, names }: Field): number {
-  // As in Nest, a name stands for its number in any field.
-  const value = NUMBER_OF_NAME.get(text) ?? (/^\d/.test(text) ? Number(text) : NaN);
-  if (value >= min && value <= max) return value;
-  const byName = names ? ` or ${names[0]} to ${names.at(-1)}` : '';
-  throw new Error(`the ${label} must be from ${min} to ${max}${byName}, got ${show(text)}`);
 }

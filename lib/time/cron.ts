@@ -1,5 +1,5 @@
 import { Cron, english } from 'croner';
-import * as allowed from './cron-fields.js';
+import type { DayField } from './cron-fields.js';
 import { cleanExpression, type CronFields, misplacedName, readFields } from './cron-syntax.js';
 import { isOff, unwrapCron } from './cron-text.js';
 import { diagnose, invisibleCharacter } from './foreign-crons.js';
@@ -36,7 +36,6 @@ export interface CompiledCron {
 
 const MAX_LENGTH = 1000;
 const CRONS_KEPT = 20_000;
-const ALL_31_DAYS = 2 ** 31 - 1;
 
 // Spring's * is 1-7 and its SUN is 7, which matters to a step and to a range from Sunday to Sunday.
 const FROM_EITHER_SUNDAY = /\*\/(?!0*1\b)|(^|,)(SUN\/|(SUN|7)-SUN|7-7)/;
@@ -83,18 +82,16 @@ export function compileCron(expression: unknown, dayMatch?: DayMatch): CompiledC
 /** An expression in English, such as `'At 09:00, on Monday'`. */
 export function describeCron(expression: string, dayMatch?: DayMatch): string {
   const fields = readFields(compileCron(expression, dayMatch).parsed.expression);
-  const { second, minute, hour, month } = fields;
-  // Croner has no L-n, so it is given L and other words for that.
-  const day = isEveryDay(allowed.days(fields.day)) ? '*' : fields.day.replace(/L-\d+/g, 'L');
-  const weekday = isEveryDay(allowed.weekdays(fields.weekday)) ? '*' : fields.weekday;
-  const fromEnd = [...fields.day.matchAll(/L(?!W)(?:-(\d+))?/g)].map(([, days]) =>
-    days === undefined
-      ? english.lastDayOfMonth
-      : `the day that is ${days} before ${english.lastDayOfMonth}`,
-  );
-  const cron = new Cron([second, minute, hour, day, month, weekday].join(' '), {
-    domAndDow: !takesEitherDay(fields, dayMatch),
-  });
+  const { second, minute, hour, day, month, weekday } = fields;
+  // Croner only words the parsed values. It has no L-n, so it gets L, and other words for L.
+  const list = ({ values, rules, isEveryDay }: DayField): string =>
+    isEveryDay ? '*' : [...values, ...rules.map(({ text }) => text.split('-')[0])].join();
+  const last = english.lastDayOfMonth;
+  const fromEnd = day.rules
+    .filter(({ text }) => !text.endsWith('W'))
+    .map(({ text }) => (text === 'L' ? last : `the day that is ${text.slice(2)} before ${last}`));
+  const lists = [second.values, minute.values, hour.values, list(day), month.values, list(weekday)];
+  const cron = new Cron(lists.join(' '), { domAndDow: !takesEitherDay(fields, dayMatch) });
   const text = cron.describe({ ...english, lastDayOfMonth: fromEnd.join(' and ') }) ?? expression;
   return text.replace(/\.$/, '').replace(/^At every/, 'Every');
 }
@@ -137,25 +134,20 @@ function compileText(text: string, dayMatch: DayMatch | undefined): CompiledCron
   if (!times.exist()) throw new Error('it never fires, as none of its months has such a day');
 
   const warning = warningFor(expression, eitherDay && dayMatch === undefined);
-  const everyHour = allowed.hours(fields.hour).length === 24;
+  const everyHour = fields.hour.values.length === 24;
   return {
     parsed: warning === undefined ? { expression } : { expression, warning },
     ambiguity: weekdayAmbiguity(expression),
     times,
     makesUpGap: !everyHour,
-    runsInRepeat: everyHour || /[*/]/.test(fields.second + fields.minute),
+    runsInRepeat: everyHour || fields.second.hasStep || fields.minute.hasStep,
   };
 }
 
 function takesEitherDay({ day, weekday }: CronFields, dayMatch: DayMatch | undefined): boolean {
-  if (isEveryDay(allowed.days(day)) || isEveryDay(allowed.weekdays(weekday))) return false;
+  if (day.isEveryDay || weekday.isEveryDay) return false;
   // Nest has no L, W or #, so an expression with them was written for Spring.
-  return dayMatch === undefined ? !/[LW#]/.test(day + weekday) : dayMatch === 'or';
-}
-
-/** As in Nest, a field that lists all of its values restricts nothing. */
-function isEveryDay(daysOf: allowed.Days): boolean {
-  return daysOf(allowed.monthKind(0, 31)) === ALL_31_DAYS;
+  return dayMatch === undefined ? day.rules.length + weekday.rules.length === 0 : dayMatch === 'or';
 }
 
 function warningFor(expression: string, eitherDayByDefault: boolean): string | undefined {

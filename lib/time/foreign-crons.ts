@@ -1,9 +1,9 @@
 // Recognises the schedules of other tools, so that a refusal names the origin and a replacement.
-import { FIELDS } from './cron-syntax.js';
+import { show } from '../support/show.js';
+import { FIELDS } from './cron-fields.js';
 import { SPACED_NTH_WEEKDAY } from './cron-text.js';
 import { formatDuration, parseDuration } from './duration.js';
 import { nameWeekdays } from './numbered-weekdays.js';
-import { show } from '../support/show.js';
 import { normalizeZone } from './zone.js';
 
 /** Why a text is no cron of ours. */

@@ -1,5 +1,5 @@
-import { WEEKDAYS } from './cron-syntax.js';
 import { show } from '../support/show.js';
+import { WEEKDAYS } from './cron-fields.js';
 
 /** Who reads a field: Quartz, like AWS, numbers Sunday as 1, and Spring numbers Monday as 1. */
 type Reader = 'Quartz' | 'Spring';

@@ -1,34 +1,27 @@
-import * as allowed from './cron-fields.js';
+import { type CalendarDay, calendarDay } from './cron-fields.js';
 import type { CronFields } from './cron-syntax.js';
 import { DAY, firstWhere } from './zone-rules.js';
 
 const LAST_YEAR = 9999;
-const MONTH_LENGTHS = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
 
 /**
  * The times that a cron names on a wall clock, which knows no zone and never jumps.
  * Times are seconds since that clock showed the start of 1970.
  */
 export class WallClockTimes {
-  private readonly seconds: allowed.Values;
-  private readonly minutes: allowed.Values;
-  private readonly hours: allowed.Values;
-  private readonly months: allowed.Values;
-  private readonly days: allowed.Days;
-  private readonly weekdays: allowed.Days;
+  private readonly seconds: readonly number[];
+  private readonly minutes: readonly number[];
+  private readonly hours: readonly number[];
   private readonly perDay: number;
 
   /** With `eitherDay`, a day need only match one of the two day fields. */
   constructor(
-    fields: CronFields,
+    private readonly fields: CronFields,
     private readonly eitherDay: boolean,
   ) {
-    this.seconds = allowed.sixtieths(fields.second);
-    this.minutes = allowed.sixtieths(fields.minute);
-    this.hours = allowed.hours(fields.hour);
-    this.months = allowed.months(fields.month);
-    this.days = allowed.days(fields.day);
-    this.weekdays = allowed.weekdays(fields.weekday);
+    this.seconds = fields.second.values;
+    this.minutes = fields.minute.values;
+    this.hours = fields.hour.values;
     this.perDay = this.hours.length * this.minutes.length * this.seconds.length;
   }
 
@@ -56,28 +49,26 @@ export class WallClockTimes {
   }
 
   /** The first matching day at or after this one, counted from 1970. */
-  private firstDayFrom(day: number, lastYear = LAST_YEAR): number {
-    const date = new Date(day * DAY * 1000);
-    let month = date.getUTCMonth();
-    let monthStart = day - (date.getUTCDate() - 1);
-    let remaining = -1 << (day - monthStart);
-    for (let year = date.getUTCFullYear(); year <= lastYear; year++, month = 0) {
-      for (; month < 12; month++, remaining = -1) {
-        const length = monthLength(year, month);
-        if (this.months.includes(month)) {
-          const bits = this.daysOf(allowed.monthKind(monthStart, length)) & remaining;
-          if (bits !== 0) return monthStart + lowestBit(bits);
+  private firstDayFrom(from: number, lastYear = LAST_YEAR): number {
+    const date = new Date(from * DAY * 1000);
+    const year = date.getUTCFullYear();
+    let start = from - (date.getUTCDate() - 1);
+    for (let month = date.getUTCMonth(); month < (lastYear + 1 - year) * 12; month++) {
+      const end = Date.UTC(year, month + 1) / 1000 / DAY;
+      if (this.fields.month.values.includes((month % 12) + 1)) {
+        for (let day = Math.max(from, start); day < end; day++) {
+          if (this.matches(calendarDay(day, start, end))) return day;
         }
-        monthStart += length;
       }
+      start = end;
     }
     return Infinity;
   }
 
-  private daysOf(monthKind: number): number {
-    const days = this.days(monthKind);
-    if (this.eitherDay) return days | this.weekdays(monthKind);
-    return days && days & this.weekdays(monthKind);
+  private matches(date: CalendarDay): boolean {
+    const { day, weekday } = this.fields;
+    if (this.eitherDay) return day.matches(date) || weekday.matches(date);
+    return day.matches(date) && weekday.matches(date);
   }
 
   /** How many times a matching day has before this second of it. */
@@ -105,15 +96,6 @@ export class WallClockTimes {
   }
 }
 
-function countBelow(values: allowed.Values, limit: number): number {
+function countBelow(values: readonly number[], limit: number): number {
   return firstWhere(0, values.length, (index) => values[index]! >= limit);
-}
-
-function lowestBit(bits: number): number {
-  return 31 - Math.clz32(bits & -bits);
-}
-
-function monthLength(year: number, month: number): number {
-  const isLeapYear = year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0);
-  return month === 1 && isLeapYear ? 29 : MONTH_LENGTHS[month]!;
 }
