@@ -2,7 +2,7 @@ import { type CompiledCron, compileCron, type DayMatch } from './cron.js';
 import { normalizeZone } from './zone.js';
 import { DAY, firstWhere, type ZoneRules, zoneRules } from './zone-rules.js';
 
-/** What gives a recurring task its ticks: a cron in a zone, or a period in milliseconds. */
+/** The source of a recurring task's ticks: a cron in a zone, or a period in milliseconds. */
 export type Cadence = CronCadence | { every: number };
 
 interface CronCadence {
@@ -11,24 +11,24 @@ interface CronCadence {
   dayMatch?: DayMatch;
 }
 
-/** A row of ticks, cut in two. Times are milliseconds since the epoch. */
+/** Consecutive ticks, split into the dropped and the kept. Times are epoch milliseconds. */
 export interface TickSplit {
-  /** How many of the oldest ticks were left out. */
+  /** How many of the oldest ticks were dropped. */
   dropped: number;
   lastDropped: number | null;
   firstKept: number | null;
 }
 
-/** Real time up to `end`, in seconds, in which a cron follows the wall clock at one offset. */
-interface Stretch {
-  /** A tick before `from` that stands for times which the clocks jumped over. */
-  readonly madeUp?: number;
+/** A range of real time, in seconds, in which a cron follows the wall clock at one UTC offset. */
+interface Segment {
+  /** An extra tick, before `from`, that replaces the times which a daylight saving change skipped. */
+  readonly gapTick?: number;
   readonly from: number;
   readonly end: number;
   readonly offset: number;
 }
 
-// More than any two offsets differ.
+// No two UTC offsets differ by this much.
 const LONGEST_JUMP = 2 * DAY;
 
 /** The first tick strictly after `after`, or null if there is none. Times are epoch milliseconds. */
@@ -37,12 +37,12 @@ export function nextTick(cadence: Cadence, after: number): number | null {
   const cron = compileCron(cadence.cron, cadence.dayMatch);
   const zone = zoneRules(normalizeZone(cadence.timeZone));
   for (let time = secondAfter(after); ;) {
-    const { madeUp, from, end, offset } = stretchFrom(cron, zone, time);
-    if (madeUp !== undefined) return madeUp * 1000;
+    const { gapTick, from, end, offset } = segmentFrom(cron, zone, time);
+    if (gapTick !== undefined) return gapTick * 1000;
     const tick = cron.times.firstFrom(from + offset) - offset;
     if (tick === Infinity) return null;
     if (tick < end) return tick * 1000;
-    // Leap to a distant tick, once no change of the clocks can bring back a time before `from`.
+    // Skips ahead to a distant tick, once no clock change can repeat a time before `from`.
     time = end - from > LONGEST_JUMP ? Math.max(end, tick - LONGEST_JUMP) : end;
   }
 }
@@ -69,7 +69,7 @@ export function splitTicks(
 
 interface Ticks {
   readonly count: number;
-  /** Counts from 1. */
+  /** Returns the nth tick, counted from 1. */
   readonly nth: (n: number) => number;
 }
 
@@ -80,36 +80,36 @@ function ticksAfter(cadence: Cadence, after: number, until: number): Ticks {
   }
   const cron = compileCron(cadence.cron, cadence.dayMatch);
   const zone = zoneRules(normalizeZone(cadence.timeZone));
-  const countIn = ({ madeUp, from, offset }: Stretch, end: number): number =>
-    (madeUp === undefined ? 0 : 1) + cron.times.count(from + offset, end + offset);
+  const countIn = ({ gapTick, from, offset }: Segment, end: number): number =>
+    (gapTick === undefined ? 0 : 1) + cron.times.count(from + offset, end + offset);
 
-  const parts: { stretch: Stretch; start: number; end: number; before: number }[] = [];
+  const parts: { segment: Segment; start: number; end: number; before: number }[] = [];
   const limit = secondAfter(until);
   let count = 0;
   for (let start = secondAfter(after); start < limit;) {
-    const stretch = stretchFrom(cron, zone, start);
-    const end = Math.min(stretch.end, limit, start + 32 * DAY);
-    parts.push({ stretch, start, end, before: count });
-    count += countIn(stretch, end);
+    const segment = segmentFrom(cron, zone, start);
+    const end = Math.min(segment.end, limit, start + 32 * DAY);
+    parts.push({ segment, start, end, before: count });
+    count += countIn(segment, end);
     start = end;
   }
   const nth = (n: number): number => {
-    const { stretch, start, end, before } = parts.findLast((part) => part.before < n)!;
-    return firstWhere(start, end, (time) => before + countIn(stretch, time + 1) >= n) * 1000;
+    const { segment, start, end, before } = parts.findLast((part) => part.before < n)!;
+    return firstWhere(start, end, (time) => before + countIn(segment, time + 1) >= n) * 1000;
   };
   return { count, nth };
 }
 
 /** Applies the rules for daylight saving, so that finding and counting ticks cannot disagree. */
-function stretchFrom(cron: CompiledCron, zone: ZoneRules, time: number): Stretch {
+function segmentFrom(cron: CompiledCron, zone: ZoneRules, time: number): Segment {
   const { offset, end, change } = zone.spanAt(time);
   if (change !== undefined) {
     const { at, offsetBefore } = change;
     if (offset < offsetBefore && !cron.runsInRepeat) {
       return { from: Math.max(time, at + offsetBefore - offset), end, offset };
     }
-    if (time === at && cron.makesUpGap && cron.times.count(at + offsetBefore, at + offset) > 0) {
-      return { madeUp: at, from: at + 1, end, offset };
+    if (time === at && cron.runsAfterGap && cron.times.count(at + offsetBefore, at + offset) > 0) {
+      return { gapTick: at, from: at + 1, end, offset };
     }
   }
   return { from: time, end, offset };

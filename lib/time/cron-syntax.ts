@@ -18,19 +18,19 @@ const MACROS = new Map([
   ['@weekends', '0 0 0 * * 0,6'],
 ]);
 
-/** One spelling for expressions that differ in spaces and letter case. */
-export function cleanExpression(typed: string): string {
+/** Returns the same text for expressions that differ only in spaces and letter case. */
+export function normalizeExpression(typed: string): string {
   const text = typed.trim().replace(/\s+/g, ' ');
   if (text.startsWith('@')) return text.toLowerCase();
   const spaced = text.toUpperCase().replace(/(?<=[A-Z]{3}) ?([,-]) ?(?=[A-Z]{3})/g, '$1');
-  // '0 9, 17 * * *' may be five fields or six, so a list is only closed up where six remain.
+  // '0 9, 17 * * *' may be five fields or six, so spaces in lists are removed only if six remain.
   const closed = spaced.replace(/ ?, ?/g, ',');
   const fields = (closed.split(' ').length === 6 ? closed : spaced).split(' ');
   return (fields.length === 7 ? withoutYear(fields) : fields).join(' ');
 }
 
-/** Checks a cleaned expression. What it throws is the cause alone. */
-export function readFields(expression: string): CronFields {
+/** Parses a normalized expression. An error's message names the cause, but not the expression. */
+export function parseFields(expression: string): CronFields {
   if (expression.startsWith('@') && !MACROS.has(expression)) {
     throw new Error(`the macros are ${[...MACROS.keys()].join(', ')}`);
   }
@@ -51,7 +51,7 @@ export function readFields(expression: string): CronFields {
   };
 }
 
-/** What is wrong if a valid expression has a name outside its own field, as in `0 0 MON * *`. */
+/** Returns a warning if a valid expression has a name outside its own field, as in `0 0 MON * *`. */
 export function misplacedName(expression: string): string | undefined {
   const texts = expression.split(' ');
   const fields: FieldSpec[] = Object.values(FIELDS).slice(-texts.length);
@@ -63,7 +63,7 @@ export function misplacedName(expression: string): string | undefined {
   return undefined;
 }
 
-/** Seven fields are Quartz's form, which is honoured where it means the same without the year. */
+/** Seven fields are Quartz's form, which is accepted if it means the same without the year. */
 function withoutYear(fields: string[]): string[] {
   const [weekday = '', year] = fields.slice(5);
   if (year !== '*' && year !== '?') {

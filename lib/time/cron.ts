@@ -1,6 +1,6 @@
 import { Cron, english } from 'croner';
 import type { DayField } from './cron-fields.js';
-import { cleanExpression, type CronFields, misplacedName, readFields } from './cron-syntax.js';
+import { normalizeExpression, type CronFields, misplacedName, parseFields } from './cron-syntax.js';
 import { isOff, unwrapCron } from './cron-text.js';
 import { diagnose, invisibleCharacter } from './foreign-crons.js';
 import { memoize } from '../support/memoize.js';
@@ -16,26 +16,26 @@ export type DayMatch = 'or' | 'and';
 
 /** A valid cron expression. */
 export interface ParsedCron {
-  /** Equal for spellings that differ in spaces, letter case, quotes and a comment. */
+  /** The normalized text, which ignores differences in spaces, letter case, quotes and comments. */
   readonly expression: string;
-  /** Set where Nest and Spring read it differently. */
+  /** Set if Nest and Spring read the expression differently. */
   readonly warning?: string;
 }
 
-/** A cron, ready for arithmetic. */
+/** A cron in the form that ticks are computed from. */
 export interface CompiledCron {
   readonly parsed: ParsedCron;
-  /** Set where Quartz and Spring read its weekdays a day apart. `times` follows Spring. */
+  /** Set if Quartz and Spring read the weekdays a day apart. `times` follows Spring. */
   readonly ambiguity: string | undefined;
   readonly times: WallClockTimes;
-  /** Whether times that the clocks jump over get a run at the end of the jump. */
-  readonly makesUpGap: boolean;
-  /** Whether times that the clocks show twice run twice. */
+  /** Whether times that a daylight saving change skips get one run right after the change. */
+  readonly runsAfterGap: boolean;
+  /** Whether times that a daylight saving change repeats run twice. */
   readonly runsInRepeat: boolean;
 }
 
 const MAX_LENGTH = 1000;
-const CRONS_KEPT = 20_000;
+const CRONS_CACHED = 20_000;
 
 // Spring's * is 1-7 and its SUN is 7, which matters to a step and to a range from Sunday to Sunday.
 const FROM_EITHER_SUNDAY = /\*\/(?!0*1\b)|(^|,)(SUN\/|(SUN|7)-SUN|7-7)/;
@@ -43,13 +43,13 @@ const FROM_EITHER_SUNDAY = /\*\/(?!0*1\b)|(^|,)(SUN\/|(SUN|7)-SUN|7-7)/;
 const compilers = new Map(
   ([undefined, 'or', 'and'] as const).map((dayMatch) => [
     dayMatch,
-    memoize(CRONS_KEPT, (typed: string) => compile(typed, dayMatch)),
+    memoize(CRONS_CACHED, (typed: string) => compile(typed, dayMatch)),
   ]),
 );
 
 /**
- * Checks and cleans an expression. Throws, with the value and the cause, if it cannot ever fire, or
- * if Quartz and Spring read it a day apart and it is none of the task's `stored` expressions.
+ * Validates and normalizes an expression. Throws if it never fires, or if Quartz and Spring read it
+ * a day apart and it is not among the task's `stored` expressions.
  */
 export function parseCron(
   expression: unknown,
@@ -63,12 +63,12 @@ export function parseCron(
   return { ...parsed, warning: `${warning}, but a new one is refused: ${ambiguity}.` };
 }
 
-/** Whether `parseCron` takes this valid expression only where it is stored already. */
+/** Whether `parseCron` accepts this valid expression only from a task that has already stored it. */
 export function isAmbiguousCron(expression: string, dayMatch?: DayMatch): boolean {
   return compileCron(expression, dayMatch).ambiguity !== undefined;
 }
 
-/** Reads an expression for the arithmetic. It takes an ambiguous one, since that may be stored. */
+/** Parses an expression for computing ticks. Accepts an ambiguous one, because a task may have stored it. */
 export function compileCron(expression: unknown, dayMatch?: DayMatch): CompiledCron {
   const compiler = compilers.get(dayMatch ?? undefined);
   if (!compiler) throw new Error(`dayMatch must be one of or, and, got ${show(dayMatch)}`);
@@ -79,11 +79,11 @@ export function compileCron(expression: unknown, dayMatch?: DayMatch): CompiledC
   return compiler(expression);
 }
 
-/** An expression in English, such as `'At 09:00, on Monday'`. */
+/** Describes an expression in English, such as `'At 09:00, on Monday'`. */
 export function describeCron(expression: string, dayMatch?: DayMatch): string {
-  const fields = readFields(compileCron(expression, dayMatch).parsed.expression);
+  const fields = parseFields(compileCron(expression, dayMatch).parsed.expression);
   const { second, minute, hour, day, month, weekday } = fields;
-  // Croner only words the parsed values. It has no L-n, so it gets L, and other words for L.
+  // Croner only puts the parsed values into words. It lacks L-n, so it gets L with other wording.
   const list = ({ values, rules, isEveryDay }: DayField): string =>
     isEveryDay ? '*' : [...values, ...rules.map(({ text }) => text.split('-')[0])].join();
   const last = english.lastDayOfMonth;
@@ -91,7 +91,7 @@ export function describeCron(expression: string, dayMatch?: DayMatch): string {
     .filter(({ text }) => !text.endsWith('W'))
     .map(({ text }) => (text === 'L' ? last : `the day that is ${text.slice(2)} before ${last}`));
   const lists = [second.values, minute.values, hour.values, list(day), month.values, list(weekday)];
-  const cron = new Cron(lists.join(' '), { domAndDow: !takesEitherDay(fields, dayMatch) });
+  const cron = new Cron(lists.join(' '), { domAndDow: !matchesEitherDay(fields, dayMatch) });
   const text = cron.describe({ ...english, lastDayOfMonth: fromEnd.join(' and ') }) ?? expression;
   return text.replace(/\.$/, '').replace(/^At every/, 'Every');
 }
@@ -104,7 +104,7 @@ function compile(typed: string, dayMatch: DayMatch | undefined): CompiledCron {
   }
 }
 
-/** The cause of a refusal. A replacement is offered only once the parser has taken it. */
+/** Returns why an expression is refused. A replacement is suggested only if the parser accepts it. */
 function explain(typed: string, error: Error, dayMatch: DayMatch | undefined): string {
   const diagnosis = diagnose(unwrapCron(typed));
   if (diagnosis === undefined) return error.message;
@@ -123,13 +123,13 @@ function explain(typed: string, error: Error, dayMatch: DayMatch | undefined): s
   return `${cause}${suffix}. Also, ${nextCause}`;
 }
 
-/** What it throws is the cause alone. */
+/** An error's message names the cause, and the caller adds the expression. */
 function compileText(text: string, dayMatch: DayMatch | undefined): CompiledCron {
   const invisible = invisibleCharacter(text);
   if (invisible) throw new Error(invisible.cause);
-  const expression = cleanExpression(text);
-  const fields = readFields(expression);
-  const eitherDay = takesEitherDay(fields, dayMatch);
+  const expression = normalizeExpression(text);
+  const fields = parseFields(expression);
+  const eitherDay = matchesEitherDay(fields, dayMatch);
   const times = new WallClockTimes(fields, eitherDay);
   if (!times.exist()) throw new Error('it never fires, as none of its months has such a day');
 
@@ -139,12 +139,12 @@ function compileText(text: string, dayMatch: DayMatch | undefined): CompiledCron
     parsed: warning === undefined ? { expression } : { expression, warning },
     ambiguity: weekdayAmbiguity(expression),
     times,
-    makesUpGap: !everyHour,
+    runsAfterGap: !everyHour,
     runsInRepeat: everyHour || fields.second.hasStep || fields.minute.hasStep,
   };
 }
 
-function takesEitherDay({ day, weekday }: CronFields, dayMatch: DayMatch | undefined): boolean {
+function matchesEitherDay({ day, weekday }: CronFields, dayMatch: DayMatch | undefined): boolean {
   if (day.isEveryDay || weekday.isEveryDay) return false;
   // Nest has no L, W or #, so an expression with them was written for Spring.
   return dayMatch === undefined ? day.rules.length + weekday.rules.length === 0 : dayMatch === 'or';

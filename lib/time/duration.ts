@@ -13,7 +13,7 @@ const HOUR = 60 * MINUTE;
 const DAY = 24 * HOUR;
 const WEEK = 7 * DAY;
 
-// Ten years: more than any wait, and less than a timestamp that was passed by mistake.
+// Ten years is more than any wait, and less than a timestamp that was passed by mistake.
 const MAX_DAYS = 3660;
 const MAX_LENGTH = 100;
 
@@ -35,7 +35,7 @@ const ISO = new RegExp(
 const ISO_UNITS = [WEEK, DAY, HOUR, MINUTE, SECOND];
 const CALENDAR_UNIT = /^p[^t]*\d[ym]|\d ?(mos?|months?|y|yrs?|years?)\b/;
 
-/** A duration in whole milliseconds. Throws, with the value and the cause, on anything else. */
+/** Returns a duration in whole milliseconds. Throws, with the value and the cause, if it is invalid. */
 export function parseDuration(value: unknown): number {
   const milliseconds = typeof value === 'string' ? readText(value) : value;
   if (typeof milliseconds !== 'number' || Number.isNaN(milliseconds)) {
@@ -50,7 +50,7 @@ export function parseDuration(value: unknown): number {
   return Math.abs(Math.round(milliseconds));
 }
 
-/** Milliseconds as people read them, such as `'1h 30m'`; `parseDuration` reads it back. */
+/** Formats milliseconds for people, as in `'1h 30m'`. `parseDuration` accepts the result. */
 export function formatDuration(milliseconds: number): string {
   const terms: string[] = [];
   let rest = Math.round(milliseconds);
@@ -61,7 +61,7 @@ export function formatDuration(milliseconds: number): string {
   return terms.join(' ') || '0ms';
 }
 
-/** NaN for text of no known form. */
+/** Returns NaN if the text has no known form. */
 function readText(value: string): number {
   const typed = value.trim().replace(/\s+/g, ' ');
   if (typed.length > MAX_LENGTH) return NaN;
@@ -88,7 +88,7 @@ function readUnsigned(text: string): number {
   let lastSize = Infinity;
   for (const [term, amount, unit = ''] of text.matchAll(TERM)) {
     const size = UNITS.find(([spelling]) => spelling.test(unit))?.[1];
-    // Units must get smaller: the m of '1m 15d' is hardly a minute.
+    // Units must get smaller, because the m of '1m 15d' probably means a month.
     if (size === undefined || size >= lastSize) return NaN;
     total += Number(amount) * size;
     read += term.length;
@@ -101,7 +101,7 @@ function invalid(value: unknown, cause: string): Error {
   return new Error(`invalid duration ${show(value)}: ${cause}`);
 }
 
-/** A duration in milliseconds, of at least `min`. */
+/** Parses the option named `what` into milliseconds, and refuses less than `min`. */
 export function checkDuration(value: unknown, what: string, min = 0): number {
   const milliseconds = checking(what, () => parseDuration(value));
   if (milliseconds < min) throw new Error(`${what} must be at least ${min} ms, got ${show(value)}`);

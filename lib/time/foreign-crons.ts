@@ -6,23 +6,23 @@ import { formatDuration, parseDuration } from './duration.js';
 import { nameWeekdays } from './numbered-weekdays.js';
 import { normalizeZone } from './zone.js';
 
-/** Why a text is no cron of ours. */
+/** Why a text is not a valid cron here. */
 export interface Diagnosis {
   readonly cause: string;
-  /** The same schedule without this cause. It may still have another fault. */
+  /** The same schedule with this cause fixed. It may still have another fault. */
   readonly rewritten?: string;
-  /** What else it takes to keep the meaning. */
+  /** What else the user must change to keep the schedule's meaning. */
   readonly advice?: string;
 }
 
-// Other spaces count as a plain one. U+FEFF has no width, so it must not split a field in two.
+// Unicode spaces count as plain spaces, except U+FEFF: it has no width, so it must not split a field.
 const INVISIBLE =
   /(?!\s)[\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}\u2800]|(?<=\S)\uFEFF(?=\S)/gu;
 const JENKINS_HASH = /^H(?:\((\d+)-(\d+)\))?(\/\d+)?$/;
 const FROM_MINUTE = [FIELDS.minute, FIELDS.hour, FIELDS.day, FIELDS.month, FIELDS.weekday];
 const YEAR = /^(\*|\?|\d{4}[\d,/-]*)$/;
 
-/** Finds what an unwrapped text has that belongs to another tool, or to a word processor. */
+/** Looks for another tool's syntax, or a word processor's characters, in the result of `unwrapCron`. */
 export function diagnose(text: string): Diagnosis | undefined {
   const fields = text.toUpperCase().split(/\s+/);
   return (
@@ -80,10 +80,10 @@ function zonePrefix(text: string): Diagnosis | undefined {
 function zoneToSet(typed: string): string {
   try {
     const zone = normalizeZone(typed);
-    // TZ=UTC+2 is west of UTC to POSIX and east of it here, so an offset is not passed on.
+    // TZ=UTC+2 is west of UTC in POSIX and east of UTC here, so an offset is not suggested.
     if (!/^[+-]/.test(zone)) return show(zone);
   } catch {
-    // A zone that is unknown here would only be refused next.
+    // Suggesting an unknown zone would only lead to another error.
   }
   return 'the IANA name of the zone';
 }
@@ -109,14 +109,14 @@ function period(text: string): Diagnosis | undefined {
 function periodOf(text: string): number | undefined {
   try {
     const milliseconds = parseDuration(text);
-    // Neither tool has a bare number, or a period under a second.
+    // Neither AWS nor robfig/cron accepts a bare number, or a period under a second.
     return /[a-z]/i.test(text) && milliseconds >= 1000 ? milliseconds : undefined;
   } catch {
     return undefined;
   }
 }
 
-/** A step starts again in each minute, hour or day, so only a period that divides one has a cron. */
+/** A step restarts each minute, hour or day, so a period has a cron only if it divides that unit. */
 function cronOfPeriod(seconds: number): string | undefined {
   const step = (count: number, within: number): string | undefined => {
     if (!Number.isInteger(count) || within % count !== 0) return undefined;
@@ -159,7 +159,7 @@ function fromAws(cause: string, fields: string[]): Diagnosis {
 function quartzFields(fields: string[]): Diagnosis | undefined {
   if (fields.length !== 7 || !YEAR.test(fields[6]!)) return undefined;
   const { rewritten, advice } = fromQuartz(fields.slice(1));
-  // Where the year and the weekdays are not the trouble, the parser names the field that is.
+  // If the year and the weekdays are fine, the parser's own message names the invalid field.
   if (rewritten === undefined || !/\d/.test(fields[5]! + fields[6]!)) return undefined;
   return {
     cause: "it has Quartz's seven fields, which end with the year and number Sunday as 1",
@@ -184,7 +184,7 @@ function fromQuartz(fields: string[]): Omit<Diagnosis, 'cause'> {
   };
 }
 
-/** Quartz's ranges wrap, as the hours `20-2` do. */
+/** Splits a range that wraps around, such as the hours `20-2`, which Quartz allows. */
 function splitWraps(field: string, { min, max }: { min: number; max: number }): string {
   return field.replace(/(?<=^|,)(\d+)-(\d+)(?=$|,)/g, (range, from: string, to: string) =>
     Number(from) > Number(to) ? `${from}-${max},${min}-${to}` : range,

@@ -8,7 +8,7 @@ import { normalizeZone, processZone, zoneOfOffset } from './zone.js';
 export interface NextRunsOptions {
   /** The runs are strictly after this time, which lies in the years 1970 to 9999. Default: now. */
   from?: Date;
-  /** How many runs to give, up to 100,000. Default 5. */
+  /** How many runs to return, up to 100,000. Default 5. */
   count?: number;
   /** An IANA zone or an offset such as `'+05:30'`. Default: this process's zone. */
   timeZone?: string;
@@ -26,7 +26,7 @@ const MAX_COUNT = 100_000;
 const END_OF_TIME = Date.UTC(10_000, 0, 1);
 
 /**
- * The next times at which a cron expression fires, exactly as the scheduler reckons them. It needs
+ * The next times at which a cron expression fires, exactly as the scheduler computes them. It needs
  * no module and no database, so it suits a form that checks and previews what a user typed.
  *
  * @example
@@ -46,7 +46,7 @@ export function nextRuns(cron: string, options: NextRunsOptions = {}): Date[] {
   if (!Number.isInteger(count) || count < 0 || count > MAX_COUNT) {
     throw new Error(`count must be a whole number from 0 to ${MAX_COUNT}, got ${show(count)}`);
   }
-  const dayMatch = tidy(options.dayMatch)?.toLowerCase() as DayMatch | undefined;
+  const dayMatch = trimmedText(options.dayMatch)?.toLowerCase() as DayMatch | undefined;
   const { expression } = parseCron(cron, dayMatch);
   const cadence = { cron: expression, timeZone: zoneOf(options), dayMatch };
 
@@ -70,7 +70,7 @@ function checkOptions(options: unknown): void {
 }
 
 function zoneOf({ timeZone, utcOffset }: NextRunsOptions): string {
-  const zone = tidy(timeZone);
+  const zone = trimmedText(timeZone);
   if (utcOffset === undefined || utcOffset === null) {
     return zone === undefined ? processZone() : normalizeZone(zone);
   }
@@ -78,8 +78,8 @@ function zoneOf({ timeZone, utcOffset }: NextRunsOptions): string {
   return zoneOfOffset(utcOffset);
 }
 
-/** A form's field as text, or undefined if it was left empty. */
-function tidy(value: unknown): string | undefined {
+/** Returns a form field's value as trimmed text, or undefined if the field was left empty. */
+function trimmedText(value: unknown): string | undefined {
   if (value === undefined || value === null) return undefined;
   return (typeof value === 'string' ? value.trim() : show(value)) || undefined;
 }

@@ -1,14 +1,14 @@
 import { show } from '../support/show.js';
 import { WEEKDAYS } from './cron-fields.js';
 
-/** Who reads a field: Quartz, like AWS, numbers Sunday as 1, and Spring numbers Monday as 1. */
-type Reader = 'Quartz' | 'Spring';
+/** Quartz, like AWS, numbers Sunday as 1, and Spring numbers Monday as 1. */
+type Dialect = 'Quartz' | 'Spring';
 
 const NUMBERED = /(^|[,-])\d/;
 const ITEM = /^(\*|[A-Z]{3}|\d+)(?:-([A-Z]{3}|\d+))?(?:\/(\d+)|(L|#\d+))?$/;
 
 /**
- * Explains why a cleaned expression has two readings, if it does. Quartz needs a `?` in a day
+ * Explains why a normalized expression has two readings, if it does. Quartz needs a `?` in a day
  * field and Spring allows one, so `? * 2-6` may come from either, and they are a day apart.
  */
 export function weekdayAmbiguity(expression: string): string | undefined {
@@ -27,12 +27,12 @@ export function weekdayAmbiguity(expression: string): string | undefined {
   );
 }
 
-/** A field of weekdays with names for its numbers, or undefined if that reader would refuse it. */
-export function nameWeekdays(field: string, reader: Reader): string | undefined {
+/** Replaces the numbers in a weekday field with names. Returns undefined if the dialect refuses the field. */
+export function nameWeekdays(field: string, dialect: Dialect): string | undefined {
   if (field === '*' || field === '?') return field;
   // Quartz reads a lone L as the last day of the week.
-  if (field === 'L' && reader === 'Quartz') return 'SAT';
-  const items = field.split(',').map((item) => readItem(item, reader));
+  if (field === 'L' && dialect === 'Quartz') return 'SAT';
+  const items = field.split(',').map((item) => readItem(item, dialect));
   if (!items.every((item) => item !== undefined)) return undefined;
   const plainDays = new Set(items.flatMap(({ days, rule }) => (rule ? [] : days)));
   return plainDays.size === 7 ? '*' : items.map(writeItem).join(',');
@@ -46,30 +46,30 @@ interface Item {
   readonly isRange: boolean;
 }
 
-function readItem(item: string, reader: Reader): Item | undefined {
+function readItem(item: string, dialect: Dialect): Item | undefined {
   const [, from, to, step, rule = ''] = ITEM.exec(item) ?? [];
   if (from === undefined) return undefined;
-  let first = from === '*' ? 1 : numberOf(from, reader);
+  let first = from === '*' ? 1 : numberOf(from, dialect);
   const isOpen = from === '*' || step !== undefined;
-  let last = to === undefined ? (isOpen ? 7 : first) : numberOf(to, reader);
+  let last = to === undefined ? (isOpen ? 7 : first) : numberOf(to, dialect);
   const stride = Number(step ?? 1);
   if (Number.isNaN(first + last) || stride === 0) return undefined;
   // In Spring, Sunday begins a range as 0. In Quartz, a range wraps around the week.
-  if (reader === 'Spring' && first === 7 && to !== undefined) first = 0;
-  if (reader === 'Quartz' && last < first) last += 7;
+  if (dialect === 'Spring' && first === 7 && to !== undefined) first = 0;
+  if (dialect === 'Quartz' && last < first) last += 7;
   if (last < first) return undefined;
 
   const days: number[] = [];
   for (let day = first; day <= last; day += stride) {
-    days.push((reader === 'Quartz' ? day - 1 : day) % 7);
+    days.push((dialect === 'Quartz' ? day - 1 : day) % 7);
   }
   return { days, rule, isRange: stride === 1 && days.length > 1 };
 }
 
-/** A day's number from 1 to 7 as the reader counts, or NaN. */
-function numberOf(text: string, reader: Reader): number {
+/** Returns a day's number in the dialect, from 1 to 7, or NaN. */
+function numberOf(text: string, dialect: Dialect): number {
   const index = WEEKDAYS.indexOf(text);
-  if (index >= 0) return reader === 'Quartz' ? index + 1 : index || 7;
+  if (index >= 0) return dialect === 'Quartz' ? index + 1 : index || 7;
   return Number(text) >= 1 && Number(text) <= 7 ? Number(text) : NaN;
 }
 

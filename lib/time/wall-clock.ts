@@ -5,8 +5,8 @@ import { DAY, firstWhere } from './zone-rules.js';
 const LAST_YEAR = 9999;
 
 /**
- * The times that a cron names on a wall clock, which knows no zone and never jumps.
- * Times are seconds since that clock showed the start of 1970.
+ * The times that a cron matches on a wall clock, which has no zone and no daylight saving. Times are
+ * seconds since that clock showed the start of 1970.
  */
 export class WallClockTimes {
   private readonly seconds: readonly number[];
@@ -25,7 +25,7 @@ export class WallClockTimes {
     this.perDay = this.hours.length * this.minutes.length * this.seconds.length;
   }
 
-  /** Whether there is any such time. In 28 years, each month is of every kind that it can be. */
+  /** Whether the cron ever matches. In 28 years, each month has had every possible length and first weekday. */
   exist(): boolean {
     return this.firstDayFrom(0, 1970 + 28) !== Infinity;
   }
@@ -38,7 +38,7 @@ export class WallClockTimes {
     return day * DAY + this.timeOfDay(day === today ? passed : 0);
   }
 
-  /** How many times there are from `from` up to, but without, `to`. */
+  /** Counts the matching times from `from`, inclusive, to `to`, exclusive. */
   count(from: number, to: number): number {
     let total = 0;
     let day = this.firstDayFrom(Math.floor(from / DAY));
@@ -48,7 +48,7 @@ export class WallClockTimes {
     return total;
   }
 
-  /** The first matching day at or after this one, counted from 1970. */
+  /** Returns the first matching day at or after `from`. Both count days since 1970. */
   private firstDayFrom(from: number, lastYear = LAST_YEAR): number {
     const date = new Date(from * DAY * 1000);
     const year = date.getUTCFullYear();
@@ -71,7 +71,7 @@ export class WallClockTimes {
     return day.matches(date) && weekday.matches(date);
   }
 
-  /** How many times a matching day has before this second of it. */
+  /** Counts the matching times before this second, on a matching day. */
   private countInDay(second: number): number {
     if (second <= 0) return 0;
     if (second >= DAY) return this.perDay;
@@ -84,7 +84,7 @@ export class WallClockTimes {
     return countBelow(hours, hour) * perHour + (hours.includes(hour) ? inHour : 0);
   }
 
-  /** The second of a matching day that has `index` times before it. */
+  /** Returns the second of the day at which a matching day has its time number `index`, counted from 0. */
   private timeOfDay(index: number): number {
     const { hours, minutes, seconds } = this;
     const minuteIndex = Math.floor(index / seconds.length);

@@ -1,33 +1,33 @@
 import { memoize } from '../support/memoize.js';
 
-/** A time in which a zone's offset stays the same. Times and offsets are seconds. */
+/** A range of time in which a zone's offset stays the same. Times and offsets are seconds. */
 export interface Span {
   /** How far the wall clock is ahead of UTC. */
   readonly offset: number;
   /** The first second after the span. The offset may or may not change there. */
   readonly end: number;
-  /** The change that led to this offset. It is given for at least a day after it. */
+  /** The change that led to this offset. It is set for at least a day after the change. */
   readonly change?: { readonly at: number; readonly offsetBefore: number };
 }
 
 /** A zone's offsets from UTC. */
 export interface ZoneRules {
-  /** The same for all names of one zone. */
+  /** Identifies the zone, whichever alias named it. */
   readonly id: string;
-  /** The span that holds this second since the epoch. */
+  /** Returns the span that contains this second since the epoch. */
   readonly spanAt: (time: number) => Span;
 }
 
 /** The seconds in a day. */
 export const DAY = 86_400;
 
-/** More than there are IANA names, so that no zone in use is set up twice. */
+/** The size of the zone caches. It exceeds the number of IANA names, so no zone in use is set up twice. */
 export const MAX_ZONES = 2000;
 
-// Intl tells an offset but not when it changes, so time is probed in blocks. A block and the day
-// before it hold one change at most: since 1970 no two have been less than six days apart.
+// Intl reports an offset but not when it changes, so time is probed in blocks. A block and the day
+// before it hold one change at most: since 1970, no two changes have been less than six days apart.
 const BLOCK = 4 * DAY;
-const BLOCKS_KEPT = 128;
+const BLOCKS_CACHED = 128;
 
 /** The rules of an IANA zone, or of an offset such as `'+05:30'`. Throws if Intl does not know it. */
 export const zoneRules = memoize(MAX_ZONES, (zone: string): ZoneRules => {
@@ -40,7 +40,7 @@ export const zoneRules = memoize(MAX_ZONES, (zone: string): ZoneRules => {
 const namedRules = memoize(MAX_ZONES, (timeZone: string): ZoneRules => {
   const format = new Intl.DateTimeFormat('en-US', { timeZone, timeZoneName: 'longOffset' });
   const offsetAt = (time: number): number => readOffset(format.format(time * 1000));
-  const blockAt = memoize(BLOCKS_KEPT, (index: number) => probeBlock(index * BLOCK, offsetAt));
+  const blockAt = memoize(BLOCKS_CACHED, (index: number) => probeBlock(index * BLOCK, offsetAt));
   return {
     id: format.resolvedOptions().timeZone,
     spanAt(time: number): Span {
@@ -62,7 +62,7 @@ function probeBlock(start: number, offsetAt: (time: number) => number): [Span, S
   ];
 }
 
-/** The least whole number from `low` to `high` that passes a test which all greater ones pass too. */
+/** Binary search: returns the first integer from `low` that passes, or `high`. All later ones must pass too. */
 export function firstWhere(low: number, high: number, passes: (value: number) => boolean): number {
   while (low < high) {
     const middle = Math.floor((low + high) / 2);
@@ -72,7 +72,7 @@ export function firstWhere(low: number, high: number, passes: (value: number) =>
   return low;
 }
 
-/** The seconds of the offset that ends this text; 0 if there is none, as in 'GMT'. */
+/** Returns the offset at the end of the text, in seconds, or 0 if there is none, as in 'GMT'. */
 function readOffset(text: string): number {
   const [, sign, hours = 0, minutes = 0, seconds = 0] =
     /([+-])(\d\d):(\d\d)(?::(\d\d))?$/.exec(text) ?? [];

@@ -6,19 +6,19 @@ const MAX_LENGTH = 100;
 const MAX_OFFSET_MINUTES = 18 * 60;
 const OFFSET = /^(?:UTC|GMT|UT)?([+-])(\d\d?)(?::?([0-5]\d))?$/;
 
-// Intl takes these, but reads BST as Bangladesh, AST as Alaska and NST as New Zealand.
+// Intl accepts these names, but reads BST as Bangladesh, AST as Alaska and NST as New Zealand.
 const AMBIGUOUS = new Set(['ACT', 'ART', 'AST', 'BST', 'CST', 'ECT', 'IST', 'NST', 'SST']);
 
 /**
- * A zone as it is stored: an IANA name in its usual letter case, `'UTC'`, or an offset such as
- * `'+05:30'`. Throws, with the value and the cause, on anything else.
+ * Returns a zone as it is stored: an IANA name in its usual letter case, `'UTC'`, or an offset such
+ * as `'+05:30'`. Throws for anything else.
  */
 export function normalizeZone(value: unknown): string {
   if (typeof value !== 'string' || value.length > MAX_LENGTH) throw unknownZone(value);
   return normalizeText(value);
 }
 
-/** The zone for a `utcOffset` of `@Cron`, which counts minutes east of UTC, however few. */
+/** Returns the zone for a `utcOffset` of `@Cron`, which is minutes east of UTC even if the number is small. */
 export function zoneOfOffset(utcOffset: unknown): string {
   let minutes = utcOffset;
   if (typeof utcOffset === 'string') {
@@ -74,11 +74,11 @@ const normalizeText = memoize(MAX_ZONES, (value: string): string => {
   } catch {
     throw unknownZone(value);
   }
-  // An alias keeps its name: Intl would turn Europe/Kyiv into Europe/Kiev, and not on every Node.
+  // An alias keeps its name: some Node versions would turn Europe/Kyiv into Europe/Kiev, and others not.
   return id === 'UTC' || id.toUpperCase() === name ? id : usualCase(name);
 });
 
-// Keyed by TZ, because Node follows a change of that variable.
+// The cache is keyed by TZ, because Node follows a change of that variable.
 const zoneOfProcess = memoize(1, (_tz: string | undefined): string => {
   const now = new Date();
   const minutes = -now.getTimezoneOffset();
@@ -92,7 +92,7 @@ const zoneOfProcess = memoize(1, (_tz: string | undefined): string => {
   return formatOffset(minutes);
 });
 
-/** NaN for text that is no offset. */
+/** Returns NaN if the text is not an offset. */
 function offsetMinutes(text: string): number {
   const [, sign, hours, minutes = 0] = OFFSET.exec(text) ?? [];
   return (sign === '-' ? -1 : 1) * (Number(hours) * 60 + Number(minutes));
