@@ -2,9 +2,9 @@ import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
-import { checkout, readJson, run } from './commands.mjs';
+import { readJson, run } from './commands.mjs';
+import { writeExamples } from './examples.mjs';
 import { manifest, sqliteVersion } from './pack.mjs';
-import { writeExamples } from './readme.mjs';
 
 const TSC = 'node_modules/typescript/bin/tsc';
 
@@ -69,19 +69,21 @@ export class App {
     await this.node(...flags, 'node_modules/jest/bin/jest.js', '--runInBand', '--no-cache');
   }
 
-  async compileReadme() {
+  /** Compiles the examples of a page, such as `docs/recipes.md`, from `recipes` to `dist/recipes`. */
+  async compileExamples(page) {
+    const name = path.basename(page, '.md').toLowerCase();
     this.editManifest({ type: this.stack.type });
-    writeExamples(fs.readFileSync(path.join(checkout, 'README.md'), 'utf8'), this.path('readme'));
+    writeExamples(page, this.path(name));
     const config = {
       extends: './tsconfig.json',
-      compilerOptions: { rootDir: 'readme', outDir: 'dist/readme' },
-      include: ['readme'],
+      compilerOptions: { rootDir: name, outDir: `dist/${name}` },
+      include: [name],
     };
-    fs.writeFileSync(this.path('tsconfig.readme.json'), JSON.stringify(config));
-    await this.node(TSC, '-p', 'tsconfig.readme.json');
+    fs.writeFileSync(this.path(`tsconfig.${name}.json`), JSON.stringify(config));
+    await this.node(TSC, '-p', `tsconfig.${name}.json`);
   }
 
-  /** Needs `compileReadme`, and `runScenario` in the stack's own format. */
+  /** Needs the README's examples compiled, and `runScenario` in the stack's own format. */
   async runReadme() {
     await this.node('--test-reporter=spec', 'dist/first-example.js');
   }

@@ -62,7 +62,9 @@ async function tryOn(major) {
   for (const type of formats) await check(FORMATS[type], () => app.runScenario(type));
   await check('transactional runs, alone and with each library', () => app.runTransactions());
   await check("the test kit in the app's Jest", () => app.runJest());
-  await check("the README's examples compile", () => app.compileReadme());
+  for (const page of ['README.md', 'docs/recipes.md']) {
+    await check(`the examples in ${page} compile`, () => app.compileExamples(page));
+  }
   if (runsReadme && process.env.TEST_POSTGRES_URL?.trim()) {
     await check("the README's first example runs", () => app.runReadme());
   }

@@ -20,7 +20,7 @@ const extras = [
 // A variant changes a few packages of its stack's app and runs one program, which is far quicker than a new app.
 export const STACKS = {
   10: {
-    /** The format that its Jest and the README's examples run in. Nest 12 is ESM only. */
+    /** The format that its Jest and the docs' examples run in. Nest 12 is ESM only. */
     type: 'commonjs',
     /** The formats that its scenario runs in. The last stays compiled, for the programs below. */
     formats: ['commonjs'],
