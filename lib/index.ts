@@ -14,12 +14,16 @@ export type {
   ScheduleOptions,
   ScheduleResult,
   StoredWork,
-  TaskEntry,
   TaskFunction,
   TaskWork,
   TransactionOptions,
 } from './runtime/work.js';
 export type { SchedulerAlertHandler } from './monitoring/alerts.js';
+export type {
+  ExclusiveOneOffSchedule as OneOffSchedule,
+  ExclusiveRecurringSchedule as RecurringSchedule,
+  ExclusiveTaskEntry as TaskEntry,
+} from './nest/common/schedule-types.js';
 export { OnEveryNode } from './nest/decorators/on-every-node.decorator.js';
 export { Scheduled, type ScheduledOptions } from './nest/decorators/scheduled.decorator.js';
 export { SchedulingConfigurer } from './nest/decorators/scheduling-configurer.decorator.js';
@@ -56,8 +60,6 @@ export type {
   CronSchedule,
   FixedDelaySchedule,
   FixedRateSchedule,
-  OneOffSchedule,
-  RecurringSchedule,
 } from './task/schedule/schedule.js';
 export type { TaskRun } from './task/task-run.js';
 export type { RunOutcome, TaskKind } from './task/task.js';

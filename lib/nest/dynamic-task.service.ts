@@ -4,11 +4,14 @@ import type {
   ActiveTaskFilter,
   ScheduleOptions,
   ScheduleResult,
-  TaskEntry,
   TaskWork,
   TransactionOptions,
 } from '../runtime/work.js';
-import type { OneOffSchedule, RecurringSchedule } from '../task/schedule/schedule.js';
+import type {
+  ExclusiveOneOffSchedule,
+  ExclusiveRecurringSchedule,
+  ExclusiveTaskEntry,
+} from './common/schedule-types.js';
 
 /** Makes, changes and cancels tasks at run time. Each call holds for the whole cluster at once. */
 @Injectable()
@@ -18,7 +21,7 @@ export class DynamicTaskService {
   /** Schedules a recurring task. The same name replaces it; an unchanged one keeps its due time. */
   scheduleTask(
     name: string,
-    when: RecurringSchedule,
+    when: ExclusiveRecurringSchedule,
     work: TaskWork,
     options?: ScheduleOptions,
   ): Promise<ScheduleResult> {
@@ -31,7 +34,7 @@ export class DynamicTaskService {
    */
   scheduleOnce(
     name: string,
-    when: OneOffSchedule,
+    when: ExclusiveOneOffSchedule,
     work: TaskWork,
     options?: ScheduleOptions,
   ): Promise<ScheduleResult> {
@@ -40,7 +43,7 @@ export class DynamicTaskService {
 
   /** Schedules all of the entries or, if one is invalid, none. The results are in their order. */
   scheduleMany(
-    entries: readonly TaskEntry[],
+    entries: readonly ExclusiveTaskEntry[],
     options?: ScheduleOptions,
   ): Promise<ScheduleResult[]> {
     return this.engine.tasks.scheduleMany(entries, options);
@@ -49,7 +52,7 @@ export class DynamicTaskService {
   /** Changes when a task runs, and keeps its work and policy. False if there is no such task. */
   rescheduleTask(
     name: string,
-    when: RecurringSchedule | OneOffSchedule,
+    when: ExclusiveRecurringSchedule | ExclusiveOneOffSchedule,
     options?: TransactionOptions,
   ): Promise<boolean> {
     return this.engine.tasks.reschedule(name, when, options);

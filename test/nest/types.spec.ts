@@ -5,6 +5,8 @@ import { onCleanup } from '../support/cleanup.js';
 
 const root = join(__dirname, '../..');
 const fixture = join(__dirname, 'fixtures/typed-tasks.ts');
+// The package test compiles this file too, against the published declarations.
+const schedules = join(root, 'test/package/app/src/schedule-types.ts');
 const PAGES = ['jobs', 'configuration', 'tasks', 'transactions', 'cron'];
 
 /** The TypeScript blocks of a page that are whole files. */
@@ -32,7 +34,7 @@ describe('the compiler', () => {
     const config = {
       extends: join(root, 'tsconfig.json'),
       include: [],
-      files: [fixture, ...files],
+      files: [fixture, schedules, ...files],
     };
     writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify(config));
     const compiler = [require.resolve('typescript/bin/tsc'), '-p', folder, '--pretty', 'false'];
@@ -47,6 +49,10 @@ describe('the compiler', () => {
     const wrong = lines.filter((line) => line.endsWith('// wrong'));
     expect(wrong.length).toBeGreaterThan(10);
     expect(refused).toEqual(wrong);
+  });
+
+  it('refuses a mixed schedule, and a @Scheduled method that takes no TaskRun', () => {
+    expect(errors.split('\n').filter((line) => line.includes('schedule-types.ts'))).toEqual([]);
   });
 
   it.each(PAGES)('takes the examples of docs/%s.md', (page) => {

@@ -4,11 +4,11 @@ import type {
   CronSchedule,
   FixedDelaySchedule,
   FixedRateSchedule,
-  RecurringSchedule,
 } from '../../task/schedule/schedule.js';
 import type { Duration } from '../../time/duration.js';
+import type { Exclusive, ExclusiveRecurringSchedule } from '../common/schedule-types.js';
 
-type TriggerAnswer = RecurringSchedule | null | undefined;
+type TriggerAnswer = ExclusiveRecurringSchedule | null | undefined;
 
 /** Gives a job's present schedule, or nothing to turn it off. If it throws, the last schedule stays. */
 export type Trigger = () => TriggerAnswer | Promise<TriggerAnswer>;
@@ -21,21 +21,21 @@ export interface ScheduledTaskRegistrar {
   addCronTask(
     name: string,
     work: TaskFunction,
-    cron: string | CronSchedule,
+    cron: string | Exclusive<CronSchedule>,
     policy?: TaskPolicy,
   ): void;
   /** A job that runs from start to start, without drift. */
   addFixedRateTask(
     name: string,
     work: TaskFunction,
-    rate: Duration | FixedRateSchedule,
+    rate: Duration | Exclusive<FixedRateSchedule>,
     policy?: TaskPolicy,
   ): void;
   /** A job that runs a fixed time after its last run ended. */
   addFixedDelayTask(
     name: string,
     work: TaskFunction,
-    delay: Duration | FixedDelaySchedule,
+    delay: Duration | Exclusive<FixedDelaySchedule>,
     policy?: TaskPolicy,
   ): void;
 }

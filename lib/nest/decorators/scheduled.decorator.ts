@@ -1,32 +1,38 @@
 import type { TaskPolicy } from '../../task/policy.js';
-import type { DayMatch } from '../../time/cron.js';
-import type { Duration } from '../../time/duration.js';
+import type { RecurringSchedule } from '../../task/schedule/schedule.js';
+import type { TaskRun } from '../../task/task-run.js';
+import type { Exclusive } from '../common/schedule-types.js';
 import { marking } from './marks.js';
 
-/**
- * A job's schedule and policy. Give one of `cron`, `fixedRate`, `fixedDelay` and `dependsOn`. A cron,
- * duration or zone may hold placeholders, such as `'${report.cron:0 0 9 * * *}'`; `'-'` turns the job off.
- */
-export interface ScheduledOptions extends TaskPolicy {
+interface JobOptions extends TaskPolicy {
   /** The job's name in the cluster. Default `Class.method`. */
   name?: string;
-  /** Five or six fields, or a macro such as `@daily`. */
-  cron?: string;
-  /** The time from one tick to the next, without drift. */
-  fixedRate?: Duration;
-  /** The time from the end of a run, on whichever node, to the next. */
-  fixedDelay?: Duration;
-  /** Runs once after all of these tasks have succeeded since this job last started. */
-  dependsOn?: string | readonly string[];
-  /** The wait before the first tick, from when the job is first declared. Default 0. */
-  initialDelay?: Duration;
-  /** The zone of `cron`. Default: the module's `timeZone`, else the process's. */
-  timeZone?: string;
-  /** With both day fields restricted: either matches (`'or'`, as in Nest) or both (`'and'`, as in Spring). */
-  dayMatch?: DayMatch;
 }
 
+interface DependsOnSchedule {
+  /** Runs once after all of these tasks have succeeded since this job last started. */
+  dependsOn: string | readonly string[];
+}
+
+/**
+ * A job's schedule and policy, with exactly one of `cron`, `fixedRate`, `fixedDelay` and `dependsOn`. A cron,
+ * duration or zone may hold placeholders, such as `'${report.cron:0 0 9 * * *}'`; `'-'` turns the job off.
+ */
+export type ScheduledOptions = JobOptions &
+  Exclusive<Exclude<RecurringSchedule, string> | DependsOnSchedule>;
+
+/** A decorator that compiles only on a method that can be called with a `TaskRun`. */
+type ScheduledDecorator = {
+  <Method extends (run: TaskRun) => unknown>(
+    target: object,
+    key: string | symbol,
+    descriptor: TypedPropertyDescriptor<Method>,
+  ): void;
+  // No call matches this overload. Without one, the type is not a `MethodDecorator`, as `applyDecorators` needs.
+  (target: never, key: never, descriptor: never): void;
+};
+
 /** Runs the method once per tick in the cluster, and calls it with the `TaskRun`. */
-export function Scheduled(options: ScheduledOptions): MethodDecorator {
+export function Scheduled(options: ScheduledOptions): ScheduledDecorator {
   return marking({ decorator: '@Scheduled', options });
 }
