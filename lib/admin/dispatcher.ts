@@ -2,10 +2,9 @@ import { BadRequestException, Inject, Injectable, Logger } from '@nestjs/common'
 import { Engine } from '../engine.js';
 import { checking } from '../support/errors.js';
 import { show } from '../support/show.js';
-import { checkName } from '../support/validation.js';
 import { ADMIN_CONFIG, type AdminConfig } from './options/admin-options.js';
 import { nameParameter, parseQuery } from './api/parameters.js';
-import { namesTask, type Route } from './api/route.js';
+import type { Route } from './api/route.js';
 import { page, wantsPage } from './dashboard-routes.js';
 import { type Answer, answerTo, send } from './http/answer.js';
 import { readBody } from './http/body.js';
@@ -48,10 +47,9 @@ export class Dispatcher {
     const isChange = route.method !== 'GET';
     if (isChange) permitChange(request, config);
 
-    const isNamed = namesTask(route);
     const parameters = { ...route.query, ...(nameInPath === '-' && { name: nameParameter }) };
     const query = checking('Invalid query', () => parseQuery(splitUrl(request).query, parameters));
-    const name = isNamed ? checking('Invalid path', () => checkName(query.name ?? nameInPath)) : '';
+    const name = (query.name as string | undefined) ?? nameInPath ?? '';
     const body = isChange ? await readBody(request) : undefined;
     // Ignoring `{ "handler": … }` would apply a bulk action to every handler.
     if (!route.body && body !== undefined && JSON.stringify(body) !== '{}') {

@@ -16,7 +16,7 @@ import {
   type AdminConfig,
   checkGuards,
   checkingOptions,
-  parseSettings,
+  parseAdminConfig,
   type SchedulerAdminAsyncOptions,
   type SchedulerAdminOptions,
 } from './options/admin-options.js';
@@ -50,7 +50,7 @@ export class SchedulerAdminModule implements NestModule, OnModuleInit {
       inject: options.inject,
       async useFactory(...dependencies: unknown[]) {
         const settings = await options.useFactory(...(dependencies as never[]));
-        return checkingOptions(() => parseSettings(settings, guards.length > 0));
+        return checkingOptions(() => parseAdminConfig(settings, guards.length > 0));
       },
     };
     const controllers = new AdminControllers(guards);

@@ -1,17 +1,24 @@
 import { types } from 'node:util';
 import { checking } from '../support/errors.js';
 import { show } from '../support/show.js';
-import { checkChoice, checkCount, checkKeys, checkName } from '../support/validation.js';
+import {
+  checkChoice,
+  checkCount,
+  checkName,
+  type FieldParsers,
+  type ParsedFields,
+  parseFields,
+} from '../support/validation.js';
 import type { TaskKind } from '../task/task.js';
-import type { RunStatus, TaskFilter, TaskState } from '../task/views.js';
-import { decodeCursor, type Place } from './cursor.js';
+import type { RunFilter, RunStatus, TaskFilter, TaskState } from '../task/views.js';
+import { decodeCursor } from './cursor.js';
 
-/** The most items in a page. */
+export const DEFAULT_PAGE_SIZE = 50;
 export const MAX_PAGE_SIZE = 500;
-
-const DEFAULT_PAGE_SIZE = 50;
-const KINDS: TaskKind[] = ['declared', 'stored', 'function'];
-const STATES: TaskState[] = [
+/** The most runs that `Inspector.recentRuns` returns for each task. */
+export const MAX_RECENT_RUNS = 20;
+export const TASK_KINDS: TaskKind[] = ['declared', 'stored', 'function'];
+export const TASK_STATES: TaskState[] = [
   'scheduled',
   'running',
   'waiting',
@@ -21,76 +28,70 @@ const STATES: TaskState[] = [
   'failed',
   'done',
 ];
-const STATUSES: RunStatus[] = ['running', 'succeeded', 'failed', 'lost', 'skipped', 'missed'];
+export const RUN_STATUSES: RunStatus[] = [
+  'running',
+  'succeeded',
+  'failed',
+  'lost',
+  'skipped',
+  'missed',
+];
 
-/** A checked `TaskFilter`. */
-export interface TaskRequest extends Omit<TaskFilter, 'cursor'> {
-  readonly limit: number;
-  /** The last name of the page before; empty for the first. */
-  readonly after: string;
-}
+const TASK_FILTER = {
+  kind: optional((value, key) => checkChoice(value, TASK_KINDS, key)),
+  state: optional((value, key) => checkChoice(value, TASK_STATES, key)),
+  handler: optional(checkName),
+  prefix: optional(checkPartOfName),
+  search: optional((value, key) =>
+    checkPartOfName(typeof value === 'string' ? value.trim() : value, key),
+  ),
+  limit: checkPageSize,
+  cursor: optional((value) => decodeCursor(value, ['task'])),
+} satisfies FieldParsers<keyof TaskFilter>;
 
-/** A checked `RunFilter`. */
-export interface RunRequest {
-  readonly name?: string;
-  readonly status?: RunStatus;
-  readonly since?: number;
-  readonly until?: number;
-  readonly limit: number;
-  readonly after?: Exclude<Place, { at: 'task' }>;
-}
+const RUN_FILTER = {
+  name: optional(checkName),
+  status: optional((value, key) => checkChoice(value, RUN_STATUSES, key)),
+  since: optional(checkTime),
+  until: optional(checkTime),
+  limit: checkPageSize,
+  cursor: optional((value) => decodeCursor(value, ['claim', 'record'])),
+} satisfies FieldParsers<keyof RunFilter>;
+
+export type ParsedTaskFilter = ParsedFields<typeof TASK_FILTER>;
+export type ParsedRunFilter = ParsedFields<typeof RUN_FILTER>;
 
 /** Checks a user's filter for tasks. */
-export function parseTaskFilter(filter: unknown): TaskRequest {
-  return checking('Cannot list the tasks', () => {
-    const keys = ['kind', 'state', 'handler', 'prefix', 'search', 'limit', 'cursor'];
-    const given = checkKeys(filter ?? {}, keys, 'the filter');
-    const search = typeof given.search === 'string' ? given.search.trim() : given.search;
-    return {
-      kind: ifGiven(given.kind, (kind) => checkChoice(kind, KINDS, 'kind')),
-      state: ifGiven(given.state, (state) => checkChoice(state, STATES, 'state')),
-      handler: ifGiven(given.handler, (handler) => checkName(handler, 'handler')),
-      prefix: partOfName(given.prefix, 'prefix'),
-      search: partOfName(search, 'search'),
-      limit: pageSize(given.limit),
-      after: ifGiven(given.cursor, (cursor) => decodeCursor(cursor, ['task']).name) ?? '',
-    };
-  });
+export function parseTaskFilter(filter: unknown): ParsedTaskFilter {
+  return checking('Cannot list the tasks', () =>
+    parseFields(filter ?? {}, TASK_FILTER, 'the filter'),
+  );
 }
 
 /** Checks a user's filter for runs. */
-export function parseRunFilter(filter: unknown): RunRequest {
+export function parseRunFilter(filter: unknown): ParsedRunFilter {
   return checking('Cannot list the runs', () => {
-    const keys = ['name', 'status', 'since', 'until', 'limit', 'cursor'];
-    const given = checkKeys(filter ?? {}, keys, 'the filter');
-    const since = ifGiven(given.since, (value) => checkTime(value, 'since'));
-    const until = ifGiven(given.until, (value) => checkTime(value, 'until'));
+    const parsed = parseFields(filter ?? {}, RUN_FILTER, 'the filter');
+    const { since, until } = parsed;
     if (since !== undefined && until !== undefined && since > until) {
-      throw new Error(`since ${show(given.since)} is after until ${show(given.until)}`);
+      throw new Error(`since ${show(new Date(since))} is after until ${show(new Date(until))}`);
     }
-    return {
-      name: ifGiven(given.name, (name) => checkName(name)),
-      status: ifGiven(given.status, (status) => checkChoice(status, STATUSES, 'status')),
-      since,
-      until,
-      limit: pageSize(given.limit),
-      after: ifGiven(given.cursor, (cursor) => decodeCursor(cursor, ['claim', 'record'])),
-    };
+    return parsed;
   });
 }
 
-function ifGiven<T>(value: unknown, check: (value: unknown) => T): T | undefined {
-  return value === undefined || value === null ? undefined : check(value);
+function optional<T>(parse: (value: unknown, key: string) => T) {
+  return (value: unknown, key: string): T | undefined =>
+    value === undefined || value === null ? undefined : parse(value, key);
 }
 
-function pageSize(limit: unknown): number {
-  return checkCount(limit ?? DEFAULT_PAGE_SIZE, 'limit', MAX_PAGE_SIZE);
+function checkPageSize(value: unknown, what: string): number {
+  return checkCount(value ?? DEFAULT_PAGE_SIZE, what, MAX_PAGE_SIZE);
 }
 
-/** Unlike a name, a part of one may be blank. */
-function partOfName(value: unknown, what: string): string | undefined {
-  if (typeof value === 'string' && /^\s{0,255}$/.test(value)) return value;
-  return ifGiven(value, (text) => checkName(text, what));
+/** Unlike a whole name, a prefix or search term may be blank. */
+function checkPartOfName(value: unknown, what: string): string {
+  return typeof value === 'string' && /^\s{0,255}$/.test(value) ? value : checkName(value, what);
 }
 
 function checkTime(value: unknown, what: string): number {

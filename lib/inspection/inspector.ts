@@ -14,7 +14,7 @@ import type {
   TaskInfo,
 } from '../task/views.js';
 import type { Settings } from '../runtime/settings.js';
-import { MAX_PAGE_SIZE, parseRunFilter, parseTaskFilter } from './filters.js';
+import { MAX_RECENT_RUNS, parseRunFilter, parseTaskFilter } from './filters.js';
 import { type Gauges, readGauges } from './gauges.js';
 import { readOverview } from './overview.js';
 import { findProblems } from './problems.js';
@@ -46,7 +46,7 @@ export class Inspector {
 
   /** For each task of a page, the first of the runs that `listRuns` gives. */
   async recentRuns(names: string[], perTask: number): Promise<Map<string, RunInfo[]>> {
-    checking('Cannot list the runs', () => checkCount(perTask, 'recentRuns', MAX_PAGE_SIZE));
+    checking('Cannot list the runs', () => checkCount(perTask, 'recentRuns', MAX_RECENT_RUNS));
     return recentRuns(this.store, names, perTask);
   }
 

@@ -6,12 +6,12 @@ import type { RunRecord } from '../task/run-record.js';
 import { type ClaimedTask, publicName } from '../task/task.js';
 import type { Page, RunInfo } from '../task/views.js';
 import { encodeCursor, type Place } from './cursor.js';
-import type { RunRequest } from './filters.js';
+import type { ParsedRunFilter } from './filters.js';
 import { runInProgress } from './task-info.js';
 
 /** A page of runs: those in progress, then history. */
-export async function listRuns(store: Store, request: RunRequest): Promise<Page<RunInfo>> {
-  const { name, status, since, until, limit, after } = request;
+export async function listRuns(store: Store, filter: ParsedRunFilter): Promise<Page<RunInfo>> {
+  const { name, status, since, until, limit, cursor: after } = filter;
   const wantsRunning =
     (status ?? 'running') === 'running' && until === undefined && after?.at !== 'record';
   const names = name === undefined ? undefined : [name];

@@ -9,15 +9,15 @@ import { parsePayload } from '../task/payload.js';
 import { publicName, type Task } from '../task/task.js';
 import type { Page, TaskInfo } from '../task/views.js';
 import { encodeCursor } from './cursor.js';
-import type { TaskRequest } from './filters.js';
+import type { ParsedTaskFilter } from './filters.js';
 import { isVisible, shownState, type DesiredState, taskInfoOf } from './task-info.js';
 
 /** A page of tasks. Only the last is short. */
-export async function listTasks(store: Store, request: TaskRequest): Promise<Page<TaskInfo>> {
-  const { limit, state } = request;
+export async function listTasks(store: Store, filter: ParsedTaskFilter): Promise<Page<TaskInfo>> {
+  const { limit, state } = filter;
   const around = await readSurroundings(store);
   const query = {
-    ...request,
+    ...filter,
     queues: await readServedQueues(store, around.nodes),
     possibleQueues: queuesOfNodes(around.nodes),
     runningParents: [...new Set(around.children.map(publicName))],
@@ -28,7 +28,7 @@ export async function listTasks(store: Store, request: TaskRequest): Promise<Pag
   // The store gives every declared job for some states, so one read is nearly always enough.
   const batchSize = limit + 1 + (state ? Math.max(0, ...around.nodes.map(jobCount)) : 0);
   const found: Task[] = [];
-  let after: string | undefined = request.after;
+  let after: string | undefined = filter.cursor?.name ?? '';
   while (after !== undefined && found.length <= limit) {
     const rows = await readTaskPage(store, query, after, batchSize);
     found.push(...rows.filter(isWanted));

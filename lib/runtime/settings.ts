@@ -7,91 +7,66 @@ import {
   checkCount,
   checkKeys,
   checkName,
+  type FieldParsers,
+  type ParsedFields,
+  parseFields,
 } from '../support/validation.js';
-import { parsePolicy, type Policy, type PolicyLimits } from '../task/policy.js';
+import { parsePolicy, type Policy } from '../task/policy.js';
 import { blankToUndefined } from '../task/schedule/schedule.js';
 import { checkDuration } from '../time/duration.js';
 import { normalizeZone } from '../time/zone.js';
 import type { EngineOptions, HistoryOptions } from './options.js';
 
-/** The checked options, with their defaults. Durations are milliseconds. */
-export interface Settings
-  extends
-    PolicyLimits,
-    Pick<EngineOptions, 'schema' | 'tablePrefix' | 'timeZone' | 'wrapRun' | 'openTransaction'> {
-  readonly createTables: boolean;
-  readonly namespace: string;
-  readonly runTasks: boolean;
-  readonly nodeId: string;
-  readonly lease: number;
-  readonly pollInterval: number;
-  readonly refreshInterval: number;
-  readonly shutdownTimeout: number;
-  readonly overdueAfter: number;
-  readonly concurrency: number;
-  readonly defaults: Policy;
-  readonly history: {
-    readonly keep: NonNullable<HistoryOptions['keep']>;
-    readonly retention: number;
-  };
-}
-
-/** The keys of `EngineOptions`. */
-export const ENGINE_OPTION_KEYS = [
-  'schema',
-  'tablePrefix',
-  'createTables',
-  'namespace',
-  'runTasks',
-  'nodeId',
-  'lease',
-  'pollInterval',
-  'refreshInterval',
-  'shutdownTimeout',
-  'overdueAfter',
-  'concurrency',
-  'pools',
-  'timeZone',
-  'defaults',
-  'history',
-  'wrapRun',
-  'openTransaction',
-] as const satisfies readonly (keyof EngineOptions)[];
-
 const LONGEST_INTERVAL_MS = 24 * 3_600_000;
 const MAX_NAMESPACE_LENGTH = 100;
 const POOL_NAME = /^[^:]{1,64}$/u;
 
-/** Checks the options. */
+/** Each option's default and check. */
+const OPTIONS = {
+  // The store checks these two, because the rules depend on the database.
+  schema: (value) => value as EngineOptions['schema'],
+  tablePrefix: (value) => value as EngineOptions['tablePrefix'],
+  createTables: (value, key) => checkBoolean(value ?? true, key),
+  namespace: (value, key) => checkName(value ?? 'default', key, MAX_NAMESPACE_LENGTH),
+  runTasks: (value, key) => checkBoolean(value ?? true, key),
+  nodeId: (value, key) => checkName(value ?? `${hostname()}:${process.pid}`, key),
+  lease: (value, key) => checkInterval(value ?? '30s', key, 100),
+  pollInterval: (value, key) => checkInterval(value ?? '1s', key, 10),
+  refreshInterval: (value, key) => checkInterval(value ?? '5s', key, 10),
+  shutdownTimeout: (value, key) => checkInterval(value ?? '25s', key, 0),
+  overdueAfter: (value, key) => checkDuration(value ?? '5m', key, 1),
+  concurrency: (value, key) => checkCount(value ?? 20, key),
+  pools: (value) => parsePools(value ?? {}),
+  timeZone: (value, key) =>
+    blankToUndefined(value) === undefined ? undefined : checking(key, () => normalizeZone(value)),
+  // `parseSettings` checks the policy, because it may name one of the pools.
+  defaults: (value) => value,
+  history: (value, key) => parseFields(value ?? {}, HISTORY_OPTIONS, key),
+  wrapRun: (value, key) => checkFunction(value as EngineOptions['wrapRun'], key),
+  openTransaction: (value, key) => checkFunction(value as EngineOptions['openTransaction'], key),
+} satisfies FieldParsers<keyof EngineOptions>;
+
+const HISTORY_OPTIONS = {
+  keep: (value) => checkChoice(value ?? 'all', ['all', 'failures', 'none'], 'history.keep'),
+  retention: (value) => checkDuration(value ?? '7d', 'history.retention', 1),
+} satisfies FieldParsers<keyof HistoryOptions>;
+
+/** The keys of `EngineOptions`. */
+export const ENGINE_OPTION_KEYS = Object.keys(OPTIONS);
+
+/** The checked options, with their defaults. Durations are milliseconds. */
+export interface Settings extends ParsedFields<typeof OPTIONS> {
+  readonly defaults: Policy;
+  /** Whether the scheduler's tables are outside the app's DataSource. */
+  readonly separateDatabase: boolean;
+}
+
+/** Checks the options and fills in their defaults. */
 export function parseSettings(options: EngineOptions, separateDatabase: boolean): Settings {
   return checking("The scheduler's options", () => {
-    checkKeys(options, ENGINE_OPTION_KEYS, 'the options');
-    const limits = { pools: parsePools(options.pools ?? {}), separateDatabase };
-    const zone = blankToUndefined(options.timeZone);
-    const history = checkKeys(options.history ?? {}, ['keep', 'retention'], 'history');
-    return {
-      ...limits,
-      schema: options.schema,
-      tablePrefix: options.tablePrefix,
-      createTables: checkBoolean(options.createTables ?? true, 'createTables'),
-      namespace: checkName(options.namespace ?? 'default', 'namespace', MAX_NAMESPACE_LENGTH),
-      runTasks: checkBoolean(options.runTasks ?? true, 'runTasks'),
-      nodeId: checkName(options.nodeId ?? `${hostname()}:${process.pid}`, 'nodeId'),
-      lease: checkInterval(options.lease ?? '30s', 'lease', 100),
-      pollInterval: checkInterval(options.pollInterval ?? '1s', 'pollInterval', 10),
-      refreshInterval: checkInterval(options.refreshInterval ?? '5s', 'refreshInterval', 10),
-      shutdownTimeout: checkInterval(options.shutdownTimeout ?? '25s', 'shutdownTimeout', 0),
-      overdueAfter: checkDuration(options.overdueAfter ?? '5m', 'overdueAfter', 1),
-      concurrency: checkCount(options.concurrency ?? 20, 'concurrency'),
-      timeZone: zone === undefined ? undefined : checking('timeZone', () => normalizeZone(zone)),
-      defaults: checking('defaults', () => parsePolicy(options.defaults, limits)),
-      history: {
-        keep: checkChoice(history.keep ?? 'all', ['all', 'failures', 'none'], 'history.keep'),
-        retention: checkDuration(history.retention ?? '7d', 'history.retention', 1),
-      },
-      wrapRun: checkFunction(options.wrapRun, 'wrapRun'),
-      openTransaction: checkFunction(options.openTransaction, 'openTransaction'),
-    };
+    const parsed = { ...parseFields(options, OPTIONS, 'the options'), separateDatabase };
+    const defaults = checking('defaults', () => parsePolicy(parsed.defaults, parsed));
+    return { ...parsed, defaults };
   });
 }
 

@@ -3,7 +3,7 @@ import { show } from './show.js';
 /** The most characters in the name of a task or handler. */
 export const MAX_NAME_LENGTH = 255;
 
-/** Refuses a name that a database would cut, change or reject. */
+/** Returns the name, or throws if some database would truncate, alter or reject it. */
 export function checkName(value: unknown, what = 'name', limit = MAX_NAME_LENGTH): string {
   if (typeof value !== 'string' || value.trim() === '') {
     throw new Error(`the ${what} must be a string that is not blank, got ${show(value)}`);
@@ -17,12 +17,12 @@ export function checkName(value: unknown, what = 'name', limit = MAX_NAME_LENGTH
   return value;
 }
 
-/** Whether every database stores this text as it is. */
+/** Whether every database stores this text unchanged. */
 export function isStorable(text: string): boolean {
   return !text.includes('\0') && !/\p{Surrogate}/u.test(text);
 }
 
-/** Refuses anything but an object with only the known keys, so that a typo is not ignored. */
+/** Throws unless the value is an object with only known keys, so that a typo is not ignored. */
 export function checkKeys(
   value: unknown,
   known: readonly string[],
@@ -39,7 +39,29 @@ export function checkKeys(
   return value as Record<string, unknown>;
 }
 
-/** One of a few words, whatever its letter case and the spaces around it. */
+/** For each key of an object, a function that returns the key's parsed value or throws. */
+export type FieldParsers<Key extends string = string> = Record<
+  Key,
+  (value: unknown, key: string) => unknown
+>;
+
+/** The object that `parseFields` returns for these parsers. */
+export type ParsedFields<Parsers extends FieldParsers> = {
+  readonly [Key in keyof Parsers]: ReturnType<Parsers[Key]>;
+};
+
+/** Refuses unknown keys, and calls every parser: also for a missing key, which may have a default. */
+export function parseFields<Parsers extends FieldParsers>(
+  value: unknown,
+  parsers: Parsers,
+  what: string,
+): ParsedFields<Parsers> {
+  const given = checkKeys(value, Object.keys(parsers), what);
+  const entries = Object.entries(parsers).map(([key, parse]) => [key, parse(given[key], key)]);
+  return Object.fromEntries(entries) as ParsedFields<Parsers>;
+}
+
+/** Returns the choice that the value names, ignoring letter case and surrounding spaces. */
 export function checkChoice<const T extends string>(
   value: unknown,
   choices: readonly T[],
@@ -53,7 +75,7 @@ export function checkChoice<const T extends string>(
   return choice;
 }
 
-/** A real boolean, not something truthy. */
+/** Throws unless the value is a boolean, so that the string `'false'` does not count as true. */
 export function checkBoolean(value: unknown, what: string): boolean {
   if (typeof value !== 'boolean') {
     throw new Error(`${what} must be true or false, got ${show(value)}`);
@@ -61,7 +83,7 @@ export function checkBoolean(value: unknown, what: string): boolean {
   return value;
 }
 
-/** A whole number from 1 to `max`. */
+/** Throws unless the value is a whole number from 1 to `max`. */
 export function checkCount(value: unknown, what: string, max = 1_000_000): number {
   if (typeof value !== 'number' || !Number.isInteger(value) || value < 1 || value > max) {
     throw new Error(`${what} must be a whole number from 1 to ${max}, got ${show(value)}`);

@@ -1,16 +1,25 @@
+import {
+  MAX_RECENT_RUNS,
+  RUN_STATUSES,
+  TASK_KINDS,
+  TASK_STATES,
+} from '../../inspection/filters.js';
 import { checkHealth } from '../../monitoring/health.js';
 import { checking } from '../../support/errors.js';
 import { show } from '../../support/show.js';
+import { checkChoice, checkCount } from '../../support/validation.js';
 import { isOff } from '../../time/cron-text.js';
 import { describeCron, parseCron } from '../../time/cron.js';
 import { nextRuns } from '../../time/next-runs.js';
 import { normalizeZone, processZone } from '../../time/zone.js';
 import { json } from '../http/answer.js';
-import { choice, count, exactName, paging, time, words } from './parameters.js';
+import { choice, count, exactName, paging, string, time } from './parameters.js';
 import { route, type Route } from './route.js';
-import { DAY_MATCHES, RUN_STATUSES, TASK_KINDS, TASK_STATES } from './schemas.js';
+import { DAY_MATCHES } from './schemas.js';
 
-/** The lists, and all else that is not about one task. */
+const MAX_PREVIEW_COUNT = 100;
+
+/** The routes that are not about a single task: lists, health, cron preview and bulk actions. */
 export const clusterRoutes: Route[] = [
   route({
     id: 'listTasks',
@@ -18,12 +27,15 @@ export const clusterRoutes: Route[] = [
     path: '',
     summary: 'List and search tasks, by name. A browser gets the dashboard here',
     query: {
-      search: words('Only names that contain this, in any letter case.'),
-      prefix: words('Only names that start with this.'),
+      search: string('Only names that contain this, in any letter case.'),
+      prefix: string('Only names that start with this.'),
       state: choice('Only tasks in this state. Without it, all but `done`.', TASK_STATES),
       kind: choice('Only tasks of this kind.', TASK_KINDS),
-      handler: words('Only stored tasks of this handler.'),
-      recentRuns: count("Adds this many of each task's latest runs, without their errors.", 20),
+      handler: string('Only stored tasks of this handler.'),
+      recentRuns: count(
+        "Adds this many of each task's latest runs, without their errors.",
+        MAX_RECENT_RUNS,
+      ),
       ...paging,
     },
     responses: { 200: ['A page of tasks, without payloads.', 'TaskPage'] },
@@ -45,7 +57,7 @@ export const clusterRoutes: Route[] = [
     path: '-/runs',
     summary: 'List runs: those in progress, then the newest',
     query: {
-      name: words("Only this task's runs."),
+      name: string("Only this task's runs."),
       status: choice('Only runs that stand so.', RUN_STATUSES),
       since: time('Only runs that ended at or after this time, or have not ended.'),
       until: time('Only runs that ended before this time.'),
@@ -90,14 +102,19 @@ export const clusterRoutes: Route[] = [
     path: '-/preview',
     summary: 'Check a cron, and give its next times',
     query: {
-      cronExpression: { ...words('The expression.'), required: true },
-      timeZone: words("Its zone. Default: the module's, else this node's."),
+      cronExpression: { ...string('The expression.'), required: true },
+      timeZone: string("Its zone. Default: the module's, else this node's."),
       dayMatch: choice('How two restricted day fields combine.', DAY_MATCHES),
       from: time('Gives times after this. Default: now.'),
-      count: count('How many times. Default 5.', 100),
+      count: count('How many times. Default 5.', MAX_PREVIEW_COUNT),
     },
     responses: { 200: ['The expression is valid.', 'CronPreview'] },
-    handle({ engine, query: { cronExpression, timeZone: zone, dayMatch, from, count = 5 } }) {
+    handle({ engine, query }) {
+      const { cronExpression, timeZone: zone, from } = query;
+      const { dayMatch, count } = checking('Invalid query', () => ({
+        dayMatch: query.dayMatch && checkChoice(query.dayMatch, DAY_MATCHES, 'dayMatch'),
+        count: checkCount(query.count ?? 5, 'count', MAX_PREVIEW_COUNT),
+      }));
       const timeZone = checking('timeZone', () =>
         normalizeZone(zone?.trim() || (engine.settings.timeZone ?? processZone())),
       );

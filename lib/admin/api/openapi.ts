@@ -1,6 +1,6 @@
 import type { AdminConfig } from '../options/admin-options.js';
 import { nameParameter } from './parameters.js';
-import { namesTask, type Route } from './route.js';
+import type { Route } from './route.js';
 import { ref, schemas } from './schemas.js';
 
 /** The OpenAPI document of the routes, as served from `-/openapi.json`. */
@@ -24,7 +24,7 @@ export function describeApi(routes: readonly Route[], config: AdminConfig): obje
 }
 
 function describeOperation(route: Route): object {
-  const isNamed = namesTask(route);
+  const isNamed = route.path.startsWith(':name');
   const query = Object.entries({ ...route.query, ...(isNamed && { name: nameParameter }) });
   const responses: Route['responses'] = {
     400: ['The request is invalid, and nothing was changed.'],

@@ -1,7 +1,10 @@
+import { DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE } from '../../inspection/filters.js';
 import { show } from '../../support/show.js';
-import { checkChoice, checkCount, checkName, isStorable } from '../../support/validation.js';
 
-/** A query parameter: how it is read, and how OpenAPI describes it. */
+/**
+ * A query parameter, declared once for both parsing and the OpenAPI document. `parse` only converts
+ * the text to the type that the engine takes; the engine checks the value.
+ */
 export interface Parameter<Value = unknown> {
   description: string;
   schema: object;
@@ -12,7 +15,7 @@ export interface Parameter<Value = unknown> {
 /** A route's query parameters. */
 export type Parameters = Record<string, Parameter>;
 
-/** What they are read as. */
+/** The parsed values of the query parameters. */
 export type Values<Query extends Parameters> = {
   [Key in keyof Query]?: ReturnType<Query[Key]['parse']>;
 };
@@ -26,7 +29,6 @@ export function parseQuery(query: URLSearchParams, parameters: Parameters): Valu
       throw new Error(`unknown parameter ${show(key)}; known are: ${known}`);
     }
     if (query.getAll(key).length > 1) throw new Error(`${key} is given more than once`);
-    if (!isStorable(text)) throw new Error(`${key} holds a NUL`);
     const value = parameters[key]!.parse(text, key);
     if (value !== undefined) values[key] = value;
   }
@@ -37,7 +39,7 @@ export function parseQuery(query: URLSearchParams, parameters: Parameters): Valu
 }
 
 /** A parameter that counts as not given when it is empty, as in a form that was left blank. */
-export function optional<Value>(
+function optional<Value>(
   description: string,
   schema: object,
   parse: (text: string, key: string) => Value | undefined,
@@ -45,30 +47,28 @@ export function optional<Value>(
   return { description, schema, parse: (text, key) => (text ? parse(text, key) : undefined) };
 }
 
-/** Any text. */
-export function words(description: string): Parameter<string> {
+export function string(description: string): Parameter<string> {
   return optional(description, { type: 'string' }, (text) => text);
 }
 
-/** A name that must not be blank: an unset shell variable must not turn "these" into "all". */
+/** Passes a blank name on to be refused, so that an unset shell variable does not select all. */
 export function exactName(description: string): Parameter<string> {
-  return { description, schema: { type: 'string' }, parse: (text, key) => checkName(text, key) };
+  return { description, schema: { type: 'string' }, parse: (text) => text };
 }
 
-/** One of a few words. */
 export function choice<Word extends string>(
   description: string,
   choices: readonly Word[],
 ): Parameter<Word> {
-  return optional(description, { type: 'string', enum: choices }, (text, key) =>
-    checkChoice(text, choices, key),
-  );
+  return optional(description, { type: 'string', enum: choices }, (text) => text as Word);
 }
 
-/** A whole number from 1 to `maximum`. */
+/** Passes anything but digits on as text, so that the error shows what the client sent. */
 export function count(description: string, maximum: number): Parameter<number> {
-  return optional(description, { type: 'integer', minimum: 1, maximum }, (text, key) =>
-    checkCount(/^\s*\d+\s*$/.test(text) ? Number(text) : text, key, maximum),
+  return optional(
+    description,
+    { type: 'integer', minimum: 1, maximum },
+    (text) => (/^\s*\d+\s*$/.test(text) ? Number(text) : text) as number,
   );
 }
 
@@ -85,7 +85,7 @@ export function time(description: string): Parameter<Date> {
       .replace(' ', '+');
     const day = ISO_TIME.exec(typed)?.[1];
     const date = new Date(typed);
-    // Date takes 30 February for a day in March.
+    // `Date` accepts 30 February, and rolls it over into March.
     if (!day || Number.isNaN(date.getTime()) || !new Date(day).toISOString().startsWith(day)) {
       throw new Error(`${key} must be a time like 2030-01-31T09:00:00Z, got ${show(text)}`);
     }
@@ -95,11 +95,11 @@ export function time(description: string): Parameter<Date> {
 
 /** The parameters of every list. */
 export const paging = {
-  limit: count('The most items in the page. Default 50.', 500),
-  cursor: words('The `nextCursor` of the page before.'),
+  limit: count(`The most items in the page. Default ${DEFAULT_PAGE_SIZE}.`, MAX_PAGE_SIZE),
+  cursor: string('The `nextCursor` of the page before.'),
 };
 
-/** On the routes of one task. */
+/** Accepted by every route whose path has `:name`. */
 export const nameParameter = exactName(
   'The name, when the path has `-` in its place. For `.` and `..`, and for proxies that decode `%2F`.',
 );

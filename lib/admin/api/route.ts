@@ -39,8 +39,3 @@ export interface Route<Query extends Parameters = Parameters> {
 export function route<Query extends Parameters>(definition: Route<Query>): Route {
   return definition as Route;
 }
-
-/** Whether the route's path names a task. */
-export function namesTask({ path }: Route): boolean {
-  return path.startsWith(':name');
-}

@@ -1,20 +1,12 @@
+import { RUN_STATUSES, TASK_KINDS, TASK_STATES } from '../../inspection/filters.js';
 import type { RunError } from '../../task/run-record.js';
 import type * as View from '../../task/views.js';
 
-export const TASK_KINDS = ['declared', 'stored', 'function'] as const;
 export const DAY_MATCHES = ['or', 'and'] as const;
-export const TASK_STATES = [
-  'scheduled',
-  'running',
-  'waiting',
-  'paused',
-  'off',
-  'orphaned',
-  'failed',
-  'done',
-] as const;
 const OUTCOMES = ['succeeded', 'failed', 'lost'] as const;
-export const RUN_STATUSES = ['running', ...OUTCOMES, 'skipped', 'missed'] as const;
+
+// A symbol key is left out of the JSON document.
+const OPTIONAL = Symbol('optional');
 
 const string = { type: 'string' };
 const integer = { type: 'integer' };
@@ -22,17 +14,19 @@ const boolean = { type: 'boolean' };
 const time = { type: 'string', format: 'date-time' };
 const oneOf = (words: readonly string[]): object => ({ type: 'string', enum: words });
 const nullable = (schema: object): object => ({ anyOf: [schema, { type: 'null' }] });
+const optional = (schema: object): object => ({ ...schema, [OPTIONAL]: true });
 const list = (items: object): object => ({ type: 'array', items });
 
-/** A reference to one of `schemas`. */
+/** Returns a reference to an entry of `schemas`. */
 export const ref = (name: string): object => ({ $ref: `#/components/schemas/${name}` });
 
-/** With a `Shape`, the compiler refuses a missing or surplus property. */
+/** Returns an object's schema. Given a `Shape`, the compiler refuses a missing or extra property. */
 function object<Shape = Record<string, unknown>>(
   properties: Record<keyof NoInfer<Shape>, object>,
-  optional: (keyof NoInfer<Shape>)[] = [],
 ): object {
-  const required = Object.keys(properties).filter((key) => !optional.includes(key as keyof Shape));
+  const required = Object.keys(properties).filter(
+    (key) => !(OPTIONAL in properties[key as keyof Shape]),
+  );
   return { type: 'object', properties, required };
 }
 
@@ -44,70 +38,63 @@ function page(item: string): object {
   return object<View.Page<unknown>>({ items: list(ref(item)), nextCursor: nullable(string) });
 }
 
-/** The JSON Schemas of what the API takes and gives. */
+/** The JSON Schemas of the API's request and response bodies. */
 export const schemas = {
-  Schedule: object<View.ScheduleInfo>(
-    {
-      type: oneOf(['cron', 'fixedRate', 'fixedDelay', 'once', 'dependsOn', 'off']),
-      description: string,
-      cron: string,
-      timeZone: string,
-      dayMatch: oneOf(DAY_MATCHES),
-      periodMs: integer,
-      at: time,
-      dependsOn: list(string),
-    },
-    ['cron', 'timeZone', 'dayMatch', 'periodMs', 'at', 'dependsOn'],
-  ),
-  Task: object<View.TaskInfo & { recentRuns: unknown }>(
-    {
-      name: string,
-      kind: oneOf(TASK_KINDS),
-      handler: nullable(string),
-      payload: { description: 'Any JSON. Left out of lists, and under `hidePayloads`.' },
-      state: oneOf(TASK_STATES),
-      paused: boolean,
-      schedule: ref('Schedule'),
-      source: oneOf(['code', 'table']),
-      codeSchedule: ref('Schedule'),
-      scheduleError: nullable(string),
-      policy: { type: 'object', description: 'A `TaskPolicy`, with durations in milliseconds.' },
-      nextRunAt: nullable(time),
-      waitingFor: list(object({ name: string, lastOutcome: nullable(oneOf(OUTCOMES)) })),
-      running: nullable(ref('Run')),
-      lastRun: nullable(
-        object({ status: oneOf(OUTCOMES), finishedAt: time, errorMessage: nullable(string) }),
-      ),
-      lastSuccessAt: nullable(time),
-      consecutiveFailures: integer,
-      createdAt: time,
-      recentRuns: list(ref('Run')),
-    },
-    ['payload', 'recentRuns'],
-  ),
+  Schedule: object<View.ScheduleInfo>({
+    type: oneOf(['cron', 'fixedRate', 'fixedDelay', 'once', 'dependsOn', 'off']),
+    description: string,
+    cron: optional(string),
+    timeZone: optional(string),
+    dayMatch: optional(oneOf(DAY_MATCHES)),
+    periodMs: optional(integer),
+    at: optional(time),
+    dependsOn: optional(list(string)),
+  }),
+  Task: object<View.TaskInfo & { recentRuns: unknown }>({
+    name: string,
+    kind: oneOf(TASK_KINDS),
+    handler: nullable(string),
+    payload: optional({ description: 'Any JSON. Left out of lists, and under `hidePayloads`.' }),
+    state: oneOf(TASK_STATES),
+    paused: boolean,
+    schedule: ref('Schedule'),
+    source: oneOf(['code', 'table']),
+    codeSchedule: ref('Schedule'),
+    scheduleError: nullable(string),
+    policy: { type: 'object', description: 'A `TaskPolicy`, with durations in milliseconds.' },
+    nextRunAt: nullable(time),
+    waitingFor: list(object({ name: string, lastOutcome: nullable(oneOf(OUTCOMES)) })),
+    running: nullable(ref('Run')),
+    lastRun: nullable(
+      object({ status: oneOf(OUTCOMES), finishedAt: time, errorMessage: nullable(string) }),
+    ),
+    lastSuccessAt: nullable(time),
+    consecutiveFailures: integer,
+    createdAt: time,
+    recentRuns: optional(list(ref('Run'))),
+  }),
   TaskPage: page('Task'),
-  Run: object<View.RunInfo>(
-    {
-      name: string,
-      handler: nullable(string),
-      status: oneOf(RUN_STATUSES),
-      scheduledAt: time,
-      lastScheduledAt: nullable(time),
-      ticks: integer,
-      attempt: integer,
-      startedAt: nullable(time),
-      finishedAt: nullable(time),
-      durationMs: nullable(integer),
-      node: nullable(string),
-      fencingToken: nullable(integer),
-      error: nullable(ref('RunError')),
-    },
-    ['error'],
-  ),
-  RunError: object<RunError>(
-    { name: string, message: string, stack: string, cause: ref('RunError') },
-    ['stack', 'cause'],
-  ),
+  Run: object<View.RunInfo>({
+    name: string,
+    handler: nullable(string),
+    status: oneOf(RUN_STATUSES),
+    scheduledAt: time,
+    lastScheduledAt: nullable(time),
+    ticks: integer,
+    attempt: integer,
+    startedAt: nullable(time),
+    finishedAt: nullable(time),
+    durationMs: nullable(integer),
+    node: nullable(string),
+    fencingToken: nullable(integer),
+    error: optional(nullable(ref('RunError'))),
+  }),
+  RunError: object<RunError>({
+    name: string,
+    message: string,
+    stack: optional(string),
+    cause: optional(ref('RunError')),
+  }),
   RunPage: page('Run'),
   Node: object<View.NodeInfo>({
     nodeId: string,
@@ -158,10 +145,11 @@ export const schemas = {
     }),
   }),
   ScheduleUpdate: {
-    ...object<View.ScheduleUpdate>(
-      { cronExpression: nullable(string), timeZone: nullable(string), enabled: boolean },
-      ['cronExpression', 'timeZone', 'enabled'],
-    ),
+    ...object<View.ScheduleUpdate>({
+      cronExpression: optional(nullable(string)),
+      timeZone: optional(nullable(string)),
+      enabled: optional(boolean),
+    }),
     description: 'What is left out stays as it is; null returns to the code.',
     minProperties: 1,
     additionalProperties: false,
@@ -178,17 +166,13 @@ export const schemas = {
   Aborting: object({ name: string, aborting: boolean }),
   Count: counts('count'),
   OpenApi: { type: 'object' },
-  Error: object(
-    {
-      statusCode: integer,
-      error: string,
-      message: string,
-      name: string,
-      status: oneOf(['running', 'failed', 'lost', 'skipped', 'timeout']),
-    },
-    ['error', 'name', 'status'],
-  ),
+  Error: object({
+    statusCode: integer,
+    error: optional(string),
+    message: string,
+    name: optional(string),
+    status: optional(oneOf(['running', 'failed', 'lost', 'skipped', 'timeout'])),
+  }),
 };
 
-/** The name of a schema. */
 export type SchemaName = keyof typeof schemas;

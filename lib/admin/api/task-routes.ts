@@ -1,7 +1,7 @@
 import { ConflictException, NotFoundException } from '@nestjs/common';
 import { checkingTask } from '../../support/errors.js';
 import { show } from '../../support/show.js';
-import { checkBoolean, checkKeys } from '../../support/validation.js';
+import { checkKeys } from '../../support/validation.js';
 import type { ScheduleUpdate, TaskInfo } from '../../task/views.js';
 import { checkDuration } from '../../time/duration.js';
 import { type Answer, failure, json } from '../http/answer.js';
@@ -142,6 +142,7 @@ async function showTask(call: Call<unknown>): Promise<Answer> {
   return json(call.config.hidePayloads ? { ...task, payload: undefined } : task);
 }
 
+/** Adds two rules to those of `updateSchedule`: the body is not empty, and the cron is not blank. */
 function parseUpdate(body: unknown): ScheduleUpdate {
   const keys = ['cronExpression', 'timeZone', 'enabled'];
   const given = checkKeys(body, keys, 'the body');
@@ -155,7 +156,6 @@ function parseUpdate(body: unknown): ScheduleUpdate {
   if ((given.cronExpression as string | null | undefined)?.trim() === '') {
     throw new Error("cronExpression is blank; null returns to the code's schedule");
   }
-  if (given.enabled !== undefined) checkBoolean(given.enabled, 'enabled');
   return given;
 }
 

@@ -1,7 +1,12 @@
 import type { CanActivate, FactoryProvider, ModuleMetadata, Type } from '@nestjs/common';
 import { messageOf } from '../../support/errors.js';
 import { show } from '../../support/show.js';
-import { checkBoolean, checkKeys } from '../../support/validation.js';
+import {
+  checkBoolean,
+  type FieldParsers,
+  type ParsedFields,
+  parseFields,
+} from '../../support/validation.js';
 
 /** Where the admin API is served, and what it allows. `forRootAsync` takes these from its factory. */
 export interface SchedulerAdminSettings {
@@ -38,24 +43,21 @@ export interface SchedulerAdminAsyncOptions extends Wiring {
   inject?: FactoryProvider['inject'];
 }
 
-/** Checked settings. */
-export interface AdminConfig extends Required<
-  Omit<SchedulerAdminSettings, 'basicAuth' | 'allowAnonymous'>
-> {
-  basicAuth: SchedulerAdminSettings['basicAuth'];
-}
+/** Each setting's default and check. */
+const SETTINGS = {
+  path: (value) => parsePath(value ?? 'admin/schedules'),
+  basicAuth: (value) => (value === undefined ? undefined : parseCredentials(value)),
+  allowAnonymous: (value, key) => checkBoolean(value ?? false, key),
+  readOnly: (value, key) => checkBoolean(value ?? false, key),
+  hidePayloads: (value, key) => checkBoolean(value ?? false, key),
+  trustedOrigins: (value) => parseOrigins(value ?? []),
+} satisfies FieldParsers<keyof SchedulerAdminSettings>;
+
+/** The checked settings, with their defaults. */
+export type AdminConfig = ParsedFields<typeof SETTINGS>;
 
 /** The injection token of the `AdminConfig`. */
 export const ADMIN_CONFIG = Symbol('SchedulerAdminConfig');
-
-const SETTING_KEYS = [
-  'path',
-  'basicAuth',
-  'allowAnonymous',
-  'readOnly',
-  'hidePayloads',
-  'trustedOrigins',
-];
 
 /** Runs a check of the options, and names the module in what it throws. */
 export function checkingOptions<T>(check: () => T): T {
@@ -79,26 +81,18 @@ export function checkGuards(guards: Wiring['guards'] = []): NonNullable<Wiring['
 }
 
 /** Checks the settings, and that somebody has decided who may come in. */
-export function parseSettings(input: unknown, hasGuards: boolean): AdminConfig {
+export function parseAdminConfig(input: unknown, hasGuards: boolean): AdminConfig {
   if (typeof input === 'object' && input !== null && 'guards' in input) {
     throw new Error('give guards beside useFactory, not in what it returns');
   }
   if (typeof input !== 'object') throw new Error('the options must be an object');
-  const given = checkKeys(input, SETTING_KEYS, 'the options');
-  const basicAuth = given.basicAuth === undefined ? undefined : parseCredentials(given.basicAuth);
-  const allowAnonymous = checkBoolean(given.allowAnonymous ?? false, 'allowAnonymous');
-  if (!hasGuards && !basicAuth && !allowAnonymous) {
+  const config = parseFields(input, SETTINGS, 'the options');
+  if (!hasGuards && !config.basicAuth && !config.allowAnonymous) {
     throw new Error(
       'anyone could see and change the schedules. Give guards or basicAuth, or set allowAnonymous: true',
     );
   }
-  return {
-    path: parsePath(given.path ?? 'admin/schedules'),
-    basicAuth,
-    readOnly: checkBoolean(given.readOnly ?? false, 'readOnly'),
-    hidePayloads: checkBoolean(given.hidePayloads ?? false, 'hidePayloads'),
-    trustedOrigins: parseOrigins(given.trustedOrigins ?? []),
-  };
+  return config;
 }
 
 function parsePath(value: unknown): string {
@@ -112,7 +106,7 @@ function parsePath(value: unknown): string {
 }
 
 // No message here shows a value, since it may be the password.
-function parseCredentials(value: unknown): AdminConfig['basicAuth'] {
+function parseCredentials(value: unknown): SchedulerAdminSettings['basicAuth'] {
   const { username, password } = (value ?? {}) as Record<string, unknown>;
   if (typeof username !== 'string' || username === '' || username.includes(':')) {
     throw new Error('basicAuth.username must be a string that is not empty and holds no colon');
