@@ -1,7 +1,7 @@
-// Escaped and in UTF-8, this stays under the smallest default packet limit, MariaDB's 16 MiB.
+// Escaped and in UTF-8, this much text stays under the smallest default packet limit, MariaDB's 16 MiB.
 const BATCH_CHARACTERS = 2_000_000;
 
-/** Splits items into the parts that one statement can take, by their number and their text's length. */
+/** Splits items into batches that fit one statement, by count and by the length of their text. */
 export function* batches<Item>(
   items: readonly Item[],
   size: number,

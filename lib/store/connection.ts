@@ -1,13 +1,13 @@
 import { messageOf, SchedulerDatabaseError } from '../support/errors.js';
 import type { Sql } from './sql.js';
 
-/** A row as a driver gives it. A `bigint` may arrive as a string. */
+/** A row as the driver returns it. A `bigint` may arrive as a string. */
 export type Row = Record<string, unknown>;
 
-/** What a statement gave. */
+/** The result of a statement. */
 export interface QueryResult {
   readonly rows: Row[];
-  /** On MySQL and MariaDB, the rows that matched, changed or not. */
+  /** On MySQL and MariaDB, this counts the rows that matched, changed or not. */
   readonly affected: number;
   /** The auto-increment value of an insert, on MySQL, MariaDB and SQLite. */
   readonly insertId: number;
@@ -17,11 +17,11 @@ export interface QueryResult {
 export interface Connection {
   /** Whether this connection is a transaction. */
   readonly inTransaction?: boolean;
-  /** One statement, committed at once unless this connection is a transaction. */
+  /** Runs one statement, which commits at once unless this connection is a transaction. */
   query(statement: Sql): Promise<QueryResult>;
   /**
-   * Statements that commit together, under READ COMMITTED; a transaction just runs them as its own.
-   * `work` must wait for nothing but its statements, as on SQLite the app shares the connection.
+   * Runs `work` in a READ COMMITTED transaction, or in the open one if this connection is a
+   * transaction. `work` must await only its statements, because on SQLite the app shares the connection.
    */
   transaction<T>(work: (connection: Connection) => Promise<T>): Promise<T>;
 }
@@ -36,7 +36,21 @@ export function withinTransaction(query: Connection['query']): Connection {
   return connection;
 }
 
-/** Wraps a driver's error. TypeORM's wrapper is left out, since it carries the payloads. */
+/** Runs statements one after the other. */
+export async function queryEach(connection: Connection, statements: readonly Sql[]): Promise<void> {
+  for (const statement of statements) await connection.query(statement);
+}
+
+/** Runs a SELECT, and returns the values of one text column. */
+export async function queryColumn(
+  connection: Connection,
+  statement: Sql,
+  column = 'name',
+): Promise<string[]> {
+  return (await connection.query(statement)).rows.map((row) => row[column] as string);
+}
+
+/** Wraps a driver's error. It drops TypeORM's wrapper, whose parameters contain payloads. */
 export function databaseError(error: unknown): SchedulerDatabaseError {
   if (error instanceof SchedulerDatabaseError) return error;
   const cause = (error as { driverError?: unknown } | null)?.driverError ?? error;
@@ -50,12 +64,12 @@ export function errorCode(error: unknown): unknown {
   return ((error as Error | null)?.cause as { code?: unknown } | undefined)?.code;
 }
 
-/** Whether the database refused a statement for its values, so that sending it again is of no use. */
+/** Whether the database refused a statement for its values, so that a retry would fail too. */
 export function isRefusal(error: unknown): boolean {
   return /^(22|23|54)\w{3}$/.test(sqlStateOf(error));
 }
 
-/** Whether a failure means that the database cannot be used. After a refusal or a deadlock it can. */
+/** Whether a failure means that the database is unusable. A refusal or a deadlock does not. */
 export function isOutage(error: unknown): error is SchedulerDatabaseError {
   if (!(error instanceof SchedulerDatabaseError)) return false;
   return !isRefusal(error) && !/^40\w{3}$/.test(sqlStateOf(error));

@@ -1,7 +1,8 @@
 import { Column, Entity, PrimaryColumn, type ValueTransformer } from 'typeorm';
 import { DEFAULT_PREFIX, type TableOptions } from './tables.js';
 
-// With a column's `default`, TypeORM reads a new row back by its key, and throws if `namespace` was left out.
+// This replaces a column's `default`, with which TypeORM would read a new row back by its key, and
+// throw if `namespace` was left out.
 function orElse(fallback: unknown): ValueTransformer {
   return { to: (value: unknown) => value ?? fallback, from: (value: unknown) => value };
 }

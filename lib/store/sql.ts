@@ -21,20 +21,20 @@ export class Sql {
   }
 }
 
-/** Writes a statement. A nested `Sql` is put in place; anything else becomes a parameter. */
+/** Builds a statement. A nested `Sql` is inlined, and any other value becomes a parameter. */
 export function sql(strings: TemplateStringsArray, ...parts: unknown[]): Sql {
   return new Sql(strings, parts);
 }
 
-/** SQL text that holds nothing of a user's. */
+/** Literal SQL text. It is not escaped, so it must contain no user input. */
 export function raw(text: string): Sql {
   return new Sql([text], []);
 }
 
-/** No text at all. */
+/** An empty fragment, for a clause that does not apply. */
 export const NOTHING = raw('');
 
-/** Parts or parameters with a separator between them. */
+/** Joins fragments or parameters with a separator. */
 export function join(parts: readonly unknown[], separator = ', '): Sql {
   return new Sql(
     parts.map((_, index) => (index === 0 ? '' : separator)),

@@ -1,24 +1,23 @@
 import { randomBytes } from 'node:crypto';
-import type { RowChange } from '../task/row-change.js';
-import type { ClaimedTask, Task } from '../task/task.js';
+import type { Task } from '../task/task.js';
 import type { Connection } from './connection.js';
-import type { Family } from './drivers/dialect-of.js';
+import type { Dialect } from './dialect.js';
 import type { Sql } from './sql.js';
-import type { IndexName, Tables } from './tables.js';
+import type { Tables } from './tables.js';
 
-/** One namespace's tables, reached through one connection or transaction. Every statement takes one. */
+/** One namespace's tables, reached through one connection or transaction. Every query takes a store. */
 export interface Store {
   readonly connection: Connection;
   readonly dialect: Dialect;
   readonly tables: Tables;
   readonly namespace: string;
-  /** The present in epoch milliseconds: the database's clock, or the test kit's. */
+  /** The current time in epoch milliseconds: the database's clock, or the test kit's. */
   readonly now: () => Sql;
-  /** Other nodes are told of a task that is due within this time; they find the rest by polling. */
+  /** A task that is due within this time is announced to other nodes, which poll for later tasks. */
   readonly announceWithinMs: number;
   /** Which records history keeps. */
   readonly history: 'all' | 'failures' | 'none';
-  /** Inside a caller's transaction, whose snapshot may be old: a store that reads what is committed now. */
+  /** Set inside a caller's transaction, whose snapshot may be old. It reads the latest committed rows. */
   readonly outside?: Store;
 }
 
@@ -27,23 +26,23 @@ export interface ClaimFilter {
   readonly queue: string;
   /** Only these declared jobs, and their children. */
   readonly jobs?: readonly string[];
-  /** Only functions that this node holds. */
+  /** Only function tasks whose function this node holds. */
   readonly holder?: string;
   /** Only the task of this name, and its children. */
   readonly only?: string;
-  /** Only functions that none of these nodes holds. */
+  /** Only function tasks whose function none of these nodes holds. */
   readonly notHeldBy?: readonly string[];
-  /** Only what fell due, was made or was asked for at this time or later. */
+  /** Only tasks that fell due, were created or were requested at this time or later. */
   readonly since?: number;
-  /** Of recoveries, only those whose tick has been lost at most this often. */
+  /** Leaves out each recovery whose tick has been lost more often than this. */
   readonly maxLosses?: number;
 }
 
-/** The earliest due rows of a lane. */
+/** The earliest due rows that match a filter. */
 export interface DueRows {
   readonly filter: ClaimFilter;
   readonly limit: number;
-  /** Leaves what has fallen due after this time. */
+  /** Leaves out the rows that fell due after this time. */
   readonly until?: number;
 }
 
@@ -57,11 +56,11 @@ export interface ClaimRequest extends DueRows {
 /** A row to add. */
 export interface NewTask {
   readonly task: Task;
-  /** Its tick and due time count from the moment of the insert, on the database's clock. */
+  /** Whether the task's tick and due time are offsets from the database's time at the insert. */
   readonly relative?: boolean;
 }
 
-/** A claim, as far as a renewal names it. */
+/** Identifies the lease of one claim on one row. */
 export interface LeaseKey {
   readonly name: string;
   readonly claim: string;
@@ -72,45 +71,12 @@ export interface RenewedLease extends LeaseKey {
   readonly abortRequested: boolean;
 }
 
-/** What differs between the databases. */
-export interface Dialect {
-  readonly family: Family;
-  readonly now: Sql;
-  /** The most rows or names in one statement. */
-  readonly batchSize: number;
-  /** Whether locking a row that is not there can keep others from adding rows. */
-  readonly locksGaps?: boolean;
-  /** Whether a claim also locks rows that it reads and does not take, which hides them from other claims. */
-  readonly locksScannedRows?: boolean;
-  /** Ends a SELECT of the alias `t` that locks its rows, and waits for or skips those that are locked. */
-  lock(mode: 'wait' | 'skip'): Sql;
-  /** Follows a column that must equal one of some texts. There is at least one. */
-  oneOf(values: readonly string[]): Sql;
-  /** Follows a table's alias, where the planner cannot be trusted to find the index. */
-  using(tables: Tables, index: IndexName | 'primary'): Sql;
-  /** Ends an INSERT that updates these columns where the key is taken. */
-  upsert(key: string, columns: readonly string[]): Sql;
-  /** Selects each `queue` that has a row with a due time, without reading all rows. */
-  queues(store: Store): Sql;
-
-  /** Claims rows, passing over those that are locked. */
-  claim(store: Store, request: ClaimRequest): Promise<ClaimedTask[]>;
-  /** Extends leases, passing over rows that are locked. */
-  renew(store: Store, held: readonly LeaseKey[], leaseMs: number): Promise<RenewedLease[]>;
-  /** Makes those changes whose rows are unchanged and not locked, and tells which they were. */
-  write(store: Store, changes: readonly RowChange[]): Promise<boolean[]>;
-  /** Adds the rows whose names are free, and gives those names. */
-  insert(store: Store, tasks: readonly NewTask[]): Promise<string[]>;
-  /** Tells other nodes that a queue has a row due at that time. */
-  announce?(store: Store, queue: string, dueAt: number): Promise<void>;
-}
-
 /** The same store, through another connection. */
 export function withConnection(store: Store, connection: Connection): Store {
   return { ...store, connection };
 }
 
-/** The stores that between them see every row: on InnoDB, a caller's snapshot lacks the newer ones. */
+/** The stores that together see every row. On InnoDB, a caller's snapshot lacks newer rows. */
 export function snapshotsOf(store: Store): Store[] {
   return store.outside && store.dialect.locksGaps ? [store.outside, store] : [store];
 }

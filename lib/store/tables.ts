@@ -1,7 +1,7 @@
 import type { DataSource } from 'typeorm';
 import { InvalidTaskError } from '../support/errors.js';
 import { show } from '../support/show.js';
-import { familyOf } from './drivers/dialect-of.js';
+import type { Ddl } from './ddl.js';
 import { raw, type Sql } from './sql.js';
 
 /** Where the scheduler's tables are. */
@@ -25,57 +25,48 @@ export interface Tables {
   readonly app: Sql;
   readonly schedule: Sql;
   readonly version: Sql;
-  /** A sequence on PostgreSQL, a table with an auto-increment elsewhere. */
+  /** The sequence or table that issues fencing tokens. */
   readonly fence: Sql;
   readonly schema: string | undefined;
   readonly index: (name: IndexName) => Sql;
+  /** Names a further table, such as the lock table. */
+  readonly named: (base: string) => Sql;
 }
-
-type Source = Pick<DataSource, 'options'>;
 
 /** The default of `tablePrefix`. */
 export const DEFAULT_PREFIX = 'scheduler_';
 
-// PostgreSQL cuts a name at 63 bytes without a word, and the longest of ours adds 13 to the prefix.
+// PostgreSQL silently cuts a name at 63 bytes, and the longest index name adds 13 to the prefix.
 const PREFIX = /^\w{0,40}$/;
 const SCHEMA = /^[^\0"]{1,63}$/;
 
-/** The quoted and qualified name of one of the scheduler's tables. */
-export function tableName(dataSource: Source, options: TableOptions, base: string): Sql {
-  const schema = schemaOf(dataSource, options);
-  const table = quotedName(dataSource, options, base);
-  return raw(schema === undefined ? table : `"${schema}".${table}`);
-}
-
-/** The names of all the engine's tables. */
-export function tablesOf(dataSource: Source, options: TableOptions): Tables {
-  const name = (base: string): Sql => tableName(dataSource, options, base);
+/** The names of the scheduler's tables. Throws if the schema or the prefix is invalid. */
+export function tablesOf(dataSource: DataSource, ddl: Ddl, options: TableOptions): Tables {
+  const app = dataSource.options as { schema?: string; entityPrefix?: string };
+  const schema = ddl.hasSchemas ? (options.schema ?? app.schema) : undefined;
+  if (schema !== undefined) check('schema', schema, SCHEMA, '1 to 63 characters, with no quote');
+  const own = options.tablePrefix ?? DEFAULT_PREFIX;
+  const prefix = typeof own === 'string' ? `${app.entityPrefix ?? ''}${own}` : own;
+  check('tablePrefix', prefix, PREFIX, 'up to 40 letters, digits and underscores');
+  const qualifier = schema === undefined ? '' : `${ddl.quote(schema)}.`;
+  const named = (base: string): Sql => raw(qualifier + ddl.quote(prefix + base));
   return {
-    task: name('task'),
-    run: name('run'),
-    node: name('node'),
-    app: name('app'),
-    schedule: name('schedule'),
-    version: name('version'),
-    fence: name('fence'),
-    schema: schemaOf(dataSource, options),
-    index: (index) => raw(quotedName(dataSource, options, index)),
+    task: named('task'),
+    run: named('run'),
+    node: named('node'),
+    app: named('app'),
+    schedule: named('schedule'),
+    version: named('version'),
+    fence: named('fence'),
+    schema,
+    index: (index) => raw(ddl.quote(prefix + index)),
+    named,
   };
 }
 
-function quotedName(dataSource: Source, { tablePrefix }: TableOptions, base: string): string {
-  const own: unknown = tablePrefix ?? DEFAULT_PREFIX;
-  const prefix = typeof own === 'string' ? `${dataSource.options.entityPrefix ?? ''}${own}` : own;
-  check('tablePrefix', prefix, PREFIX, 'up to 40 letters, digits and underscores');
-  const name = `${prefix as string}${base}`;
-  return familyOf(dataSource) === 'mysql' ? `\`${name}\`` : `"${name}"`;
-}
-
-function schemaOf(dataSource: Source, options: TableOptions): string | undefined {
-  if (familyOf(dataSource) !== 'postgres') return undefined;
-  const schema = options.schema ?? (dataSource.options as { schema?: string }).schema;
-  if (schema !== undefined) check('schema', schema, SCHEMA, '1 to 63 characters, with no quote');
-  return schema;
+/** A name without its quotes, as catalogs and messages show it. */
+export function unquoted(name: Sql): string {
+  return name.render(false).text.replace(/["`]/g, '');
 }
 
 function check(option: string, value: unknown, pattern: RegExp, rule: string): void {

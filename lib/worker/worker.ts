@@ -1,6 +1,6 @@
 import type { EngineContext } from '../runtime/context.js';
 import type { RunInterceptor } from '../runtime/events.js';
-import type { Announcements } from '../store/postgres/announcements.js';
+import type { Announcements } from '../store/dialect.js';
 import { withDeadline } from '../support/deadline.js';
 import { showSome } from '../support/errors.js';
 import { Routine } from '../support/routine.js';

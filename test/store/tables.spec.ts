@@ -1,6 +1,7 @@
 import { ScheduleEntity, schedulerMigrations } from 'nestjs-distributed-schedule';
 import { type DataSource, EntitySchema } from 'typeorm';
-import { familyOf, identifyServer } from '../../lib/store/drivers/dialect-of.js';
+import { dialectOf, familyOf } from '../../lib/store/drivers/dialect-of.js';
+import { identifyServer } from '../../lib/store/migrations/prepare.js';
 import { dueNow, recorded, startNode } from '../engine/node.js';
 import { connect, describeEachDatabase } from '../support/databases.js';
 import { openStore } from './open-store.js';
@@ -91,6 +92,11 @@ describeEachDatabase('the tables', (database) => {
 });
 
 describe('a server', () => {
+  const identify = (family: string, version: string) => {
+    const type = family === 'sqlite' ? 'better-sqlite3' : family;
+    return identifyServer(dialectOf({ options: { type } } as DataSource).ddl, version).name;
+  };
+
   it.each([
     ['postgres', 'PostgreSQL 12.0 on x86_64-pc-linux-gnu', 'PostgreSQL'],
     ['postgres', 'PostgreSQL 18beta1 on aarch64', 'PostgreSQL'],
@@ -98,7 +104,7 @@ describe('a server', () => {
     ['mysql', '5.5.5-10.11.6-MariaDB-0+deb12u1', 'MariaDB'],
     ['sqlite', '3.42.0', 'SQLite'],
   ] as const)('of %s that says %j is %s', (family, version, product) => {
-    expect(identifyServer(family, version)).toBe(product);
+    expect(identify(family, version)).toBe(product);
   });
 
   it.each([
@@ -107,8 +113,8 @@ describe('a server', () => {
     ['mysql', '8.0.4-rc-log', 'MySQL 8.0.17'],
     ['mysql', '10.5.23-MariaDB', 'MariaDB 10.6'],
     ['sqlite', '3.9.2', 'SQLite 3.42'],
-  ] as const)('of %s that says %j is refused for want of %s', (family, version, needed) => {
-    expect(() => identifyServer(family, version)).toThrow(
+  ] as const)('of %s that says %j is refused as older than %s', (family, version, needed) => {
+    expect(() => identify(family, version)).toThrow(
       `needs ${needed} or later; the server is "${version}"`,
     );
   });

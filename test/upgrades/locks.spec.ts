@@ -1,7 +1,7 @@
 // A step beside the locks of running nodes, of the app and of other migrations.
 import { schedulerMigrations } from 'nestjs-distributed-schedule';
 import type { DataSource, DataSourceOptions, QueryRunner } from 'typeorm';
-import { checkServer } from '../../lib/store/migrations/prepare.js';
+import { readTarget } from '../../lib/store/migrations/prepare.js';
 import { applyStep } from '../../lib/store/migrations/run-step.js';
 import { newColumn, type Step } from '../../lib/store/migrations/step.js';
 import { openStore } from '../store/open-store.js';
@@ -36,13 +36,12 @@ describeEachDatabase('a step whose table stays locked', (database) => {
   it('gives up in the end, and says why', async () => {
     const options = { ...(await database.create()), timeout: 20 } as DataSourceOptions;
     const { connection, dialect, tables } = (await openStore(options)).database.shared;
-    const { family } = dialect;
     const step: Step = {
       number: 900,
       name: 'AddExtra',
       additions: (target) => [newColumn(target, tables.task, 'extra', 'text')],
     };
-    const target = { family, tables, product: await checkServer(connection, family) };
+    const target = await readTarget(connection, dialect.ddl, tables);
     await holdTable(options);
 
     await expect(applyStep(connection, target, step, 100)).rejects.toThrow(

@@ -5,7 +5,7 @@ import type { DataSource, DataSourceOptions } from 'typeorm';
 import { stepMigration } from '../../lib/store/migrations/typeorm-migrations.js';
 import { newColumn, newIndex, newTable, type Step } from '../../lib/store/migrations/step.js';
 import { STEPS } from '../../lib/store/migrations/steps/index.js';
-import { type IndexName, tableName } from '../../lib/store/tables.js';
+import type { IndexName } from '../../lib/store/tables.js';
 import { openStore } from '../store/open-store.js';
 import { onCleanup } from '../support/cleanup.js';
 import { connect, describeEachDatabase, type TestDatabase } from '../support/databases.js';
@@ -113,7 +113,7 @@ describeEachDatabase('the steps', (database) => {
       number: 900,
       name: 'AddAllKinds',
       additions: (target) => [
-        newTable(target, tableName(dataSource, place, 'extra'), 'id integer NOT NULL'),
+        newTable(target, target.tables.named('extra'), 'id integer NOT NULL'),
         newColumn(target, target.tables.run, 'extra', 'bigint'),
         newIndex(target, target.tables.run, 'run_extra' as IndexName, {
           columns: 'namespace, extra',

@@ -1,44 +1,29 @@
-import type { Connection } from '../../store/connection.js';
-import type { Family } from '../../store/drivers/dialect-of.js';
-import { join, NOTHING, raw, type Sql, sql } from '../../store/sql.js';
+import type { Dialect } from '../../store/dialect.js';
+import { join, NOTHING, raw, sql, type Sql } from '../../store/sql.js';
 import type { LockClaim, LockExtension } from '../lock-provider.js';
+import { LOCK_DIALECTS } from './dialects.js';
+import type { TableSql } from './lock-dialect.js';
 
-/** The statements for one shape of table. Each is a single one, and so one round trip. */
-export interface LockTable {
-  readonly maxNameLength?: number;
-  /** Gives the token as a row's `token` or, on MySQL, as `insertId`; neither if the lock is held. */
-  acquire(claim: LockClaim, ttl: number): Sql;
-  extend(claim: LockClaim, ttl: number): Sql;
-  extendMany(extensions: readonly LockExtension[]): Sql;
-  /** Gives a row with the `owner` for each of these locks that is still held. */
-  selectHeld(extensions: readonly LockExtension[], mode: 'read' | 'skip locked'): Sql;
-  release(claim: LockClaim, keepFor: number): Sql;
-  /** Deletes some of the expired rows. True if there may be more. */
-  sweep?(connection: Connection): Promise<boolean>;
-}
-
-/** The statements that differ between tables only in how a name and a time are written. */
-export abstract class BaseLockTable implements LockTable {
+/** Builds the statements on a lock table. Each operation is one statement, and so one round trip. */
+export class LockTable {
   constructor(
-    protected readonly family: Family,
-    protected readonly table: Sql,
-    /** On MySQL, the unique index on `name`. A batch that scanned the table would lock every row. */
-    private readonly nameIndex?: Sql,
+    protected readonly dialect: Dialect,
+    readonly syntax: TableSql,
   ) {}
 
-  abstract acquire(claim: LockClaim, ttl: number): Sql;
-
-  /** The database's time, this many milliseconds from now, as the table stores it. */
-  protected abstract timeIn(milliseconds: number): Sql;
-
-  protected abstract nameOf(claim: LockClaim): Sql;
+  acquire(claim: LockClaim, ttl: number): Sql {
+    const { syntax } = this;
+    const [until, now] = [syntax.timeIn(ttl), syntax.timeIn(0)];
+    return syntax.acquire({ name: this.nameOf(claim), owner: claim.owner, until, now });
+  }
 
   extend(claim: LockClaim, ttl: number): Sql {
     return sql`
-      UPDATE ${this.table} SET lock_until = ${this.extendedBy(ttl)} WHERE ${this.heldBy(claim)}`;
+      UPDATE ${this.syntax.table} SET lock_until = ${this.extendedBy(ttl)}
+      WHERE ${this.heldBy(claim)}`;
   }
 
-  /** Most ask for a whole lease. One that is near its `lockAtMostFor` has a time of its own. */
+  /** Most extensions ask for a whole lease. A lock near its `lockAtMostFor` gets a shorter time. */
   extendMany(extensions: readonly LockExtension[]): Sql {
     const longest = Math.max(...extensions.map(({ ttl }) => ttl));
     const shorter = extensions
@@ -52,48 +37,44 @@ export abstract class BaseLockTable implements LockTable {
       UPDATE ${this.byName()} SET lock_until = ${until} WHERE ${this.heldByAny(extensions)}`;
   }
 
+  /** Selects the `owner` of each of these locks that is still held. */
   selectHeld(extensions: readonly LockExtension[], mode: 'read' | 'skip locked'): Sql {
-    const skips = mode === 'skip locked' && this.family !== 'sqlite';
     return sql`
-      SELECT locked_by AS owner FROM ${this.byName()} WHERE ${this.heldByAny(extensions)}
-      ${skips ? raw('FOR UPDATE SKIP LOCKED') : NOTHING}`;
+      SELECT locked_by AS owner FROM ${this.byName(raw('t'))} WHERE ${this.heldByAny(extensions)}
+      ${mode === 'skip locked' ? this.dialect.lock('skip') : NOTHING}`;
   }
 
-  /** The owner changes, so that a renewal which arrives late finds none. */
+  /** The owner changes, so that a renewal which arrives late matches no row. */
   release(claim: LockClaim, keepFor: number): Sql {
     return sql`
-      UPDATE ${this.table}
-      SET lock_until = ${this.timeIn(keepFor)}, locked_by = ${`${claim.owner}/released`}
+      UPDATE ${this.syntax.table}
+      SET lock_until = ${this.syntax.timeIn(keepFor)}, locked_by = ${`${claim.owner}/released`}
       WHERE ${this.heldBy(claim)}`;
   }
 
   protected heldBy(claim: LockClaim): Sql {
     return sql`name = ${this.nameOf(claim)} AND locked_by = ${claim.owner}
-      AND lock_until > ${this.timeIn(0)}`;
-  }
-
-  /** In MySQL, where each assignment sees those before it, it holds as long as `locked_by` is first. */
-  protected freeFor({ owner }: LockClaim, row = ''): Sql {
-    return sql`(${raw(row)}locked_by = ${owner} OR ${raw(row)}lock_until <= ${this.timeIn(0)})`;
-  }
-
-  protected later(one: Sql, other: Sql): Sql {
-    return sql`${raw(this.family === 'sqlite' ? 'max' : 'GREATEST')}(${one}, ${other})`;
-  }
-
-  private byName(): Sql {
-    if (this.family !== 'mysql' || this.nameIndex === undefined) return this.table;
-    return sql`${this.table} FORCE INDEX (${this.nameIndex})`;
-  }
-
-  private extendedBy(ttl: number): Sql {
-    return this.later(raw('lock_until'), this.timeIn(ttl));
+      AND lock_until > ${this.syntax.timeIn(0)}`;
   }
 
   /** An owner is unique to its grant, so the two lists need not be paired. */
   private heldByAny(extensions: readonly LockExtension[]): Sql {
     const names = join(extensions.map(({ claim }) => this.nameOf(claim)));
     const owners = join(extensions.map(({ claim }) => claim.owner));
-    return sql`name IN (${names}) AND locked_by IN (${owners}) AND lock_until > ${this.timeIn(0)}`;
+    return sql`name IN (${names}) AND locked_by IN (${owners})
+      AND lock_until > ${this.syntax.timeIn(0)}`;
+  }
+
+  private nameOf({ name }: LockClaim): Sql {
+    return this.syntax.encodeName?.(name) ?? sql`${name}`;
+  }
+
+  private byName(alias = NOTHING): Sql {
+    return sql`${this.syntax.table} ${alias} ${this.syntax.indexHint ?? NOTHING}`;
+  }
+
+  private extendedBy(ttl: number): Sql {
+    const { greatest } = LOCK_DIALECTS[this.dialect.family];
+    return sql`${greatest}(lock_until, ${this.syntax.timeIn(ttl)})`;
   }
 }

@@ -1,108 +1,49 @@
-import type { Family } from '../../store/drivers/dialect-of.js';
-import { raw, type Sql, sql } from '../../store/sql.js';
-import type { LockClaim } from '../lock-provider.js';
-import { BaseLockTable } from './lock-table.js';
+// A table that ShedLock uses too, as it does under `usingDbTime()`. Times are UTC without a zone. No row
+// is ever deleted, because ShedLock remembers a row and would only try to update it. There is no column
+// for a fencing token, so the token is `locked_at` in microseconds, which each grant advances by 1 ms or more.
+import type { Row } from '../../store/connection.js';
+import { raw, type Sql } from '../../store/sql.js';
+import { MAX_NAME_LENGTH } from '../../support/validation.js';
 
-/** What was found out about a ShedLock table. */
-export interface ShedLockShape {
-  readonly family: Family;
-  readonly table: Sql;
-  readonly maxNameLength: number;
-  /** On MySQL, the unique index on `name`. */
-  readonly nameIndex?: Sql;
-  /** On MySQL, the session zone through which the Java side's `TIMESTAMP` values pass, if not ours. */
-  readonly sessionTimeZone?: string;
+/** Room for an owner of 150 characters, and for the suffix that marks its release. */
+const OWNER_LENGTH = 160;
+
+/** Quotes and joins the parts of a name. */
+export function quoteName(quote: string, ...parts: (string | undefined)[]): Sql {
+  const quoted = parts.map((part) => part && quote + part.replaceAll(quote, quote + quote) + quote);
+  return raw(quoted.filter(Boolean).join('.'));
 }
 
-/**
- * A table that ShedLock uses too, as it does under `usingDbTime()`: times are UTC without a zone, and
- * no row is ever deleted, since ShedLock remembers a row and would only try to update it. There is no
- * column for a token, so it is `locked_at` in microseconds, which each grant moves on by 1 ms at least.
- */
-export class ShedLockTable extends BaseLockTable {
-  readonly maxNameLength: number;
-  private readonly zone?: string;
+/** Formats a time as UTC without a zone. */
+export function utcText(time: number): string {
+  return new Date(time).toISOString().slice(0, -1);
+}
 
-  constructor(
-    shape: ShedLockShape,
-    private readonly clock?: () => number,
-  ) {
-    super(shape.family, shape.table, shape.nameIndex);
-    this.maxNameLength = shape.maxNameLength;
-    this.zone = shape.sessionTimeZone;
-  }
+/** Throws the error for a ShedLock table that cannot be used. */
+export function refuseTable(table: Sql, why: string): never {
+  throw new Error(`ShedLock's table ${table.render(false).text} ${why}`);
+}
 
-  acquire(claim: LockClaim, ttl: number): Sql {
-    const [name, until, now] = [this.nameOf(claim), this.timeIn(ttl), this.timeIn(0)];
-    const columns = raw('name, lock_until, locked_at, locked_by');
-    if (this.family !== 'mysql') {
-      return sql`
-        INSERT INTO ${this.table} AS held (${columns})
-        VALUES (${name}, ${until}, ${now}, ${claim.owner})
-        ON CONFLICT (name) DO UPDATE SET lock_until = excluded.lock_until,
-          locked_at = ${this.later(now, this.plus(raw('held.locked_at'), 1))},
-          locked_by = excluded.locked_by
-        WHERE ${this.freeFor(claim, 'held.')}
-        RETURNING ${this.microseconds(raw('locked_at'))} AS token`;
-    }
-    // There is no RETURNING, but the reply carries the last value given to LAST_INSERT_ID.
-    const answering = (time: Sql, token: Sql = this.microseconds(time)): Sql =>
-      sql`TIMESTAMPADD(SECOND, 0 * LAST_INSERT_ID(${token}), ${time})`;
-    const free = this.freeFor(claim);
-    const lockedAt = raw('locked_at');
-    return sql`
-      INSERT INTO ${this.table} (${columns})
-      VALUES (${name}, ${until}, ${answering(now)}, ${claim.owner})
-      ON DUPLICATE KEY UPDATE
-        locked_by = IF(${free}, ${claim.owner}, locked_by),
-        locked_at = IF(${free},
-          ${answering(this.later(now, this.plus(lockedAt, 1)))}, ${answering(lockedAt, raw('0'))}),
-        lock_until = IF(${free}, ${until}, lock_until)`;
-  }
+/** Checks the `name` and `type` of each column, and refuses a table that could admit two holders. */
+export function checkColumns(
+  table: Sql,
+  columns: readonly Row[],
+  timeTypes: RegExp,
+): { maxNameLength: number; timeType: string } {
+  const refuse = (why: string): never => refuseTable(table, why);
+  if (columns.length === 0) refuse('does not exist; create it as ShedLock documents');
+  const typeOf = (column: string): string => {
+    const found = columns.find(({ name }) => String(name).toLowerCase() === column);
+    return found ? String(found.type).toLowerCase() : refuse(`has no column ${column}`);
+  };
+  const sizeOf = (column: string): number => Number(/\((\d+)\)/.exec(typeOf(column))?.[1] ?? 255);
 
-  protected timeIn(milliseconds: number): Sql {
-    const time = this.plus(this.utcNow(), milliseconds);
-    return this.zone ? sql`CONVERT_TZ(${time}, ${this.zone}, @@session.time_zone)` : time;
-  }
-
-  /** On MySQL as bytes, which the connection's character set leaves alone. */
-  protected nameOf({ name }: LockClaim): Sql {
-    return this.family === 'mysql' ? sql`_utf8mb4 ${Buffer.from(name)}` : sql`${name}`;
-  }
-
-  private utcNow(): Sql {
-    const manual = this.clock && new Date(this.clock()).toISOString().slice(0, -1);
-    switch (this.family) {
-      case 'postgres':
-        return manual ? sql`${manual}::timestamp` : raw("timezone('utc', statement_timestamp())");
-      case 'mysql':
-        return manual ? sql`CAST(${manual} AS DATETIME(3))` : raw('UTC_TIMESTAMP(3)');
-      case 'sqlite':
-        return sql`${manual ?? 'now'}`;
+  for (const column of ['lock_until', 'locked_at']) {
+    if (!timeTypes.test(typeOf(column))) {
+      refuse(`needs ${column} as a timestamp with milliseconds and no zone, not ${typeOf(column)}`);
     }
   }
-
-  private plus(time: Sql, milliseconds: number): Sql {
-    switch (this.family) {
-      case 'postgres':
-        return sql`(${time} + ${milliseconds} * interval '1 millisecond')`;
-      case 'mysql':
-        return sql`TIMESTAMPADD(MICROSECOND, ${milliseconds * 1000}, ${time})`;
-      case 'sqlite':
-        return sql`strftime('%Y-%m-%d %H:%M:%f', ${time}, ${`${milliseconds / 1000} seconds`})`;
-    }
-  }
-
-  private microseconds(time: Sql): Sql {
-    switch (this.family) {
-      case 'postgres':
-        return sql`round(extract(epoch FROM ${time}) * 1000000)::bigint`;
-      case 'mysql': {
-        const utc = this.zone ? sql`CONVERT_TZ(${time}, @@session.time_zone, ${this.zone})` : time;
-        return sql`TIMESTAMPDIFF(MICROSECOND, '1970-01-01', ${utc})`;
-      }
-      case 'sqlite':
-        return sql`round(unixepoch(${time}, 'subsec') * 1000) * 1000`;
-    }
-  }
+  if (sizeOf('locked_by') < OWNER_LENGTH) refuse('needs locked_by as varchar(255)');
+  const maxNameLength = Math.min(sizeOf('name'), MAX_NAME_LENGTH);
+  return { maxNameLength, timeType: typeOf('lock_until') };
 }

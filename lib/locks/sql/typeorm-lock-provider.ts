@@ -1,20 +1,22 @@
 import type { DataSource } from 'typeorm';
 import { type Connection, errorCode, type QueryResult } from '../../store/connection.js';
-import { openOwnConnection, type OwnConnection } from '../../store/shared/pooled-driver.js';
-import { type Family, familyOf } from '../../store/drivers/dialect-of.js';
+import type { Dialect } from '../../store/dialect.js';
+import type { OwnConnection } from '../../store/driver.js';
+import { dialectOf } from '../../store/drivers/dialect-of.js';
 import type { Sql } from '../../store/sql.js';
 import { SqliteConnection } from '../../store/sqlite/sqlite-connection.js';
 import type { TableOptions } from '../../store/tables.js';
-import { Alarm } from '../alarm.js';
+import { Routine } from '../../support/routine.js';
 import type { LockClaim, LockExtension, LockProvider } from '../lock-provider.js';
-import type { LockTable } from './lock-table.js';
+import { LOCK_DIALECTS } from './dialects.js';
+import { LockTable } from './lock-table.js';
 import { OwnTable } from './own-table.js';
-import { readShedLockShape, type ShedLockLocation } from './shedlock-options.js';
-import { ShedLockTable } from './shedlock-table.js';
+import type { ShedLockLocation } from './shedlock-options.js';
 
+/** The settings of `TypeOrmLockProvider`. */
 export interface TypeOrmLockOptions extends TableOptions {
   readonly createTables?: boolean;
-  /** Use this table of ShedLock's instead of our own. */
+  /** The ShedLock table to use in place of the scheduler's own table. */
   readonly shedLock?: ShedLockLocation;
   /** How long a statement may take, in milliseconds. */
   readonly timeout: number;
@@ -26,32 +28,29 @@ export interface TypeOrmLockOptions extends TableOptions {
 
 const POOL_SIZE = 4;
 const BATCH_ROUNDS = 2;
-
-/** The statement was rolled back: a deadlock, or a conflict where the default is above READ COMMITTED. */
-const ROLLED_BACK: unknown[] = ['ER_LOCK_DEADLOCK', 'ER_CHECKREAD', '40P01', '40001'];
 const ATTEMPTS = 10;
 
 /** Keeps locks in a table, on connections that the app's transactions cannot reach. */
 export class TypeOrmLockProvider implements LockProvider {
   readonly concurrency = POOL_SIZE;
-  private readonly family: Family;
-  private readonly sweeper = new Alarm(() => void this.sweep());
+  private readonly dialect: Dialect;
+  private sweeper?: Routine;
   private opened?: { readonly own: OwnConnection; readonly table: LockTable };
 
   constructor(
     private readonly dataSource: DataSource,
     private readonly options: TypeOrmLockOptions,
-    /** In place of connections of its own. */
+    /** A connection to use in place of a private pool. */
     private readonly borrowed?: Connection,
   ) {
-    this.family = familyOf(dataSource);
+    this.dialect = dialectOf(dataSource);
   }
 
   get maxNameLength(): number | undefined {
-    return this.opened?.table.maxNameLength;
+    return this.opened?.table.syntax.maxNameLength;
   }
 
-  /** The same table on SQLite, whose statements join the open transaction while `isInside`. */
+  /** For SQLite: a provider on the same table that joins the open transaction while `isInside`. */
   joining(isInside: () => boolean): TypeOrmLockProvider {
     const sqlite = SqliteConnection.of(this.dataSource);
     const current = (): Connection => (isInside() ? sqlite.joined : sqlite);
@@ -62,31 +61,29 @@ export class TypeOrmLockProvider implements LockProvider {
   }
 
   async open(): Promise<void> {
-    const { timeout } = this.options;
-    const limits = { timeoutMs: timeout, silenceMs: timeout };
     const own = this.borrowed
       ? { connection: this.borrowed, close: async (): Promise<void> => {} }
-      : await openOwnConnection(this.dataSource, POOL_SIZE, limits);
+      : await this.dialect.driver.openOwn(this.dataSource, POOL_SIZE, this.options.timeout);
     try {
       this.opened = { own, table: await this.openTable(own.connection) };
     } catch (error) {
       await own.close();
       throw error;
     }
-    // Now too, for processes that never live to the first interval.
-    if (!this.borrowed) void this.sweep();
+    const { table } = this.opened;
+    if (table instanceof OwnTable && !this.borrowed) this.startSweeper(table, own.connection);
   }
 
   async close(): Promise<void> {
     const { opened } = this;
     this.opened = undefined;
-    this.sweeper.clear();
+    void this.sweeper?.stop();
     await opened?.own.close();
   }
 
   async acquire(claim: LockClaim, ttl: number): Promise<number | null> {
     const { rows, insertId } = await this.run((table) => table.acquire(claim, ttl));
-    return (this.family === 'mysql' ? insertId : Number(rows[0]?.token ?? 0)) || null;
+    return Number(rows[0]?.token ?? insertId) || null;
   }
 
   async extend(claim: LockClaim, ttl: number): Promise<boolean> {
@@ -94,8 +91,8 @@ export class TypeOrmLockProvider implements LockProvider {
   }
 
   /**
-   * Passes over locked rows, so that one which an operator's transaction holds costs no other lock.
-   * They get a second round, since an earlier batch of our own may have had hundreds of them locked.
+   * Skips locked rows, so that a row which an operator's transaction holds costs no other lock. Skipped
+   * rows get a second round, because an earlier batch of this node may have had hundreds of them locked.
    */
   async extendMany(extensions: readonly LockExtension[]): Promise<(boolean | undefined)[]> {
     const replies = new Map<LockExtension, boolean>();
@@ -106,7 +103,7 @@ export class TypeOrmLockProvider implements LockProvider {
         reachable.size > 0
           ? await this.run((table) => table.extendMany([...reachable]))
           : undefined;
-      // MySQL has no RETURNING. A lock is never revived, so one that is held now was held then.
+      // MySQL has no RETURNING. A lock is never revived, so a lock that is held now was held at the update.
       const held =
         updated?.affected === open.length ? reachable : await this.stillHeld(open, 'read');
       for (const extension of open) {
@@ -132,38 +129,40 @@ export class TypeOrmLockProvider implements LockProvider {
   }
 
   private async openTable(connection: Connection): Promise<LockTable> {
-    const { dataSource, family, options } = this;
+    const { dataSource, dialect, options } = this;
     const { shedLock, clock } = options;
     if (shedLock === undefined) {
       const table = new OwnTable(dataSource, options, clock);
       return table.open(connection, options.createTables ?? true);
     }
     const usual = options.schema ?? (dataSource.options as TableOptions).schema;
-    const schema = shedLock.schema ?? (family === 'postgres' ? usual : undefined);
-    const shape = await readShedLockShape(connection, family, { ...shedLock, schema });
-    return new ShedLockTable(shape, clock);
+    const schema = shedLock.schema ?? (dialect.ddl.hasSchemas ? usual : undefined);
+    const locks = LOCK_DIALECTS[dialect.family];
+    const syntax = await locks.shedLockTable(connection, { ...shedLock, schema }, clock);
+    return new LockTable(dialect, syntax);
   }
 
   private async run(statement: (table: LockTable) => Sql): Promise<QueryResult> {
+    const { retryableCodes } = LOCK_DIALECTS[this.dialect.family];
     for (let attempt = 1; ; attempt++) {
       if (this.opened === undefined) throw new Error('the lock table is not open');
       try {
         return await this.opened.own.connection.query(statement(this.opened.table));
       } catch (error) {
-        if (attempt === ATTEMPTS || !ROLLED_BACK.includes(errorCode(error))) throw error;
+        if (attempt === ATTEMPTS || !retryableCodes.includes(errorCode(error))) throw error;
       }
     }
   }
 
-  /** A release deletes its row; this is for those of dead holders and of `lockAtLeastFor`. */
-  private async sweep(): Promise<void> {
-    const { opened } = this;
-    if (opened?.table.sweep === undefined) return;
-    try {
-      while (this.opened && (await opened.table.sweep(opened.own.connection)));
-    } catch {
-      // An expired row is in nobody's way, and a store that is down shows in the callers' errors.
-    }
-    if (this.opened) this.sweeper.set(performance.now() + this.options.sweepInterval);
+  /** A release deletes its row. The sweeper deletes the rows of dead holders and of `lockAtLeastFor`. */
+  private startSweeper(table: OwnTable, connection: Connection): void {
+    const sweep = async (): Promise<void> => {
+      while (!sweeper.isStopped && (await table.sweep(connection)));
+    };
+    // A failure is ignored: an expired row blocks nobody, and an outage shows in the callers' errors.
+    const sweeper = (this.sweeper = new Routine(sweep, () => {}));
+    sweeper.start(this.options.sweepInterval);
+    // The first sweep runs now, because a short-lived process never reaches the first interval.
+    sweeper.run().catch(() => {});
   }
 }

@@ -1,49 +1,40 @@
 import type { DataSource, EntityManager } from 'typeorm';
-import { Announcements } from '../postgres/announcements.js';
 import type { Connection } from '../connection.js';
-import { checkManager, joinTransaction } from './joined-connection.js';
-import { openOwnConnection, type OwnConnection } from '../shared/pooled-driver.js';
-import { PooledConnection } from '../shared/pooled-connection.js';
-import { familyOf } from '../drivers/dialect-of.js';
-import { type Sql, sql } from '../sql.js';
-import { SqliteConnection } from '../sqlite/sqlite-connection.js';
-import { mysql } from '../mysql/dialect.js';
-import { postgres } from '../postgres/dialect.js';
-import { sqlite, takeWriteLock } from '../sqlite/dialect.js';
-import { RunTransactions } from './run-transactions.js';
+import type { Announcements, OnDue } from '../dialect.js';
+import type { OwnConnection } from '../driver.js';
+import { dialectOf } from '../drivers/dialect-of.js';
 import { prepareTables } from '../migrations/prepare.js';
 import { type Store, withConnection } from '../store.js';
 import { type TableOptions, tablesOf } from '../tables.js';
 import { Integration, type TransactionSources } from '../typeorm-internals/integration.js';
 import { OpenRun } from '../typeorm-internals/open-run.js';
+import { checkManager, joinTransaction } from './joined-connection.js';
+import { RunTransactions } from './run-transactions.js';
 
-/** What the store needs of the module's options. */
+/** The module's options that the store uses. */
 export interface DatabaseOptions extends TableOptions, TransactionSources {
   readonly namespace: string;
   readonly createTables: boolean;
   readonly lease: number;
   readonly pollInterval: number;
   readonly history: { readonly keep: Store['history'] };
-  /** Stands in for the database's clock. */
+  /** The test kit's clock, which replaces the database's. */
   readonly clock?: () => number;
 }
 
 /** A transaction of the caller that a call has joined. */
 export interface Joined {
   readonly store: Store;
-  /** Whether it is still open. */
   readonly isOpen: () => boolean;
 }
 
-const DIALECTS = { postgres, mysql, sqlite };
-
-// The loop, the settles, the renewals, the refresh and the listener never wait for each other.
+// One each for the poller, completions, renewals, the reconciler and the listener, so that none waits.
 const OWN_CONNECTIONS = 5;
 const SHORTEST_TIMEOUT_MS = 2000;
 
-/** The scheduler's ways into the app's database. */
+/** Holds the scheduler's connections to the app's database, and picks the right one for a call. */
 export class Database {
-  /** For the engine's own statements, which neither a busy pool nor a silent link may hold up. */
+  /** For the engine's own statements, which a busy pool or a dead connection must not block. */
   readonly own: Store;
   /** For users' reads. They join the caller's open transaction, which may hold the only connection. */
   readonly reads: Store;
@@ -53,52 +44,50 @@ export class Database {
 
   private constructor(
     private readonly dataSource: DataSource,
-    /** For users' calls, which share the app's pool and its patience. */
+    /** For users' calls, which share the app's pool and its timeouts. */
     readonly shared: Store,
-    private readonly pool: OwnConnection,
+    private readonly ownConnection: OwnConnection,
     options: DatabaseOptions,
   ) {
-    this.own = withConnection(shared, pool.connection);
+    this.own = withConnection(shared, ownConnection.connection);
     this.reads = withConnection(shared, {
       query: (statement) => this.connectionForReads().query(statement),
       transaction: (work) => this.connectionForReads().transaction(work),
     });
-    const silenceMs = timeoutOf(options);
-    this.integration = new Integration(dataSource, options);
-    this.transactions = new RunTransactions(dataSource, shared, silenceMs, this.integration);
+    this.integration = new Integration(dataSource, shared.dialect.driver, options);
+    this.transactions = new RunTransactions(
+      dataSource,
+      shared,
+      timeoutOf(options),
+      this.integration,
+    );
   }
 
-  /** Checks the driver, the server and the tables, and makes or upgrades the tables if it may. */
+  /** Checks the driver, the server and the tables, and creates or upgrades the tables if allowed. */
   static async open(dataSource: DataSource, options: DatabaseOptions): Promise<Database> {
-    const family = familyOf(dataSource);
-    const dialect = DIALECTS[family];
+    const dialect = dialectOf(dataSource);
+    const { driver, ddl } = dialect;
     const { namespace, clock } = options;
     const timeoutMs = timeoutOf(options);
-    const connect = (silenceMs: number): Connection =>
-      family === 'sqlite'
-        ? SqliteConnection.of(dataSource)
-        : new PooledConnection(dataSource, family, { silenceMs });
     const shared: Store = {
-      connection: connect(Math.max(options.lease, timeoutMs)),
+      connection: driver.connect(dataSource, Math.max(options.lease, timeoutMs)),
       dialect,
-      tables: tablesOf(dataSource, options),
+      tables: tablesOf(dataSource, ddl, options),
       namespace,
-      now: () => (clock ? manualTime(clock(), family === 'postgres') : dialect.now),
+      now: () => (clock ? dialect.timeParameter(clock()) : dialect.now),
       history: options.history.keep,
       announceWithinMs: 2 * options.pollInterval,
     };
     // A node that freezes in a step must lose the table's lock before the others lose their leases.
-    await prepareTables(connect(timeoutMs), family, shared.tables, options.createTables);
-    const pool = await openOwnConnection(dataSource, OWN_CONNECTIONS, {
-      timeoutMs,
-      silenceMs: timeoutMs,
-    });
-    return new Database(dataSource, shared, pool, options);
+    const booting = withConnection(shared, driver.connect(dataSource, timeoutMs));
+    await prepareTables(booting, options.createTables);
+    const own = await driver.openOwn(dataSource, OWN_CONNECTIONS, timeoutMs);
+    return new Database(dataSource, shared, own, options);
   }
 
   /**
-   * The transaction that a user's call belongs in: that of the manager it gives, else that of its
-   * transactional run, else a transaction library's. Refuses a manager of another database.
+   * Finds the transaction for a user's call: that of the given manager, else that of the current
+   * transactional run, else a transaction library's. Throws for a manager of another DataSource.
    */
   join(given?: unknown): Joined | undefined {
     const named = given == null ? undefined : checkManager(given, this.dataSource);
@@ -114,17 +103,17 @@ export class Database {
     return OpenRun.of(this.dataSource)?.isOpen === true;
   }
 
-  /** A way to hear of tasks that other nodes make, where the database has one. */
-  announcements(onDue: (queue: string, dueAt: number) => void): Announcements | undefined {
-    const { pool } = this.pool;
-    return pool && this.own.dialect.announce && new Announcements(pool, this.own, onDue);
+  /** Creates a listener for tasks that other nodes schedule, if the database has notifications. */
+  announcements(onDue: OnDue): Announcements | undefined {
+    const { pool } = this.ownConnection;
+    return pool && this.own.dialect.announcements?.(pool, this.own, onDue);
   }
 
   /** Closes the private pool. The app's DataSource stays open. */
   close(): Promise<void> {
     this.isClosed = true;
     this.integration.close();
-    return this.pool.close();
+    return this.ownConnection.close();
   }
 
   private connectionForReads(): Connection {
@@ -132,7 +121,7 @@ export class Database {
     return (joined?.isOpen() ? joined.store : this.shared).connection;
   }
 
-  /** A call may outlive its run, and then fares as the app's own statements do. */
+  /** A call that outlives its run is treated like the app's own statements: see `OpenRun.afterEnd`. */
   private joinRun(run: OpenRun): Joined {
     const inside = run.isOpen ? this.within(run.manager) : undefined;
     const use = <T>(call: (connection: Connection) => Promise<T>): Promise<T> =>
@@ -146,23 +135,25 @@ export class Database {
   }
 
   private within(manager: EntityManager): Store | undefined {
-    const connection = joinTransaction(manager);
+    const { driver } = this.shared.dialect;
+    const connection = joinTransaction(manager, driver);
     if (connection === undefined) return undefined;
     const store = withConnection(this.shared, connection);
-    if (store.dialect.family !== 'sqlite')
-      return this.isClosed ? store : { ...store, outside: this.own };
-    return withConnection(store, {
-      ...connection,
-      transaction: (work) => takeWriteLock(store).then(() => work(connection)),
-    });
+    return {
+      ...store,
+      connection: {
+        ...connection,
+        transaction: async (work) => {
+          await driver.takeWriteLock?.(store);
+          return work(connection);
+        },
+      },
+      outside: driver.hasOneConnection || this.isClosed ? undefined : this.own,
+    };
   }
 }
 
-/** A renewal that gets no reply by then still has time for a second try. */
+/** The statement timeout. A renewal that times out still has time for a second try within the lease. */
 function timeoutOf({ lease }: DatabaseOptions): number {
   return Math.max(Math.ceil(lease / 3), SHORTEST_TIMEOUT_MS);
-}
-
-function manualTime(time: number, needsType: boolean): Sql {
-  return needsType ? sql`${time}::bigint` : sql`${time}`;
 }

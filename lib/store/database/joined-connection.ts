@@ -1,18 +1,10 @@
 import type { DataSource, EntityManager } from 'typeorm';
-import { dataSourceOf } from '../typeorm-internals/handles.js';
 import { show } from '../../support/show.js';
-import { OpenRun } from '../typeorm-internals/open-run.js';
-import {
-  type Connection,
-  databaseError,
-  type QueryResult,
-  withinTransaction,
-} from '../connection.js';
-import { queryOn } from '../shared/pooled-connection.js';
-import { familyOf } from '../drivers/dialect-of.js';
-import { SqliteConnection } from '../sqlite/sqlite-connection.js';
+import { type Connection, databaseError, withinTransaction } from '../connection.js';
+import type { Driver } from '../driver.js';
+import { dataSourceOf } from '../typeorm-internals/handles.js';
 
-/** Refuses anything but a manager of the scheduler's own DataSource. */
+/** Throws unless `manager` is a manager of the scheduler's own DataSource. */
 export function checkManager(manager: unknown, dataSource: DataSource): EntityManager {
   const owner = typeof manager === 'object' && manager && dataSourceOf(manager as EntityManager);
   if (!owner) throw new Error(`manager must be a TypeORM EntityManager, got ${show(manager)}`);
@@ -24,21 +16,15 @@ export function checkManager(manager: unknown, dataSource: DataSource): EntityMa
   return manager as EntityManager;
 }
 
-/** Statements inside the manager's transaction, if it has one open. */
-export function joinTransaction(manager: EntityManager): Connection | undefined {
+/** A connection inside the manager's transaction, if it has one open. */
+export function joinTransaction(manager: EntityManager, driver: Driver): Connection | undefined {
   const runner = manager.queryRunner;
   if (!runner?.isTransactionActive) return undefined;
-  const dataSource = dataSourceOf(manager);
-  const family = familyOf(dataSource);
   return withinTransaction((statement) => {
-    // A call that was not awaited must not go on outside, statement by statement.
+    // Otherwise a call that was not awaited would go on after the transaction, committing each statement.
     if (!runner.isTransactionActive) {
       return Promise.reject(databaseError('the transaction ended before the call did'));
     }
-    if (family !== 'sqlite') return queryOn(runner, family, statement);
-    // These go past the runner, which guards all other statements of a run.
-    const send = (): Promise<QueryResult> =>
-      SqliteConnection.of(dataSource).joined.query(statement);
-    return OpenRun.on(runner)?.link.send(send) ?? send();
+    return driver.queryJoined?.(runner, statement) ?? driver.query(runner, statement);
   });
 }

@@ -1,48 +1,60 @@
 import { messageOf } from '../../support/errors.js';
+import { show } from '../../support/show.js';
 import type { Connection } from '../connection.js';
-import { type Family, identifyServer, type Product, versionQuery } from '../drivers/dialect-of.js';
-import { join, raw, type Sql, sql } from '../sql.js';
-import { createOnce } from '../create-once.js';
+import type { Ddl, Product } from '../ddl.js';
+import { join, raw, sql } from '../sql.js';
+import type { Store } from '../store.js';
 import type { Tables } from '../tables.js';
-import { isMissingTable } from '../schema/catalog.js';
-import { mysqlSchema } from '../mysql/ddl.js';
-import { postgresSchema } from '../postgres/ddl.js';
-import { applyStep, missingParts } from './run-step.js';
-import { sqliteSchema } from '../sqlite/ddl.js';
+import { applyStep } from './run-step.js';
+import type { Target } from './step.js';
 import { STEPS } from './steps/index.js';
 
 /**
- * The version table holds the oldest format that a node must know, and this is the newest that this
- * release does. Steps only add, so they leave the stored number alone and older nodes still boot.
+ * The newest format that this release can read. The version table holds the oldest format that a node
+ * must know. Steps only add, so they leave the stored number alone, and older nodes still boot.
  */
 const NEWEST_KNOWN_FORMAT = 1;
 
-const SCHEMAS = { postgres: postgresSchema, mysql: mysqlSchema, sqlite: sqliteSchema };
-
-/** Which product answers. Throws for one that is too old. */
-export async function checkServer(connection: Connection, family: Family): Promise<Product> {
-  const { rows } = await connection.query(raw(versionQuery(family)));
-  return identifyServer(family, String(rows[0]?.version));
+/** Identifies the server that holds the tables. Throws if it is too old. */
+export async function readTarget(
+  connection: Connection,
+  ddl: Ddl,
+  tables: Tables,
+): Promise<Target> {
+  const { rows } = await connection.query(raw(`SELECT ${ddl.versionFunction} AS version`));
+  return { ddl, tables, product: identifyServer(ddl, String(rows[0]?.version)) };
 }
 
-/** Checks the server and the tables, and makes the tables and steps that are missing if it may. */
+/** The product that reports a version. Throws if it is too old, or only speaks the product's protocol. */
+export function identifyServer(ddl: Ddl, version: string): Product {
+  const product = ddl.productOf(version);
+  const { name, oldestVersion } = product;
+  const number = /^(?:PostgreSQL |5\.5\.5-)?(\d+(?:\.\d+)*)/.exec(version)?.[1];
+  if (number && number.localeCompare(oldestVersion, 'en', { numeric: true }) >= 0) return product;
+  throw new Error(
+    `The scheduler needs ${name} ${oldestVersion} or later; the server is ${show(version)}`,
+  );
+}
+
+/** Checks the server and the tables at boot. With `mayCreate`, adds the missing tables and steps. */
 export async function prepareTables(
-  connection: Connection,
-  family: Family,
-  tables: Tables,
+  { connection, dialect, tables }: Store,
   mayCreate: boolean,
 ): Promise<void> {
-  const target = { family, tables, product: await checkServer(connection, family) };
-  const missing = await findMissing(connection, family, tables);
+  const target = await readTarget(connection, dialect.ddl, tables);
+  const missing = await findMissing(connection, target);
   if (missing !== undefined) {
     if (!mayCreate) throw needsMigrations(`are missing (${missing})`);
-    await createTables(connection, family, tables);
+    await createTables(connection, target);
   }
   for (const step of STEPS) {
-    const parts = await missingParts(connection, target, step);
-    if (parts.length === 0) continue;
-    const described = parts.map(({ description }) => description).join(', ');
-    if (!mayCreate) throw needsMigrations(`lack step ${step.number}, ${step.name} (${described})`);
+    const lacking: string[] = [];
+    for (const { description, isPresent } of step.additions(target)) {
+      if (!(await isPresent(connection))) lacking.push(description);
+    }
+    if (lacking.length === 0) continue;
+    const parts = lacking.join(', ');
+    if (!mayCreate) throw needsMigrations(`lack step ${step.number}, ${step.name} (${parts})`);
     await applyStep(connection, target, step);
   }
 }
@@ -54,36 +66,15 @@ function needsMigrations(problem: string): Error {
   );
 }
 
-/** Makes whatever is missing of the tables of format 1. This is a released migration: change it by a step. */
-export async function createTables(
-  connection: Connection,
-  family: Family,
-  tables: Tables,
-): Promise<void> {
-  const product = await checkServer(connection, family);
-  const keepPresent =
-    family === 'mysql' ? 'ON DUPLICATE KEY UPDATE version = version' : 'ON CONFLICT DO NOTHING';
-  await createOnce(connection, family, [
-    ...(await missingSchema(connection, tables)),
-    ...SCHEMAS[family](tables, product),
-    sql`INSERT INTO ${tables.version} (version) VALUES (${1}) ${raw(keepPresent)}`,
-  ]);
+/** Creates the missing tables of format 1. This is a released migration, so changes go into a step. */
+export async function createTables(connection: Connection, target: Target): Promise<void> {
+  const { ddl, tables, product } = target;
+  await ddl.createOnce(connection, await ddl.format1(tables, product, connection));
 }
 
-/** The statements that remove the tables of format 1, with all that they hold. */
-export function dropStatements(family: Family, tables: Tables): Sql[] {
-  const { version, task, run, node, schedule, fence } = tables;
-  return [
-    ...[version, task, run, node, schedule].map((table) => sql`DROP TABLE IF EXISTS ${table}`),
-    sql`DROP ${raw(family === 'postgres' ? 'SEQUENCE' : 'TABLE')} IF EXISTS ${fence}`,
-  ];
-}
-
-async function findMissing(
-  connection: Connection,
-  family: Family,
-  tables: Tables,
-): Promise<string | undefined> {
+/** Returns why format 1 is incomplete, if it is. Throws if the tables have a newer format. */
+async function findMissing(connection: Connection, target: Target): Promise<string | undefined> {
+  const { ddl, tables } = target;
   const { task, run, node, schedule, fence } = tables;
   try {
     const { rows } = await connection.query(
@@ -97,23 +88,14 @@ async function findMissing(
       );
     }
     if (version < 1) return 'no format version is stored';
-    // Reading a sequence takes a right that using it does not.
-    const probed = [task, run, node, schedule, ...(family === 'postgres' ? [] : [fence])];
+    // A sequence is not probed, because reading it needs a right that using it does not.
+    const probed = [task, run, node, schedule, ...(ddl.fenceKind === 'SEQUENCE' ? [] : [fence])];
     await connection.query(
       sql`SELECT ${join(probed.map((table) => sql`(SELECT 1 FROM ${table} WHERE 1 = 0)`))}`,
     );
     return undefined;
   } catch (error) {
-    if (isMissingTable(error)) return messageOf((error as Error).cause);
+    if (ddl.isMissingTable(error)) return messageOf((error as Error).cause);
     throw error;
   }
-}
-
-// `IF NOT EXISTS` alone asks for the right to make schemas even where there is one.
-async function missingSchema(connection: Connection, { schema }: Tables): Promise<Sql[]> {
-  if (schema === undefined) return [];
-  const { rows } = await connection.query(
-    sql`SELECT 1 FROM pg_namespace WHERE nspname = ${schema}`,
-  );
-  return rows.length > 0 ? [] : [raw(`CREATE SCHEMA IF NOT EXISTS "${schema}"`)];
 }

@@ -1,39 +1,26 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { backoffMs, LONGEST_LOCK_PAUSE_MS } from '../../support/backoff.js';
 import { messageOf, SchedulerDatabaseError } from '../../support/errors.js';
 import type { Connection } from '../connection.js';
-import { type Alteration, tryAlter } from '../schema/alter.js';
-import type { Addition, Step, Target } from './step.js';
+import type { Alteration } from '../ddl.js';
+import type { Step, Target } from './step.js';
 
-const PATIENCE_MS = 60_000;
-const RECHECK_MS = 100;
+const LOCKED_TIMEOUT_MS = 60_000;
 
-/** The parts of a step that the tables lack. */
-export async function missingParts(
-  connection: Connection,
-  target: Target,
-  step: Step,
-): Promise<Addition[]> {
-  const missing: Addition[] = [];
-  for (const addition of step.additions(target)) {
-    if (!(await addition.isPresent(connection))) missing.push(addition);
-  }
-  return missing;
-}
-
-/** Adds what is missing of a step, safely beside running nodes and others that do the same. */
+/** Adds the missing parts of a step. It is safe while nodes run, and while others apply the step too. */
 export async function applyStep(
   connection: Connection,
   target: Target,
   step: Step,
-  patienceMs = PATIENCE_MS,
+  timeoutMs = LOCKED_TIMEOUT_MS,
 ): Promise<void> {
   for (const { description, alters, add, isPresent } of step.additions(target)) {
     const alteration = { table: alters, statements: add, isDone: isPresent };
-    await alter(connection, target, alteration, `add ${description}`, patienceMs);
+    await alter(connection, target, alteration, `add ${description}`, timeoutMs);
   }
 }
 
-/** Removes what is there of a step, with all that it holds. */
+/** Removes the existing parts of a step, with their data. */
 export async function revertStep(
   connection: Connection,
   target: Target,
@@ -42,7 +29,7 @@ export async function revertStep(
   for (const { description, alters, remove, isPresent } of step.additions(target).reverse()) {
     const isDone = async (on: Connection): Promise<boolean> => !(await isPresent(on));
     const alteration = { table: alters, statements: remove, isDone };
-    await alter(connection, target, alteration, `remove ${description}`, PATIENCE_MS);
+    await alter(connection, target, alteration, `remove ${description}`, LOCKED_TIMEOUT_MS);
   }
 }
 
@@ -51,9 +38,9 @@ async function alter(
   target: Target,
   alteration: Alteration,
   action: string,
-  patienceMs: number,
+  timeoutMs: number,
 ): Promise<void> {
-  const deadline = performance.now() + patienceMs;
+  const startedAt = performance.now();
   const explain = (error: unknown): never => {
     const { cause = error } = error as Error;
     throw new SchedulerDatabaseError(
@@ -62,13 +49,15 @@ async function alter(
       { cause },
     );
   };
-  while (!(await tryAlter(connection, target, alteration).catch(explain))) {
-    if (performance.now() >= deadline) {
+  while (!(await target.ddl.tryAlter(connection, alteration, target.tables).catch(explain))) {
+    // A try can take seconds, so the limit counts the elapsed time and not only the pauses.
+    const waitedMs = performance.now() - startedAt;
+    if (waitedMs >= timeoutMs) {
       throw new SchedulerDatabaseError(
         `The scheduler could not ${action}: another session has kept its tables locked for ` +
-          `${patienceMs / 1000} s. Try again when that transaction or backup has ended`,
+          `${timeoutMs / 1000} s. Try again when that transaction or backup has ended`,
       );
     }
-    await sleep(RECHECK_MS);
+    await sleep(backoffMs(waitedMs, LONGEST_LOCK_PAUSE_MS));
   }
 }

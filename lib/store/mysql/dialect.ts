@@ -1,41 +1,53 @@
 import { errorCode } from '../connection.js';
+import type { Dialect } from '../dialect.js';
+import { claim } from '../shared/claim.js';
+import { containsPattern } from '../shared/name-search.js';
+import { insertStatement, lockRows, renew, write } from '../shared/write.js';
 import { join, raw, sql } from '../sql.js';
-import { type Dialect, inTransaction, type NewTask, newToken, type Store } from '../store.js';
-import { claim, insertion, lock, renew, write } from '../shared/write.js';
+import { inTransaction, type NewTask, newToken, type Store } from '../store.js';
+import { ddl } from './ddl.js';
+import { driver } from './driver.js';
 
 /** MySQL and MariaDB. */
 export const mysql: Dialect = {
   family: 'mysql',
-  // No zone takes part, so neither the session's nor a change of daylight saving can shift it.
+  driver,
+  ddl,
+  // The expression uses no time zone, so neither the session's zone nor daylight saving can shift it.
   now: raw("(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) DIV 1000)"),
   // From 1,000 values on, MariaDB turns a list into a join, which locks rows that are not on it.
   batchSize: 500,
   locksGaps: true,
-  // MySQL frees such a row at once, and MariaDB at the commit.
+  // MySQL unlocks a rejected row at once, and MariaDB only at the commit.
   locksScannedRows: true,
+  timeParameter: (time) => sql`${time}`,
   lock: (mode) => raw(mode === 'skip' ? 'FOR UPDATE SKIP LOCKED' : 'FOR UPDATE'),
   oneOf: (values) => sql`IN (${join(values)})`,
   using: (tables, index) =>
     sql`FORCE INDEX (${index === 'primary' ? raw('PRIMARY') : tables.index(index)})`,
   upsert: (_key, columns) =>
     raw(`ON DUPLICATE KEY UPDATE ${columns.map((name) => `${name} = VALUES(${name})`).join(', ')}`),
-  queues: ({ tables, namespace }) => sql`
+  // UPPER comes first, because a capital can have two lower-case forms, as the Greek sigma has.
+  nameContains: (text) =>
+    sql`LOWER(UPPER(t.name)) LIKE LOWER(UPPER(${containsPattern(text)})) ESCAPE '!'`,
+  selectQueues: ({ tables, namespace }) => sql`
     SELECT t.queue FROM ${tables.task} t ${mysql.using(tables, 'task_due')}
     WHERE t.namespace = ${namespace}
     GROUP BY t.namespace, t.queue HAVING MAX(t.due_at) IS NOT NULL`,
   claim,
   renew,
-  write,
+  // Only this form of DELETE takes an index hint. Without a hint, it may scan and wait for other rows.
+  write: (store, changes) => write(store, changes, 'DELETE t'),
   insert,
 };
 
-/** Always as an upsert: a plain INSERT that meets a name takes a shared lock, on which callers deadlock. */
+/** Always upserts: a plain INSERT of an existing name takes a shared lock, on which callers deadlock. */
 async function insert(outer: Store, tasks: readonly NewTask[]): Promise<string[]> {
   const revision = newToken();
-  const statement = sql`${insertion(outer, tasks, revision)} ON DUPLICATE KEY UPDATE`;
+  const statement = sql`${insertStatement(outer, tasks, revision)} ON DUPLICATE KEY UPDATE`;
   const named = tasks.map(({ task }) => task);
-  // The count of affected rows does not tell an insert from an update. The reply's id can, for one
-  // row, but a caller's transaction may have its own use for that.
+  // The count of affected rows does not tell an insert from an update. For one row, LAST_INSERT_ID
+  // does, but a caller's transaction may rely on that value itself.
   if (tasks.length === 1 && !outer.connection.inTransaction) {
     try {
       const reply = await outer.connection.query(
@@ -43,13 +55,13 @@ async function insert(outer: Store, tasks: readonly NewTask[]): Promise<string[]
       );
       return reply.insertId > 0 ? [] : named.map(({ name }) => name);
     } catch (error) {
-      // The transaction below is tried again after a deadlock.
+      // After a deadlock, fall through to the transaction below, which retries deadlocks.
       if (errorCode(error) !== 'ER_LOCK_DEADLOCK') throw error;
     }
   }
   return inTransaction(outer, async (store) => {
     await store.connection.query(sql`${statement} name = name`);
-    const rows = await lock(store, named, raw('t.revision'));
+    const rows = await lockRows(store, named, raw('t.revision'));
     return rows.filter((row) => row.revision === revision).map((row) => row.name as string);
   });
 }

@@ -1,9 +1,11 @@
+import { createHash } from 'node:crypto';
 import type { DataSource, QueryRunner } from 'typeorm';
-import { channelOf } from './dialect.js';
+import type { Announcements, OnDue } from '../dialect.js';
+import { sql } from '../sql.js';
 import type { Store } from '../store.js';
-import { severLink } from '../typeorm-internals/handles.js';
+import { POOL } from './driver.js';
 
-/** What is used of a client of `pg`. */
+/** The members of a `pg` client that the listener uses. */
 interface Client {
   on(
     event: 'notification',
@@ -13,25 +15,42 @@ interface Client {
   unref?(): void;
 }
 
-/** Hears of tasks that other nodes made, on PostgreSQL. Whatever goes wrong here, polling finds them. */
-export class Announcements {
+const channels = new WeakMap<Store['tables'], string>();
+
+/** The channel of a store's announcements, whose payload is `<due time> <queue>`. */
+export function channelOf({ tables, namespace }: Store): string {
+  let channel = channels.get(tables);
+  if (channel === undefined) {
+    const place = `${tables.task.render(true).text} ${namespace}`;
+    channel = `scheduler_${createHash('sha256').update(place).digest('hex').slice(0, 32)}`;
+    channels.set(tables, channel);
+  }
+  return channel;
+}
+
+/** Implements `Dialect.announce`. */
+export async function announceDue(store: Store, queue: string, dueAt: number): Promise<void> {
+  await store.connection.query(sql`SELECT pg_notify(${channelOf(store)}, ${`${dueAt} ${queue}`})`);
+}
+
+/** Receives announcements through LISTEN, on a connection of the private pool. */
+export class Listener implements Announcements {
   private runner?: QueryRunner;
   private client?: Client;
 
   constructor(
     private readonly pool: DataSource,
     private readonly store: Store,
-    private readonly onDue: (queue: string, dueAt: number) => void,
+    private readonly onDue: OnDue,
   ) {}
 
-  /** Listens, unless it does already. Never rejects. */
   async listen(): Promise<void> {
     if (this.runner) return;
     const runner = (this.runner = this.pool.createQueryRunner('master'));
     const channel = channelOf(this.store);
     try {
       const client = (await runner.connect()) as Client;
-      if (this.runner !== runner) return severLink(client);
+      if (this.runner !== runner) return POOL.closeSocket(client);
       this.client = client;
       client.unref?.();
       client.on('end', () => this.runner === runner && this.stop());
@@ -45,9 +64,9 @@ export class Announcements {
     }
   }
 
-  /** Closes the connection, so that no one else gets it while it listens. */
+  /** Closes the connection, so that the pool never hands out a connection that still listens. */
   stop(): void {
-    if (this.client) severLink(this.client);
+    if (this.client) POOL.closeSocket(this.client);
     this.runner = this.client = undefined;
   }
 }

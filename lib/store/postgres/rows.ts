@@ -1,22 +1,22 @@
 import type { Column, Value } from '../columns.js';
 import { join, raw, sql, type Sql } from '../sql.js';
 
-/** A column of such a table. */
-export interface GivenColumn<Item> extends Pick<Column<Item>, 'name' | 'type'> {
+/** A column of `Rows`, and how an item fills it. */
+interface GivenColumn<Item> extends Pick<Column<Item>, 'name' | 'type'> {
   readonly value: (item: Item, index: number) => Value;
 }
 
 /** Items as a table in a statement, with a column `n` that counts them from 1. */
-export interface Rows {
+interface Rows {
   readonly from: Sql;
-  /** The expression for a column. */
+  /** Returns the expression for a column. */
   readonly value: (name: string) => Sql;
 }
 
 /**
- * Sends items as one array for each column, so the statement does not grow with their number, and a
- * column that is the same for all as one value. The subqueries hide the number from the planner, which
- * would otherwise give up the index for a scan of the whole table.
+ * Sends items as one array per column, so that the statement does not grow with their number. A column
+ * that is equal in all items is sent as one value. The subqueries hide the number of items from the
+ * planner, which would otherwise prefer a table scan to the index.
  */
 export function asRows<Item>(
   alias: string,
@@ -48,12 +48,12 @@ export function asRows<Item>(
   };
 }
 
-/** One row is the usual case, and the planner folds it away. */
+/** A single row is the usual case, and the planner optimises a one-row VALUES away. */
 function countTo(count: number): string {
   return count === 1 ? '(VALUES (1))' : `generate_series(1, ${count})`;
 }
 
-/** The driver's own conversion takes several times as long. */
+/** Formats an array literal. The driver's own conversion takes several times as long. */
 function arrayText(values: readonly Value[]): string {
   const elements = values.map((value) =>
     typeof value === 'string' ? `"${value.replace(/["\\]/g, '\\$&')}"` : (value ?? 'NULL'),

@@ -1,36 +1,30 @@
 import { type AppRecord, type KnownApps, nameOfApp } from '../../task/nodes/app-record.js';
 import { sql } from '../sql.js';
 import type { Store } from '../store.js';
+import { readNodeRows } from './nodes.js';
 
 /** The row that booting nodes lock. No app has an empty name. */
 const LOCK_ROW = '';
 
-/** Makes other booting nodes wait until this transaction ends. An upsert, as the table starts empty. */
+/** Makes other booting nodes wait until this transaction ends. It upserts, as the table starts empty. */
 export async function lockApps(store: Store): Promise<void> {
   await upsert(store, LOCK_ROW, '{}');
 }
 
-/** The apps, the one that booted last first, and the nodes that have a row. */
+/** Reads the apps, the most recently booted first, and the nodes that have a row. */
 export async function readApps(store: Store): Promise<KnownApps> {
   const { connection, tables, namespace } = store;
-  const apps = await connection.query(sql`
+  const { rows } = await connection.query(sql`
     SELECT details FROM ${tables.app}
     WHERE namespace = ${namespace} AND name <> ${LOCK_ROW} ORDER BY booted_at DESC`);
-  const nodes = await connection.query(sql`
-    SELECT id, label, expires_at, ${store.now()} AS now
-    FROM ${tables.node} WHERE namespace = ${namespace}`);
+  const nodes = await readNodeRows(store);
   return {
-    apps: apps.rows.map((row) => JSON.parse(row.details as string) as AppRecord),
-    nodes: new Map(
-      nodes.rows.map((row) => [
-        row.id as string,
-        { label: row.label as string, isLive: Number(row.expires_at) > Number(row.now) },
-      ]),
-    ),
+    apps: rows.map((row) => JSON.parse(row.details as string) as AppRecord),
+    nodes: new Map(nodes.map(({ node, isLive }) => [node.id, { label: node.label, isLive }])),
   };
 }
 
-/** Stores an app's record in place of the one that it had. */
+/** Inserts or replaces an app's record. */
 export async function writeApp(store: Store, app: AppRecord): Promise<void> {
   await upsert(store, nameOfApp(app), JSON.stringify(app));
 }

@@ -1,50 +1,53 @@
 import type { ClaimedTask } from '../../task/task.js';
 import { batches } from '../batches.js';
+import { optionalConditions } from '../claim-filter.js';
 import { numberOrNull, readTask, WHOLE_TASK } from '../columns.js';
-import { join, NOTHING, raw, type Sql, sql } from '../sql.js';
-import { due, matchesFilter } from '../claim-filter.js';
+import { queryColumn } from '../connection.js';
+import { join, NOTHING, raw, sql, type Sql } from '../sql.js';
 import type {
+  ClaimFilter,
   ClaimRequest,
   DueRows,
   LeaseKey,
-  ClaimFilter,
   RenewedLease,
   Store,
 } from '../store.js';
 
-/** What a node wants to know before it sleeps. */
+/** What the poller asks before it sleeps. */
 export interface PeekRequest {
-  /** Each with the time up to which its rows are of no interest, as they were just found locked. */
+  /** Rows that are due by a filter's `after` are ignored, because they were just found locked. */
   readonly filters: readonly { filter: ClaimFilter; after: number }[];
-  /** The handlers whose policy the node knows, and so whose lost runs it can settle. */
+  /** The handlers whose policy the node knows, and whose lost runs it can therefore reap. */
   readonly handlers: readonly string[];
+  /** Leases that end by this time are ignored. */
   readonly expiryAfter: number;
   /** How far ahead to look. */
   readonly withinMs: number;
 }
 
-/** The present, and the next times that matter. */
+/** The current time, and the next times at which the poller has work. */
 export interface Peek {
   readonly now: number;
-  /** The earliest due time of each lane. */
+  /** The earliest due time for each filter. */
   readonly dueTimes: (number | null)[];
   /** When the first lease ends. */
   readonly expiry: number | null;
 }
 
-/** Reads the clock and one index entry for each lane, however many tasks wait. */
+/** Reads the clock and one index entry for each filter, however many tasks wait. */
 export async function peek(store: Store, request: PeekRequest): Promise<Peek> {
-  const { tables, dialect } = store;
+  const { tables, dialect, namespace } = store;
   const horizon = sql`${store.now()} + ${request.withinMs}`;
   const dueTimes = request.filters.map(
     ({ filter, after }, index) => sql`(
       SELECT t.due_at FROM ${tables.task} t ${dialect.using(tables, 'task_due')}
-      WHERE ${matchesFilter(store, filter)} AND t.due_at > ${after} AND t.due_at <= ${horizon}
+      WHERE t.namespace = ${namespace} AND t.queue = ${filter.queue}
+        ${optionalConditions(store, filter)} AND t.due_at > ${after} AND t.due_at <= ${horizon}
       ORDER BY t.due_at LIMIT 1
     ) AS ${raw(`due_${index}`)}`,
   );
   const expiry = sql`(
-    SELECT t.lease_until ${leased(store, request.handlers)}
+    SELECT t.lease_until ${fromLeased(store, request.handlers)}
       AND t.lease_until > ${request.expiryAfter} AND t.lease_until <= ${horizon}
     ORDER BY t.lease_until LIMIT 1
   ) AS expiry`;
@@ -59,21 +62,27 @@ export async function peek(store: Store, request: PeekRequest): Promise<Peek> {
   };
 }
 
-/** Claims the earliest due rows of a lane, at most `dialect.batchSize`. */
+/** Claims the earliest due rows that match a filter, at most `dialect.batchSize`. */
 export function claimTasks(store: Store, request: ClaimRequest): Promise<ClaimedTask[]> {
   return store.dialect.claim(store, request);
 }
 
-/** The names of due rows, locked or not. */
-export async function readDueNames(store: Store, request: DueRows): Promise<string[]> {
-  const { rows } = await store.connection.query(sql`SELECT t.name ${due(store, request)}`);
-  return rows.map((row) => row.name as string);
+/** Reads the names that a claim would take, and includes the rows that it would skip as locked. */
+export function readDueNames(store: Store, { filter, until, limit }: DueRows): Promise<string[]> {
+  const { connection, tables, dialect, namespace } = store;
+  const select = sql`
+    SELECT t.name FROM ${tables.task} t ${dialect.using(tables, 'task_due')}
+    WHERE t.namespace = ${namespace} AND t.queue = ${filter.queue}
+      ${optionalConditions(store, filter)} AND t.due_at <= ${store.now()}
+      ${until === undefined ? NOTHING : sql`AND t.due_at <= ${until}`}
+    ORDER BY t.due_at LIMIT ${Math.min(limit, dialect.batchSize)}`;
+  return queryColumn(connection, select);
 }
 
-/** The rows that a claim took, for when its reply was lost. */
+/** Reads the rows that a claim took, when the reply to the claim was lost. */
 export async function readClaim(store: Store, token: string): Promise<ClaimedTask[]> {
   const { rows } = await store.connection.query(
-    sql`SELECT ${WHOLE_TASK} ${leased(store)} AND t.claim = ${token}`,
+    sql`SELECT ${WHOLE_TASK} ${fromLeased(store)} AND t.claim = ${token}`,
   );
   return rows.map(readTask) as ClaimedTask[];
 }
@@ -91,7 +100,7 @@ export async function renewLeases(
   return renewed;
 }
 
-/** Rows whose lease ended after `after` and by `until`, the oldest first. */
+/** Reads the rows whose lease ended after `after` and by `until`, the oldest first. */
 export async function readExpired(
   store: Store,
   handlers: readonly string[],
@@ -100,7 +109,7 @@ export async function readExpired(
   after = -1,
 ): Promise<ClaimedTask[]> {
   const { rows } = await store.connection.query(sql`
-    SELECT ${WHOLE_TASK} ${leased(store, handlers)}
+    SELECT ${WHOLE_TASK} ${fromLeased(store, handlers)}
       AND t.lease_until > ${after} AND t.lease_until <= ${until}
     ORDER BY t.lease_until LIMIT ${limit}`);
   return rows.map(readTask) as ClaimedTask[];
@@ -111,7 +120,8 @@ export async function deleteRecord({ connection, tables }: Store, id: number): P
   await connection.query(sql`DELETE FROM ${tables.run} WHERE id = ${id}`);
 }
 
-function leased({ tables, dialect, namespace }: Store, handlers?: readonly string[]): Sql {
+/** The FROM and WHERE of claimed rows. With `handlers`, stored tasks of other handlers are left out. */
+function fromLeased({ tables, dialect, namespace }: Store, handlers?: readonly string[]): Sql {
   const known = handlers?.length ? sql`OR t.handler ${dialect.oneOf(handlers)}` : NOTHING;
   return sql`FROM ${tables.task} t ${dialect.using(tables, 'task_lease')}
     WHERE t.namespace = ${namespace} AND t.lease_until IS NOT NULL

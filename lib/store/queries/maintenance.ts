@@ -1,19 +1,19 @@
 import type { Task } from '../../task/task.js';
 import { numberOrNull, readTask, WHOLE_TASK } from '../columns.js';
-import { join, raw, type Sql, sql } from '../sql.js';
+import { queryColumn } from '../connection.js';
+import { join, raw, sql, type Sql } from '../sql.js';
 import type { Store } from '../store.js';
 import type { IndexName } from '../tables.js';
 
-/** The most rows that one statement of upkeep reads or removes. */
+/** The most rows that one maintenance statement reads or removes. */
 export const MAINTENANCE_BATCH = 500;
 
-/** The queues that have a row with a due time. */
-export async function readQueues(store: Store): Promise<string[]> {
-  const { rows } = await store.connection.query(store.dialect.queues(store));
-  return rows.map((row) => row.queue as string);
+/** Reads the queues that have a row with a due time. */
+export function readQueues(store: Store): Promise<string[]> {
+  return queryColumn(store.connection, store.dialect.selectQueues(store), 'queue');
 }
 
-/** For each queue, the earliest rows that were due before a time and have not been reported. */
+/** Reads each queue's earliest rows that were due before a time and have not been reported. */
 export async function readUnreportedOverdue(
   store: Store,
   queues: readonly string[],
@@ -33,7 +33,7 @@ export async function readUnreportedOverdue(
   return (await store.connection.query(join(parts, ' UNION ALL '))).rows.map(readTask);
 }
 
-/** Finished one-offs and orphans whose time to be kept is over. */
+/** Reads a batch of finished one-offs and orphans whose retention has ended. */
 export function readPastRetention(store: Store): Promise<Task[]> {
   return readBatch(
     store,
@@ -42,7 +42,7 @@ export function readPastRetention(store: Store): Promise<Task[]> {
   );
 }
 
-/** Function tasks that none of these nodes holds, and that are not yet known as orphans. It scans all function tasks. */
+/** Scans all function tasks for those that no live node holds and that are not yet marked as orphans. */
 export function readOrphanedFunctions(store: Store, liveNodes: readonly string[]): Promise<Task[]> {
   // Unlike `isHeldBy`, this also matches a node that has the job stopped.
   const holders = liveNodes.map((node) => sql`t.holders LIKE ${`%${node}:%`}`);
@@ -55,12 +55,12 @@ export function readOrphanedFunctions(store: Store, liveNodes: readonly string[]
   );
 }
 
-/** Removes a batch of the oldest history from before a time, and tells whether there may be more. */
+/** Removes a batch of the oldest history from before a time, and returns whether there may be more. */
 export async function pruneRuns(
   { connection, tables, dialect, namespace }: Store,
   before: number,
 ): Promise<boolean> {
-  // Not as a subquery of the DELETE, for which MariaDB reads the whole table.
+  // This is a separate statement, because as a subquery of the DELETE, MariaDB reads the whole table.
   const { rows } = await connection.query(sql`
     SELECT MAX(finished_at) AS newest FROM (
       SELECT finished_at FROM ${tables.run} r ${dialect.using(tables, 'run_time')}
@@ -75,13 +75,13 @@ export async function pruneRuns(
   return affected >= MAINTENANCE_BATCH;
 }
 
-/** Removes used fencing tokens where a table gives them. The newest stays, so the count cannot restart. */
+/** Removes used tokens from the fence table. The newest stay, so that the counter cannot restart. */
 export async function pruneFences({ connection, tables, dialect }: Store): Promise<void> {
-  if (dialect.family === 'postgres') return;
+  if (dialect.ddl.fenceKind === 'SEQUENCE') return;
   const { rows } = await connection.query(
     sql`SELECT MIN(id) AS oldest, MAX(id) AS newest FROM ${tables.fence}`,
   );
-  // Well behind the newest, where no open claim has a row.
+  // The deletion stops well before the newest token, where an uncommitted claim may have a row.
   const end = Number(rows[0]?.newest) - MAINTENANCE_BATCH;
   for (let from = Number(rows[0]?.oldest); from < end; from += 10 * MAINTENANCE_BATCH) {
     await connection.query(

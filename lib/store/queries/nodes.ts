@@ -1,10 +1,10 @@
 import type { ClusterNode } from '../../task/nodes/cluster-node.js';
-import { sql } from '../sql.js';
+import { NOTHING, sql } from '../sql.js';
 import type { Store } from '../store.js';
 
 type Details = Omit<ClusterNode, 'id' | 'label' | 'startedAt' | 'seenAt'>;
 
-/** Says that a node is alive, and counts as such for `lifetimeMs`. */
+/** Records a heartbeat, after which the node counts as live for `lifetimeMs`. */
 export async function writeHeartbeat(
   store: Store,
   { id, label, startedAt, ...details }: Omit<ClusterNode, 'seenAt'>,
@@ -17,27 +17,37 @@ export async function writeHeartbeat(
     ${store.dialect.upsert('namespace, id', ['seen_at', 'expires_at', 'details'])}`);
 }
 
-/**
- * The live nodes in the order of their ids, and the ids of those whose heartbeat has expired.
- * With `isLenient`, every node that has a row counts as live.
- */
-export async function readNodes(
+/** Reads every node that has a row, in the order of their ids. */
+export async function readNodeRows(
   store: Store,
-  isLenient = false,
-): Promise<{ live: ClusterNode[]; dead: string[] }> {
+): Promise<{ node: ClusterNode; isLive: boolean }[]> {
   const { rows } = await (store.outside ?? store).connection.query(sql`
     SELECT id, label, started_at, seen_at, expires_at, details, ${store.now()} AS now
     FROM ${store.tables.node} WHERE namespace = ${store.namespace} ORDER BY id`);
-  const live = rows.filter((row) => isLenient || Number(row.expires_at) > Number(row.now));
-  return {
-    live: live.map((row) => ({
+  return rows.map((row) => ({
+    node: {
       ...(JSON.parse(row.details as string) as Details),
       id: row.id as string,
       label: row.label as string,
       startedAt: Number(row.started_at),
       seenAt: Number(row.seen_at),
-    })),
-    dead: rows.filter((row) => !live.includes(row)).map((row) => row.id as string),
+    },
+    isLive: Number(row.expires_at) > Number(row.now),
+  }));
+}
+
+/**
+ * Reads the live nodes in the order of their ids, and the ids of the nodes whose heartbeat has expired.
+ * With `ignoresExpiry`, every node that has a row counts as live.
+ */
+export async function readNodes(
+  store: Store,
+  ignoresExpiry = false,
+): Promise<{ live: ClusterNode[]; dead: string[] }> {
+  const rows = await readNodeRows(store);
+  return {
+    live: rows.filter(({ isLive }) => isLive || ignoresExpiry).map(({ node }) => node),
+    dead: rows.filter(({ isLive }) => !isLive && !ignoresExpiry).map(({ node }) => node.id),
   };
 }
 
@@ -45,5 +55,5 @@ export async function readNodes(
 export async function deleteNode(store: Store, id: string, ifDead = false): Promise<void> {
   await store.connection.query(sql`
     DELETE FROM ${store.tables.node} WHERE namespace = ${store.namespace} AND id = ${id}
-      ${ifDead ? sql`AND expires_at <= ${store.now()}` : sql``}`);
+      ${ifDead ? sql`AND expires_at <= ${store.now()}` : NOTHING}`);
 }

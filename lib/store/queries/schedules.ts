@@ -4,18 +4,18 @@ import { batches } from '../batches.js';
 import { readTask, TASK_WITHOUT_PAYLOAD } from '../columns.js';
 import type { Row } from '../connection.js';
 import { NOTHING, raw, sql } from '../sql.js';
-import { type Store, snapshotsOf } from '../store.js';
+import { snapshotsOf, type Store } from '../store.js';
 
-/** The schedule table, and the tasks that a refresh looks after, as of one moment. */
+/** The schedule table, and the tasks that the reconciler checks, as of one moment. */
 export interface ReconcileSnapshot {
   readonly rows: Map<string, ScheduleRow>;
-  /** Declared jobs, tasks that have or had a row, and those that were asked for. No payloads. */
+  /** Jobs, tasks that have or had a schedule row, and the tasks in `alsoNamed`, all without payloads. */
   readonly tasks: Map<string, Task>;
 }
 
 const COLUMNS = raw('s.name AS row_name, s.cron_expression, s.time_zone, s.enabled');
 
-/** Reads all that a refresh needs in one statement. */
+/** Reads all that the reconciler needs in one statement. */
 export async function readReconcileSnapshot(
   store: Store,
   alsoNamed: readonly string[],
@@ -46,7 +46,7 @@ export async function readReconcileSnapshot(
   };
 }
 
-/** Rows of the schedule table by name. */
+/** Reads rows of the schedule table by name. */
 export async function readScheduleRows(
   store: Store,
   names: readonly string[],
@@ -70,9 +70,9 @@ export async function writeScheduleRow(store: Store, row: ScheduleRow): Promise<
     ${store.dialect.upsert('namespace, name', ['cron_expression', 'time_zone', 'enabled'])}`);
 }
 
-/** Removes those of the named rows that the schedule table has. */
+/** Removes the named rows from the schedule table, if they exist. */
 export async function deleteScheduleRows(store: Store, names: readonly string[]): Promise<void> {
-  // Under MySQL's REPEATABLE READ, deleting a row that is not there locks the gap against all others.
+  // Under MySQL's REPEATABLE READ, deleting a missing row locks the gap, which blocks inserts.
   const present = new Set<string>();
   for (const view of snapshotsOf(store)) {
     for (const name of (await readScheduleRows(view, names)).keys()) present.add(name);
@@ -91,7 +91,7 @@ function byName(rows: readonly Row[]): Map<string, ScheduleRow> {
         name: row.row_name as string,
         cronExpression: row.cron_expression as string | null,
         timeZone: row.time_zone as string | null,
-        // SQLite stores whatever was typed.
+        // SQLite stores whatever an operator typed, so each spelling of false counts.
         enabled: !/^\s*(0|f|false|n|no|off)\s*$/i.test(String(row.enabled)),
       },
     ]),

@@ -3,20 +3,21 @@ import type { RunRecord } from '../../task/run-record.js';
 import { queueOf, type Task } from '../../task/task.js';
 import { batches } from '../batches.js';
 import { readTask, WHOLE_TASK } from '../columns.js';
+import { queryColumn } from '../connection.js';
 import { NOTHING, sql, type Sql } from '../sql.js';
 import { type NewTask, snapshotsOf, type Store } from '../store.js';
 
-// Room for a row's other texts, and for a recorded error with its causes.
+// Estimates for batching: a row's texts other than its payload, and a recorded error with its causes.
 const ROW_CHARACTERS = 500;
 const ERROR_CHARACTERS = 20_000;
 
-/** The database's time. */
+/** Reads the database's time. */
 export async function readNow(store: Store): Promise<number> {
   const { rows } = await store.connection.query(sql`SELECT ${store.now()} AS now`);
   return Number(rows[0]?.now);
 }
 
-/** Rows by their names, and the time at which the last was read if there was one. */
+/** Tasks by name, and the database's time at the read, which is unknown if no task was found. */
 export interface Found {
   readonly tasks: Map<string, Task>;
   readonly now: number | undefined;
@@ -46,8 +47,8 @@ export async function readTasks(
 }
 
 /**
- * Whether a name has no row, where locking it would do harm: in a caller's REPEATABLE READ, InnoDB
- * locks the gap, and nobody could add a task there. Elsewhere it is false without asking.
+ * Whether locking a name would lock a gap. In a caller's REPEATABLE READ transaction, InnoDB does that
+ * for a missing row, and blocks all inserts there. Elsewhere this returns false without a query.
  */
 export async function wouldLockGap(store: Store, name: string): Promise<boolean> {
   const views = snapshotsOf(store);
@@ -56,7 +57,7 @@ export async function wouldLockGap(store: Store, name: string): Promise<boolean>
   return true;
 }
 
-/** Adds the rows whose names are free, and gives those names. Several batches need a transaction. */
+/** Inserts the tasks whose names are free, and returns those names. Several batches need a transaction. */
 export async function insertTasks(store: Store, tasks: readonly NewTask[]): Promise<Set<string>> {
   const inserted = new Set<string>();
   for (const batch of batches(tasks, store.dialect.batchSize, ({ task }) => lengthOf(task))) {
@@ -65,9 +66,7 @@ export async function insertTasks(store: Store, tasks: readonly NewTask[]): Prom
   return inserted;
 }
 
-/**
- * Makes each change whose row is as it was read and not locked by another, and tells which those were.
- */
+/** Writes each change whose row is unchanged and not locked. Returns whether each was written. */
 export async function writeChanges(
   store: Store,
   changes: readonly RowChange[],
@@ -80,14 +79,14 @@ export async function writeChanges(
     store.history === 'all'
       ? changes
       : changes.map((change) => ({ ...change, records: change.records?.filter(isKept) }));
-  const made: boolean[] = [];
+  const written: boolean[] = [];
   for (const batch of batches(kept, store.dialect.batchSize, length)) {
-    made.push(...(await store.dialect.write(store, batch)));
+    written.push(...(await store.dialect.write(store, batch)));
   }
-  return made;
+  return written;
 }
 
-/** Tells other nodes of those tasks that are due soon, where the database can. */
+/** Announces to other nodes the tasks that are due soon, if the database has notifications. */
 export async function announce(store: Store, tasks: readonly Task[], now: number): Promise<void> {
   const earliest = new Map<string, number>();
   for (const task of tasks) {
@@ -97,56 +96,52 @@ export async function announce(store: Store, tasks: readonly Task[], now: number
   for (const [queue, dueAt] of earliest) await store.dialect.announce?.(store, queue, dueAt);
 }
 
-/** The condition for names that start with a text, as a range of the key. */
+/** The condition for names that start with a text, as a range of the primary key. */
 export function startsWith(prefix: string): Sql {
-  // Names are ordered by code point, and this one is the last.
+  // Names are ordered by code point, and U+10FFFF is the highest.
   const end = prefix + '\u{10FFFF}'.repeat(300);
   return sql`t.name >= ${prefix} AND t.name <= ${end}`;
 }
 
-/** The names of the run-time tasks that will or may still run, in order. */
-export async function readActiveNames(
-  store: Store,
-  prefix: string,
-  limit?: number,
-): Promise<string[]> {
+/** Reads the names of the run-time tasks that will or may still run, in order. */
+export function readActiveNames(store: Store, prefix: string, limit?: number): Promise<string[]> {
   const { tables, dialect } = store;
-  const { rows } = await store.connection.query(sql`
+  const select = sql`
     SELECT t.name FROM ${tables.task} t ${dialect.using(tables, 'primary')}
     WHERE t.namespace = ${store.namespace} ${prefix ? sql`AND ${startsWith(prefix)}` : NOTHING}
       AND t.kind <> 'declared' AND t.ended IS NULL AND t.parent IS NULL
-    ORDER BY t.name ${limit === undefined ? NOTHING : sql`LIMIT ${limit}`}`);
-  return rows.map((row) => row.name as string);
+    ORDER BY t.name ${limit === undefined ? NOTHING : sql`LIMIT ${limit}`}`;
+  return queryColumn(store.connection, select);
 }
 
-/** The names of the rows that run ticks of an `overlap: 'allow'` task. */
-export async function readChildNames(store: Store, parent: string): Promise<string[]> {
+/** Reads the names of the children, which run the ticks of an `overlap: 'allow'` task. */
+export function readChildNames(store: Store, parent: string): Promise<string[]> {
   const { tables, dialect } = store;
-  const { rows } = await (store.outside ?? store).connection.query(sql`
+  const select = sql`
     SELECT t.name FROM ${tables.task} t ${dialect.using(tables, 'primary')}
-    WHERE t.namespace = ${store.namespace} AND ${startsWith(`${parent}@`)} AND t.parent = ${parent}`);
-  return rows.map((row) => row.name as string);
+    WHERE t.namespace = ${store.namespace} AND ${startsWith(`${parent}@`)} AND t.parent = ${parent}`;
+  return queryColumn((store.outside ?? store).connection, select);
 }
 
-/** Locks those rows, inside a transaction, and gives them. */
+/** Locks and reads a task's children, inside a transaction. */
 export async function lockChildren(store: Store, parent: string): Promise<Task[]> {
   const { tasks } = await readTasks(store, await readChildNames(store, parent), 'wait');
   return [...tasks.values()];
 }
 
-/** The next batch of one-offs that have failed for good, in the order of their names. */
-export async function readFailedNames(
+/** Reads the next batch of names of one-offs that have failed for good, in order. */
+export function readFailedNames(
   store: Store,
   handler: string | undefined,
   after: string,
 ): Promise<string[]> {
   const { tables, dialect } = store;
-  const { rows } = await store.connection.query(sql`
+  const select = sql`
     SELECT t.name FROM ${tables.task} t ${dialect.using(tables, 'task_failing')}
     WHERE t.namespace = ${store.namespace} AND t.failures > 0 AND t.ended = 'failed'
       AND t.name > ${after} ${handler === undefined ? NOTHING : sql`AND t.handler = ${handler}`}
-    ORDER BY t.name LIMIT ${dialect.batchSize}`);
-  return rows.map((row) => row.name as string);
+    ORDER BY t.name LIMIT ${dialect.batchSize}`;
+  return queryColumn(store.connection, select);
 }
 
 function lengthOf(task: Task): number {

@@ -1,23 +1,24 @@
 import type { SchedulerOverview } from '../../task/views.js';
-import { join, raw, type Sql, sql } from '../sql.js';
+import { join, raw, sql, type Sql } from '../sql.js';
 import type { Store } from '../store.js';
 import { fromHistory } from './history.js';
 import { countInQueues, isDueBy, type Queue } from './queues.js';
 import { countUpTo, fromTasks, HAS_FAILED, IS_CLAIMED, IS_PAUSED } from './select-tasks.js';
 
-/** How many tasks are in each state, each up to `limit`. Of those that wait, only the queues' count. */
+/** Counts the tasks in each state, up to `limit` each. Waiting tasks are counted only in `queues`. */
 export async function countTasks(
   store: Store,
   queues: readonly Queue[],
   now: number,
   limit: number,
 ): Promise<SchedulerOverview['tasks']> {
-  // Each is in the order of its index, where a limit alone invites a scan of the table.
+  // Each count is ordered like its index, because a limit alone invites a table scan.
+  const byName = raw(store.dialect.needsOrderForIndex ? 'ORDER BY t.name' : '');
   const others = {
     running: sql`${fromTasks(store, 'task_lease')} AND ${IS_CLAIMED} ORDER BY t.lease_until`,
     paused: sql`${fromTasks(store, 'task_override')} AND ${IS_PAUSED} AND t.parent IS NULL
-      ${byName(store)}`,
-    failed: sql`${fromTasks(store, 'task_failing')} AND ${HAS_FAILED} ${byName(store)}`,
+      ${byName}`,
+    failed: sql`${fromTasks(store, 'task_failing')} AND ${HAS_FAILED} ${byName}`,
   };
   return {
     scheduled: await countInQueues(store, queues, sql`t.due_at > ${now}`, limit),
@@ -26,7 +27,7 @@ export async function countTasks(
   };
 }
 
-/** How many records of each status history has since a time, each up to `limit`. */
+/** Counts the history records of each status since a time, up to `limit` each. */
 export function countRuns(
   store: Store,
   since: number,
@@ -42,10 +43,6 @@ export function countRuns(
     missed: from('missed'),
   };
   return countEach(store, sources, limit);
-}
-
-function byName({ dialect }: Store): Sql {
-  return raw(dialect.family === 'postgres' ? 'ORDER BY t.name' : '');
 }
 
 async function countEach<Key extends string>(

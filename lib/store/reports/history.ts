@@ -1,30 +1,30 @@
 import type { RunRecord } from '../../task/run-record.js';
 import { batches } from '../batches.js';
 import { namesOf, readRecord, RUN_COLUMNS } from '../columns.js';
-import { join, NOTHING, raw, type Sql, sql } from '../sql.js';
+import { join, NOTHING, raw, sql, type Sql } from '../sql.js';
 import type { Store } from '../store.js';
 
-/** A record, with what orders it among those of its millisecond. */
+/** A record with its id, which orders the records of the same millisecond. */
 export interface StoredRecord extends RunRecord {
   readonly id: number;
 }
 
-/** Which records to read. Times are those of their ends. */
+/** Which records to read. `since` and `until` apply to the time at which a run finished. */
 export interface HistoryQuery {
   readonly name?: string;
   readonly status?: RunRecord['status'];
-  /** Only with a `name`, as no index has it. */
+  /** Use this only together with `name`, because no index covers it. */
   readonly scheduledAt?: number;
   readonly since?: number;
   readonly until?: number;
-  /** Only those older than this one. */
+  /** Only records older than this record. */
   readonly after?: Pick<StoredRecord, 'finishedAt' | 'id'>;
 }
 
-// SQLite takes up to 500 terms in a UNION.
+// SQLite allows up to 500 terms in a UNION.
 const NAMES_IN_A_STATEMENT = 100;
 
-/** The newest records that match. */
+/** Reads the newest records that match. */
 export function readHistory(
   store: Store,
   query: HistoryQuery,
@@ -33,7 +33,7 @@ export function readHistory(
   return read(store, newest(store, query, limit));
 }
 
-/** The newest records of each of some tasks, the newest first. */
+/** Reads the newest `perTask` records of each named task, the newest first. */
 export async function readRecentHistory(
   store: Store,
   names: readonly string[],
@@ -55,7 +55,7 @@ export function fromHistory({ tables, dialect, namespace }: Store, query: Histor
   const { name, status, scheduledAt, since, until, after } = query;
   const isRare = status !== undefined && status !== 'succeeded';
   const index = name !== undefined ? 'run_name' : isRare ? 'run_status' : 'run_time';
-  // No upper bound includes its end: MySQL 8 reads a range of one value forwards, whatever the order.
+  // Upper bounds are exclusive, because MySQL 8 reads a one-value range forwards, whatever the order.
   return sql`FROM ${tables.run} r ${dialect.using(tables, index)} WHERE r.namespace = ${namespace}
     ${name === undefined ? NOTHING : sql`AND r.name = ${name}`}
     ${status === undefined ? NOTHING : sql`AND r.status = ${status}`}

@@ -1,5 +1,6 @@
 import type { TaskFilter } from '../../task/views.js';
-import { join, NOTHING, raw, type Sql, sql } from '../sql.js';
+import type { IndexRange } from '../dialect.js';
+import { join, NOTHING, raw, sql, type Sql } from '../sql.js';
 import type { Store } from '../store.js';
 import { countInQueues, isServed, type Queue } from './queues.js';
 import {
@@ -11,22 +12,13 @@ import {
   IS_PAUSED,
 } from './select-tasks.js';
 
-/** Which rows a page of tasks is made from. */
+/** Selects the rows for a page of tasks. */
 export interface TaskQuery extends Omit<TaskFilter, 'cursor' | 'limit'> {
   readonly queues: readonly Queue[];
-  /** Those that may have come into use since `queues` was read. */
+  /** The queues that may have come into use since `queues` was read. */
   readonly possibleQueues: readonly Queue[];
-  /** The tasks that have a tick running in a row of its own. */
+  /** The tasks that have a running child. */
   readonly runningParents: readonly string[];
-}
-
-/** Rows that one partial index holds. */
-export interface Place {
-  readonly condition: Sql;
-  /** Where that index is not in the order of the names: how many rows it has, up to a limit. */
-  readonly count?: (limit: number) => number | Promise<number>;
-  /** The same rows by the columns that PostgreSQL's key includes, if `condition` names others. */
-  readonly inKey?: Sql;
 }
 
 const IS_IDLE = raw('t.due_at IS NULL AND t.lease_until IS NULL AND t.ended IS NULL');
@@ -34,20 +26,20 @@ const ENDED_DONE = raw("t.ended = 'done'");
 const IS_DONE = sql`t.expires_at IS NOT NULL AND ${ENDED_DONE}`;
 const IS_FUNCTION = raw("t.kind <> 'stored' AND t.kind = 'function'");
 
-/** Where the rows of the wanted state, kind and handler are. It mirrors `stateOf` in the engine. */
-export function placesOf(store: Store, query: TaskQuery): Place[] {
+/** The ranges that hold the rows of the wanted state, kind and handler. It mirrors `stateOf`. */
+export function rangesOf(store: Store, query: TaskQuery): IndexRange[] {
   const { state, kind, handler, runningParents } = query;
   const isWanted = (queue: Queue): boolean =>
     (!kind || queue.kind === kind) && (!handler || queue.handler === handler);
   const queues = query.queues.filter(isWanted);
-  const where = (condition: Sql, count?: Place['count']): Place => ({
+  const where = (condition: Sql, count?: IndexRange['count']): IndexRange => ({
     condition: sql`${condition}
       ${kind ? sql`AND t.kind = ${kind}` : NOTHING}
       ${kind && kind !== 'stored' ? raw("AND t.kind <> 'stored'") : NOTHING}
       ${handler ? sql`AND t.kind = 'stored' AND t.handler = ${handler}` : NOTHING}`,
     count,
   });
-  // They are as many as the nodes have slots.
+  // Claimed rows need no count: there are no more of them than the nodes have slots.
   const claimed = where(IS_CLAIMED, () => 0);
 
   switch (state) {
@@ -74,19 +66,19 @@ export function placesOf(store: Store, query: TaskQuery): Place[] {
     case 'failed':
       return [where(HAS_FAILED)];
     case 'done':
-      // The key cannot tell a done row's kind or handler.
+      // The primary key does not include a done row's kind or handler.
       return kind || handler
         ? [where(IS_DONE, () => 0)]
         : [{ ...where(IS_DONE, (limit) => countExpiring(store, limit)), inKey: ENDED_DONE }];
   }
 }
 
-/** A queue implies its kind and handler, so the key's included columns answer this. */
+/** A queue implies its kind and handler, so the columns in the primary key are enough. */
 function waitingIn(
   store: Store,
   queues: readonly Queue[],
   possible: readonly Queue[] = [],
-): Place[] {
+): IndexRange[] {
   const names = new Set([...queues, ...possible].map(({ name }) => name));
   if (names.size === 0) return [];
   return [
@@ -97,10 +89,10 @@ function waitingIn(
   ];
 }
 
-/** The run-time tasks that wait, and that a live node can run, or that none can. */
-function waitingFor(store: Store, queues: readonly Queue[], served: boolean): Place[] {
+/** The waiting run-time tasks that a live node can run or, without `served`, that no node can. */
+function waitingFor(store: Store, queues: readonly Queue[], served: boolean): IndexRange[] {
   const stored = queues.filter(
-    ({ kind, takers }) => kind === 'stored' && takers.length > 0 === served,
+    ({ kind, nodes }) => kind === 'stored' && nodes.length > 0 === served,
   );
   const functions = queues
     .filter(({ kind }) => kind === 'function')

@@ -1,4 +1,5 @@
 import type { Task } from '../../task/task.js';
+import { queryColumn } from '../connection.js';
 import { sql } from '../sql.js';
 import type { Store } from '../store.js';
 import {
@@ -12,13 +13,13 @@ import {
 import { readClaimed } from './running.js';
 import { IS_DECLARED, selectTasks } from './select-tasks.js';
 
-/** The declared jobs in the order of their names, with the rows of their ticks. */
+/** Reads the declared jobs and their children, in the order of their names. */
 export function readDeclared(store: Store): Promise<Task[]> {
   return selectTasks(store, 'task_kind', sql`${IS_DECLARED} ORDER BY t.name`);
 }
 
 /**
- * The rows that may need attention, some of them twice: all declared jobs and all runs in progress,
+ * Reads the rows that may have a problem, some of them twice: all declared jobs and all runs in progress,
  * and up to `limit` run-time tasks for each kind of problem.
  */
 export async function readSuspects(
@@ -28,7 +29,7 @@ export async function readSuspects(
   limit: number,
 ): Promise<Task[]> {
   const queues = ofRunTimeTasks(allQueues);
-  const served = queues.filter(({ takers }) => takers.length > 0);
+  const served = queues.filter(({ nodes }) => nodes.length > 0);
   // A quote inside a JSON string is escaped, so this pattern matches nothing but the key.
   const invalid = sql`t.override IS NOT NULL AND t.override LIKE ${'%"error":"%'}
     AND (t.ended IS NULL OR t.ended = 'failed') ORDER BY t.name LIMIT ${limit}`;
@@ -50,14 +51,14 @@ export async function readSuspects(
   ];
 }
 
-/** The names in the schedule table that no task has. */
-export async function readUnmatchedRows(store: Store, limit: number): Promise<string[]> {
+/** Reads the names in the schedule table that no task has. */
+export function readUnmatchedRows(store: Store, limit: number): Promise<string[]> {
   const { tables, namespace } = store;
-  const { rows } = await store.connection.query(sql`
+  const select = sql`
     SELECT s.name FROM ${tables.schedule} s
     WHERE s.namespace = ${namespace} AND (
       SELECT 1 FROM ${tables.task} t WHERE t.namespace = ${namespace} AND t.name = s.name
     ) IS NULL
-    ORDER BY s.name LIMIT ${limit}`);
-  return rows.map((row) => row.name as string);
+    ORDER BY s.name LIMIT ${limit}`;
+  return queryColumn(store.connection, select);
 }

@@ -1,28 +1,28 @@
 import { type ClusterNode, servesQueue } from '../../task/nodes/cluster-node.js';
 import { parseQueue, queueName, type Task, type TaskKind } from '../../task/task.js';
 import { batches } from '../batches.js';
+import { isHeldBy } from '../claim-filter.js';
 import { readTask, TASK_WITHOUT_PAYLOAD } from '../columns.js';
 import type { Row } from '../connection.js';
-import { join, raw, type Sql, sql } from '../sql.js';
-import { isHeldBy } from '../claim-filter.js';
 import { readQueues } from '../queries/maintenance.js';
+import { join, raw, sql, type Sql } from '../sql.js';
 import type { Store } from '../store.js';
 import { anyOf, countUpTo, fromTasks } from './select-tasks.js';
 
-/** A queue, and who serves it. */
+/** A queue, and the nodes that serve it. */
 export interface Queue {
   readonly name: string;
   readonly kind: TaskKind;
   /** The handler of a queue of stored tasks. */
   readonly handler: string | null;
-  /** The live nodes that claim from it. Of functions, each takes only those that it holds. */
-  readonly takers: readonly ClusterNode[];
+  /** The live nodes that claim from the queue. A node claims only the function tasks that it holds. */
+  readonly nodes: readonly ClusterNode[];
 }
 
-// SQLite takes up to 500 terms in a UNION.
+// SQLite allows up to 500 terms in a UNION.
 const QUEUES_IN_A_STATEMENT = 100;
 
-/** The queues that have rows with a due time, each with those of the nodes that serve it. */
+/** Reads the queues that have rows with a due time, and finds the nodes that serve each. */
 export async function readServedQueues(
   store: Store,
   nodes: readonly ClusterNode[],
@@ -44,26 +44,26 @@ export function queuesOfNodes(nodes: readonly ClusterNode[]): Queue[] {
 
 function queueNamed(name: string, nodes: readonly ClusterNode[]): Queue {
   const { kind, handler } = parseQueue(name);
-  return { name, kind, handler, takers: nodes.filter((node) => servesQueue(node, name)) };
+  return { name, kind, handler, nodes: nodes.filter((node) => servesQueue(node, name)) };
 }
 
-/** The queues of run-time tasks. Declared jobs are few, and are read whole. */
+/** The queues of run-time tasks. The jobs' queue is left out, because jobs are few and are all read. */
 export function ofRunTimeTasks(queues: readonly Queue[]): Queue[] {
   return queues.filter(({ name }) => name !== queueName('declared'));
 }
 
 /** Whether a queue of run-time tasks can have rows that no live node runs. */
-export function mayHaveOrphans({ kind, takers }: Queue): boolean {
-  return kind === 'function' || takers.length === 0;
+export function mayHaveOrphans({ kind, nodes }: Queue): boolean {
+  return kind === 'function' || nodes.length === 0;
 }
 
 /** Among the rows of a queue of run-time tasks, the condition for those that a live node can run. */
-export function isServed({ kind, takers }: Queue): Sql {
-  if (kind === 'stored') return raw(takers.length > 0 ? '1 = 1' : '1 = 0');
-  return sql`(${anyOf(takers.map(({ id }) => isHeldBy(id)))}) IS TRUE`;
+export function isServed({ kind, nodes }: Queue): Sql {
+  if (kind === 'stored') return raw(nodes.length > 0 ? '1 = 1' : '1 = 0');
+  return sql`(${anyOf(nodes.map(({ id }) => isHeldBy(id)))}) IS TRUE`;
 }
 
-/** Up to `limit` rows of the queues that meet a condition, the earliest of each queue first. */
+/** Reads up to `limit` rows of the queues that meet a condition, the earliest of each queue first. */
 export async function readInQueues(
   store: Store,
   queues: readonly Queue[],
@@ -79,7 +79,7 @@ export async function readInQueues(
   return rows.slice(0, limit).map(readTask);
 }
 
-/** How many rows of all the queues meet a condition, up to `limit`. */
+/** Counts the rows of all the queues that meet a condition, up to `limit`. */
 export async function countInQueues(
   store: Store,
   queues: readonly Queue[],
@@ -94,12 +94,12 @@ export async function countInQueues(
   return Math.min(total, limit);
 }
 
-/** The rows of a queue that are due at a time, as a condition. */
+/** The condition for rows that are due at a time. */
 export function isDueBy(time: number): Sql {
   return sql`t.due_at <= ${time}`;
 }
 
-/** How many rows are due in each queue, each up to `limit`. */
+/** Counts the due rows of each queue, up to `limit` each. */
 export async function countDueByQueue(
   store: Store,
   queues: readonly Queue[],
@@ -118,7 +118,7 @@ export async function countDueByQueue(
   return counts;
 }
 
-/** The order keeps the plan on the index, where a limit alone invites a scan of the table. */
+/** The ORDER BY keeps the plan on the index, because a limit alone invites a table scan. */
 function earliest(store: Store, columns: Sql, queue: Queue, condition: Sql): Sql {
   return sql`SELECT ${columns} ${fromTasks(store, 'task_due')}
     AND t.queue = ${queue.name} AND t.due_at IS NOT NULL AND ${condition} ORDER BY t.due_at`;

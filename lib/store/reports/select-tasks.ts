@@ -1,19 +1,21 @@
 import type { Task } from '../../task/task.js';
 import { readTask, TASK_WITHOUT_PAYLOAD } from '../columns.js';
-import { join, raw, type Sql, sql } from '../sql.js';
+import { join, raw, sql, type Sql } from '../sql.js';
 import type { Store } from '../store.js';
 import type { IndexName } from '../tables.js';
 
-/** The condition for declared jobs, in the words of their partial index. */
+// Each condition repeats the WHERE of a partial index, or the planner could not use that index.
+
+/** The condition for declared jobs. */
 export const IS_DECLARED = raw("t.kind <> 'stored' AND t.kind = 'declared'");
 
-/** The condition for one-offs that failed for good, in the words of their partial index. */
+/** The condition for one-offs that failed for good. */
 export const HAS_FAILED = raw("t.failures > 0 AND t.ended = 'failed'");
 
-/** The condition for paused tasks, in the words of their partial index. */
+/** The condition for paused tasks. */
 export const IS_PAUSED = raw('t.override IS NOT NULL AND t.paused = 1 AND t.ended IS NULL');
 
-/** The condition for rows that a claim holds, in the words of their partial index. */
+/** The condition for claimed rows. */
 export const IS_CLAIMED = raw('t.lease_until IS NOT NULL');
 
 /** True if any of the conditions is, and false if there are none. */
@@ -31,7 +33,7 @@ export function fromTasks(
   return sql`FROM ${tables.task} t ${dialect.using(tables, index)} WHERE t.namespace = ${namespace}`;
 }
 
-/** Rows without their payloads. `rest` is a condition, with any order and limit. */
+/** Reads tasks without their payloads. `rest` is a condition, with any order and limit. */
 export async function selectTasks(
   store: Store,
   index: IndexName | 'primary',
@@ -43,7 +45,7 @@ export async function selectTasks(
   return rows.map(readTask);
 }
 
-/** Counts what a SELECT gives, and stops at `limit`. */
+/** Counts the rows of a SELECT, and stops at `limit`. */
 export function countUpTo(select: Sql, limit: number): Sql {
   return sql`(SELECT COUNT(*) FROM (${select} LIMIT ${limit}) counted)`;
 }

@@ -1,15 +1,15 @@
-import { raw, type Sql, sql } from '../sql.js';
-import type { Tables } from '../tables.js';
-import type { ColumnTypes } from '../schema/column-types.js';
+import type { Product } from '../ddl.js';
+import { raw, sql, type Sql } from '../sql.js';
+import type { IndexName, Tables } from '../tables.js';
 
-/** What differs between the databases in the definition of the tables. */
-export interface TableSyntax extends ColumnTypes {
+/** The parts of the table definitions that differ between the databases. */
+interface TableSyntax extends Product {
   readonly taskKeys: Sql;
   readonly runId: string;
   readonly runKeys: Sql;
 }
 
-/** Version 1 of the tables. Times are epoch milliseconds, which no zone setting can shift. */
+/** The tables of format 1. Times are epoch milliseconds, which no time zone setting can shift. */
 export function commonTables(tables: Tables, syntax: TableSyntax): Sql[] {
   const string = (length: number): Sql => raw(syntax.string(length));
   const longText = raw(syntax.longText);
@@ -92,5 +92,26 @@ export function commonTables(tables: Tables, syntax: TableSyntax): Sql[] {
     sql`CREATE TABLE IF NOT EXISTS ${tables.version} (
       version integer NOT NULL PRIMARY KEY
     ) ${options}`,
+  ];
+}
+
+/** The indexes on PostgreSQL and SQLite. A row is in few of them at once, so writes are cheap. */
+export function partialIndexes({ task, run, index }: Tables): Sql[] {
+  const create = (name: IndexName, table: Sql, definition: string): Sql =>
+    sql`CREATE INDEX IF NOT EXISTS ${index(name)} ON ${table} ${raw(definition)}`;
+  return [
+    create('task_due', task, '(namespace, queue, due_at) WHERE due_at IS NOT NULL'),
+    create('task_lease', task, '(namespace, lease_until) WHERE lease_until IS NOT NULL'),
+    create('task_expiry', task, '(namespace, expires_at) WHERE expires_at IS NOT NULL'),
+    create('task_kind', task, "(namespace, kind, name) WHERE kind <> 'stored'"),
+    create('task_override', task, '(namespace, name) WHERE override IS NOT NULL'),
+    create('task_failing', task, '(namespace, name) WHERE failures > 0'),
+    create(
+      'task_idle',
+      task,
+      '(namespace, name) WHERE due_at IS NULL AND lease_until IS NULL AND ended IS NULL',
+    ),
+    create('run_name', run, '(namespace, name, finished_at)'),
+    create('run_status', run, "(namespace, status, finished_at) WHERE status <> 'succeeded'"),
   ];
 }

@@ -1,14 +1,10 @@
-import { raw, type Sql, sql } from '../sql.js';
-import type { Store } from '../store.js';
+import { raw, sql, type Sql } from '../sql.js';
 
-/** The condition for names that contain a text, in any letter case. */
-export function nameContains({ dialect }: Store, text: string): Sql {
-  if (dialect.family === 'mysql') {
-    // By way of capitals, as one of them can have two small forms, such as the Greek sigma.
-    return sql`LOWER(UPPER(t.name)) LIKE LOWER(UPPER(${pattern(text)})) ESCAPE '!'`;
-  }
-
-  // Under the names' collation these databases fold only ASCII, so other letters are folded one by one.
+/**
+ * Implements `Dialect.nameContains` on PostgreSQL and SQLite. Under the names' collation, `lower`
+ * folds only ASCII, so each other letter of the text gets a `replace` of its own.
+ */
+export function nameContains(text: string): Sql {
   const letters = Array.from(text, (letter) => oneLetter(letter.toLowerCase()) ?? letter);
   let name = raw(/[a-z]/i.test(text) ? 'lower(t.name)' : 't.name');
   const variants = new Map<string, string>();
@@ -19,14 +15,15 @@ export function nameContains({ dialect }: Store, text: string): Sql {
     }
   });
   for (const [variant, letter] of variants) name = sql`replace(${name}, ${variant}, ${letter})`;
-  return sql`${name} LIKE ${pattern(letters.join(''))} ESCAPE '!'`;
+  return sql`${name} LIKE ${containsPattern(letters.join(''))} ESCAPE '!'`;
 }
 
-/** A change of case can make two letters of one, as with `ß`. */
+/** A change of case can turn one letter into two, as with `ß`, and such a result is dropped. */
 function oneLetter(text: string): string | undefined {
   return Array.from(text).length === 1 ? text : undefined;
 }
 
-function pattern(text: string): string {
+/** The LIKE pattern for values that contain a text, with `!` as the escape character. */
+export function containsPattern(text: string): string {
   return `%${text.replace(/[!%_]/g, '!$&')}%`;
 }

@@ -1,47 +1,41 @@
 import type { DataSource, QueryRunner } from 'typeorm';
-import { severLink } from '../typeorm-internals/handles.js';
+import { withDeadline } from '../../support/deadline.js';
 import {
   type Connection,
   databaseError,
   errorCode,
+  queryEach,
   type QueryResult,
   type Row,
   withinTransaction,
 } from '../connection.js';
-import type { Family } from '../drivers/dialect-of.js';
 import { raw, type Sql } from '../sql.js';
 
-/** How long a connection waits, and is waited for. */
-export interface ConnectionLimits {
-  /** A statement with no reply by then fails, and its socket is closed. None: wait as the app does. */
-  readonly timeoutMs?: number;
-  /** The server ends a transaction whose client is silent for this long, and so frees its rows. */
-  readonly silenceMs: number;
+/** What differs between the pools of PostgreSQL and MySQL. */
+export interface PoolSettings {
+  /** Whether parameters are written `$1`, and not `?`. */
+  readonly numbersParameters: boolean;
+  /** The driver's options for a private pool. */
+  options(size: number, connectTimeoutMs: number): object;
+  /** The statements that begin a READ COMMITTED transaction, with a limit on its idle time. */
+  begin(idleTimeoutMs: number): Sql[];
+  /** The statement that undoes the settings of `begin`, if they outlast the transaction. */
+  readonly restore?: Sql;
+  readonly deadlockCode: string;
+  closeSocket(this: void, client: unknown): void;
+  /** Whether TypeORM itself discards a client whose socket is closed, which must not be released. */
+  readonly discardsClosedClients?: boolean;
 }
 
-const DEADLOCKS: unknown[] = ['ER_LOCK_DEADLOCK', '40P01'];
 const DEADLOCK_ATTEMPTS = 5;
 
-/** Undoes `limitSilence` on MySQL, where a setting outlasts the transaction. */
-const RESTORE_SILENCE = raw('SET SESSION wait_timeout = @scheduler_wait_timeout');
-
-/** Keeps a frozen or cut-off process from holding row locks for longer than `silenceMs`. */
-export function limitSilence(family: Family, silenceMs: number): Sql {
-  return raw(
-    family === 'postgres'
-      ? `SET LOCAL idle_in_transaction_session_timeout = ${Math.ceil(silenceMs)}`
-      : 'SET @scheduler_wait_timeout = @@SESSION.wait_timeout, ' +
-          `SESSION wait_timeout = ${Math.ceil(silenceMs / 1000)}`,
-  );
-}
-
-/** Runs a statement on a query runner, which unlike `dataSource.query` joins no ambient transaction. */
+/** Runs a statement on a query runner. */
 export async function queryOn(
   runner: QueryRunner,
-  family: Family,
   statement: Sql,
+  numbersParameters = false,
 ): Promise<QueryResult> {
-  const { text, values } = statement.render(family === 'postgres');
+  const { text, values } = statement.render(numbersParameters);
   try {
     const result = await runner.query(text, values, true);
     return {
@@ -54,12 +48,15 @@ export async function queryOn(
   }
 }
 
-/** Statements on a PostgreSQL, MySQL or MariaDB pool, always on the primary. */
+/** Runs statements on a PostgreSQL, MySQL or MariaDB pool, always on the primary. */
 export class PooledConnection implements Connection {
   constructor(
-    private readonly dataSource: DataSource,
-    private readonly family: Family,
-    private readonly limits: ConnectionLimits,
+    private readonly pool: DataSource,
+    private readonly settings: PoolSettings,
+    /** The server ends a transaction that idles this long, so a frozen node cannot keep rows locked. */
+    private readonly idleTimeoutMs: number,
+    /** A statement without a reply after this long fails, and its socket is closed. */
+    private readonly replyTimeoutMs = Infinity,
   ) {}
 
   query(statement: Sql): Promise<QueryResult> {
@@ -69,83 +66,64 @@ export class PooledConnection implements Connection {
   async transaction<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.borrow((query, sever) => this.transact(query, sever, work));
+        return await this.borrow((query, close) => this.transact(query, close, work));
       } catch (error) {
-        if (attempt === DEADLOCK_ATTEMPTS || !DEADLOCKS.includes(errorCode(error))) throw error;
+        const isDeadlock = errorCode(error) === this.settings.deadlockCode;
+        if (!isDeadlock || attempt === DEADLOCK_ATTEMPTS) throw error;
       }
     }
   }
 
   private async transact<T>(
     query: Connection['query'],
-    sever: () => void,
+    close: () => void,
     work: (connection: Connection) => Promise<T>,
   ): Promise<T> {
-    const silence = limitSilence(this.family, this.limits.silenceMs);
+    const connection = withinTransaction(query);
     try {
-      if (this.family === 'postgres') {
-        await query(raw('BEGIN ISOLATION LEVEL READ COMMITTED'));
-        await query(silence);
-      } else {
-        await query(silence);
-        await query(raw('SET TRANSACTION ISOLATION LEVEL READ COMMITTED'));
-        await query(raw('START TRANSACTION'));
-      }
-      const result = await work(withinTransaction(query));
+      await queryEach(connection, this.settings.begin(this.idleTimeoutMs));
+      const result = await work(connection);
       await query(raw('COMMIT'));
       return result;
     } catch (error) {
-      await query(raw('ROLLBACK')).catch(sever);
+      await query(raw('ROLLBACK')).catch(close);
       throw error;
     } finally {
-      if (this.family === 'mysql') await query(RESTORE_SILENCE).catch(sever);
+      if (this.settings.restore) await query(this.settings.restore).catch(close);
     }
   }
 
   private async borrow<T>(
-    use: (query: Connection['query'], sever: () => void) => Promise<T>,
+    use: (query: Connection['query'], close: () => void) => Promise<T>,
   ): Promise<T> {
-    const runner = this.dataSource.createQueryRunner('master');
+    const { numbersParameters, closeSocket, discardsClosedClients } = this.settings;
+    const runner = this.pool.createQueryRunner('master');
     const connecting = runner.connect() as Promise<unknown>;
-    let client: unknown;
-    try {
-      client = await this.inTime(connecting, () => {});
-    } catch (error) {
+    const client = await this.awaitReply(connecting).catch((error: unknown) => {
+      // A connection that arrives after the timeout must go back to the pool.
       connecting.then(() => runner.release()).catch(() => {});
       throw databaseError(error);
-    }
-    let severed = false;
-    const sever = (): void => {
-      if (!severed) severLink(client);
-      severed = true;
+    });
+    let isClosed = false;
+    const close = (): void => {
+      if (!isClosed) closeSocket(client);
+      isClosed = true;
     };
     const query = (statement: Sql): Promise<QueryResult> =>
-      severed
+      isClosed
         ? Promise.reject(databaseError('the connection was closed'))
-        : this.inTime(queryOn(runner, this.family, statement), sever);
+        : this.awaitReply(queryOn(runner, statement, numbersParameters), close);
     try {
-      return await use(query, sever);
+      return await use(query, close);
     } finally {
-      // pg learns of the closed socket on a later turn of the event loop, and TypeORM then discards it.
-      if (!severed || this.family !== 'postgres') await runner.release();
+      if (!(isClosed && discardsClosedClients)) await runner.release();
     }
   }
 
-  private inTime<T>(reply: Promise<T>, onTimeout: () => void): Promise<T> {
-    const { timeoutMs } = this.limits;
-    if (timeoutMs === undefined) return reply;
-    return new Promise((resolve, reject) => {
-      let answered = false;
-      // After a blocked event loop, timers fire before sockets are read: give the reply that turn.
-      const timer = setTimeout(setImmediate, timeoutMs, () => {
-        if (answered) return;
-        onTimeout();
-        reject(databaseError(`no reply within ${timeoutMs} ms`));
-      });
-      reply.then(resolve, reject).finally(() => {
-        answered = true;
-        clearTimeout(timer);
-      });
+  private awaitReply<T>(reply: Promise<T>, onTimeout?: () => void): Promise<T> {
+    return withDeadline(reply, this.replyTimeoutMs, () => {
+      onTimeout?.();
+      throw databaseError(`no reply within ${this.replyTimeoutMs} ms`);
     });
   }
 }

@@ -1,14 +1,14 @@
 import { raw, sql, type Sql } from '../sql.js';
 import type { Store } from '../store.js';
 
-/** `Dialect.upsert` on PostgreSQL and SQLite. */
+/** Implements `Dialect.upsert` on PostgreSQL and SQLite. */
 export function onConflictUpdate(key: string, columns: readonly string[]): Sql {
   const assignments = columns.map((column) => `${column} = excluded.${column}`);
   return raw(`ON CONFLICT (${key}) DO UPDATE SET ${assignments.join(', ')}`);
 }
 
-/** `Dialect.queues` on PostgreSQL and SQLite, which need telling to step from one queue to the next. */
-export function queuesBySkipping({ tables, dialect, namespace }: Store): Sql {
+/** Implements `Dialect.selectQueues` on PostgreSQL and SQLite, as a skip scan from queue to queue. */
+export function skipScanQueues({ tables, dialect, namespace }: Store): Sql {
   const firstAfter = (previous: string): Sql => sql`(
     SELECT t.queue FROM ${tables.task} t ${dialect.using(tables, 'task_due')}
     WHERE t.namespace = ${namespace} AND t.due_at IS NOT NULL AND t.queue > ${raw(previous)}

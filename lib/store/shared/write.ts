@@ -1,6 +1,7 @@
-// Without a statement that both picks and changes rows, each step is a short transaction.
+// The writes that MySQL, MariaDB and SQLite share. A renewal or a change is a short transaction that
+// locks its rows, checks them, and then writes.
 import type { RowChange } from '../../task/row-change.js';
-import type { ClaimedTask, Task } from '../../task/task.js';
+import type { Task } from '../../task/task.js';
 import { batches } from '../batches.js';
 import {
   alteredColumns,
@@ -8,15 +9,12 @@ import {
   filledColumns,
   namesOf,
   numberOrNull,
-  readTask,
   RUN_COLUMNS,
   TASK_COLUMNS,
-  WHOLE_TASK,
 } from '../columns.js';
 import type { Row } from '../connection.js';
 import { join, raw, sql, type Sql } from '../sql.js';
 import {
-  type ClaimRequest,
   inTransaction,
   type LeaseKey,
   type NewTask,
@@ -24,43 +22,11 @@ import {
   type RenewedLease,
   type Store,
 } from '../store.js';
-import { claimable } from '../claim-filter.js';
 
-/** An upsert must name these even where it only updates. */
+/** The columns without a default, which an upsert must list even if it only updates. */
 const REQUIRED = ['kind', 'queue', 'created_at'];
 
-/** `Dialect.claim` */
-export function claim(outer: Store, request: ClaimRequest): Promise<ClaimedTask[]> {
-  return inTransaction(outer, async (store) => {
-    const { connection, tables } = store;
-    const { rows } = await connection.query(
-      sql`SELECT ${WHOLE_TASK}, ${store.now()} AS now ${claimable(store, request)}`,
-    );
-    if (rows.length === 0) return [];
-    // Drawn after the rows are locked, so it grows for each of them.
-    const drawn = await connection.query(sql`INSERT INTO ${tables.fence} (id) VALUES (NULL)`);
-    const { token, node, leaseMs } = request;
-    const claimedAt = Math.max(...rows.map((row) => Number(row.now)));
-    const fields = {
-      claim: token,
-      revision: token,
-      claimedBy: node,
-      dueAt: null,
-      claimedAt,
-      leaseUntil: claimedAt + leaseMs,
-      fence: drawn.insertId,
-    };
-    await update(
-      store,
-      rows,
-      sql`claim = ${token}, revision = ${token}, claimed_by = ${node}, due_at = NULL,
-        claimed_at = ${claimedAt}, lease_until = ${fields.leaseUntil}, fence = ${fields.fence}`,
-    );
-    return rows.map((row) => Object.assign(readTask(row), fields));
-  });
-}
-
-/** `Dialect.renew` */
+/** Implements `Dialect.renew`. */
 export function renew(
   outer: Store,
   held: readonly LeaseKey[],
@@ -68,9 +34,12 @@ export function renew(
 ): Promise<RenewedLease[]> {
   return inTransaction(outer, async (store) => {
     const claims = new Set(held.map(({ name, claim }) => `${claim} ${name}`));
-    const found = await lock(store, held, raw('t.claim, t.abort_requested'));
+    const found = await lockRows(store, held, raw('t.claim, t.abort_requested'));
     const rows = found.filter((row) => claims.has(`${row.claim as string} ${row.name as string}`));
-    if (rows.length > 0) await update(store, rows, sql`lease_until = ${store.now()} + ${leaseMs}`);
+    if (rows.length === 0) return [];
+    await store.connection.query(sql`
+      UPDATE ${store.tables.task} AS t ${store.dialect.using(store.tables, 'primary')}
+      SET lease_until = ${store.now()} + ${leaseMs} WHERE ${hasName(store, rows)}`);
     return rows.map((row) => ({
       name: row.name as string,
       claim: row.claim as string,
@@ -79,24 +48,28 @@ export function renew(
   });
 }
 
-/** `Dialect.write` */
-export function write(outer: Store, changes: readonly RowChange[]): Promise<boolean[]> {
+/** Implements `Dialect.write`. `deleteVerb` starts a DELETE from the alias `t`. */
+export function write(
+  outer: Store,
+  changes: readonly RowChange[],
+  deleteVerb = 'DELETE',
+): Promise<boolean[]> {
   return inTransaction(outer, async (store) => {
     const tasks = changes.map(({ before }) => before);
-    const found = await lock(store, tasks, raw('t.revision, t.lease_until'));
+    const found = await lockRows(store, tasks, raw('t.revision, t.lease_until'));
     const rows = new Map(found.map((row) => [row.name, row]));
     const leaseOf = (task: Task): number | null => numberOrNull(rows.get(task.name)?.lease_until);
-    const holds = tasks.map(({ name, revision }) => rows.get(name)?.revision === revision);
-    const made = changes.filter((_, index) => holds[index]);
-    await overwrite(store, made, leaseOf);
-    await remove(store, made);
-    await record(store, made);
-    return holds;
+    const isWritten = tasks.map(({ name, revision }) => rows.get(name)?.revision === revision);
+    const written = changes.filter((_, index) => isWritten[index]);
+    await updateRows(store, written, leaseOf);
+    await deleteRows(store, written, deleteVerb);
+    await insertRecords(store, written);
+    return isWritten;
   });
 }
 
-/** An INSERT of new rows, without what follows where a name is taken. */
-export function insertion(store: Store, tasks: readonly NewTask[], revision: string): Sql {
+/** An INSERT of new tasks. The caller appends the clause for a name that exists. */
+export function insertStatement(store: Store, tasks: readonly NewTask[], revision: string): Sql {
   const columns = filledColumns(tasks.map(({ task }) => task));
   const rows = tasks.map(({ task, relative }) => {
     const values = columns.map((column) =>
@@ -111,8 +84,8 @@ export function insertion(store: Store, tasks: readonly NewTask[], revision: str
     VALUES ${join(rows)}`;
 }
 
-/** Locks those of the named rows that nobody else has locked. */
-export async function lock(
+/** Locks and reads the named rows, and skips rows that another transaction has locked. */
+export async function lockRows(
   store: Store,
   named: readonly { name: string }[],
   columns: Sql,
@@ -129,14 +102,7 @@ function hasName({ namespace, dialect }: Store, named: readonly { name?: unknown
   return sql`t.namespace = ${namespace} AND t.name ${dialect.oneOf(names)}`;
 }
 
-async function update(store: Store, rows: readonly Row[], assignments: Sql): Promise<void> {
-  const { tables, dialect } = store;
-  await store.connection.query(sql`
-    UPDATE ${tables.task} AS t ${dialect.using(tables, 'primary')}
-    SET ${assignments} WHERE ${hasName(store, rows)}`);
-}
-
-async function overwrite(
+async function updateRows(
   store: Store,
   changes: readonly RowChange[],
   leaseOf: (task: Task) => number | null,
@@ -148,7 +114,7 @@ async function overwrite(
   const revision = newToken();
   const rows = changes.flatMap(({ after }) => {
     if (after === null) return [];
-    // A renewal leaves the revision alone, so a write may end a lease but never set one.
+    // A renewal keeps the revision, so the change's lease may be stale: it can only clear the lease.
     const task = after.leaseUntil === null ? after : { ...after, leaseUntil: leaseOf(after) };
     const values = columns.map(({ value }) => value(task));
     return sql`(${store.namespace}, ${task.name}, ${revision}, ${join(values)})`;
@@ -160,18 +126,20 @@ async function overwrite(
     ${store.dialect.upsert('namespace, name', ['revision', ...altered.map(({ name }) => name)])}`);
 }
 
-async function remove(store: Store, changes: readonly RowChange[]): Promise<void> {
+async function deleteRows(
+  store: Store,
+  changes: readonly RowChange[],
+  verb: string,
+): Promise<void> {
   const { tables, dialect } = store;
   const removed = changes.filter(({ after }) => after === null).map(({ before }) => before);
   if (removed.length === 0) return;
-  // MySQL takes an index hint only in this form, and without one may scan, and wait for, other rows.
-  const target = dialect.family === 'mysql' ? raw('t') : raw('');
   await store.connection.query(sql`
-    DELETE ${target} FROM ${tables.task} AS t ${dialect.using(tables, 'primary')}
+    ${raw(verb)} FROM ${tables.task} AS t ${dialect.using(tables, 'primary')}
     WHERE ${hasName(store, removed)}`);
 }
 
-async function record(store: Store, changes: readonly RowChange[]): Promise<void> {
+async function insertRecords(store: Store, changes: readonly RowChange[]): Promise<void> {
   const records = changes.flatMap((change) => change.records ?? []);
   for (const batch of batches(records, store.dialect.batchSize)) {
     const rows = batch.map(

@@ -1,35 +1,35 @@
+import { queryColumn } from '../connection.js';
+import type { Dialect } from '../dialect.js';
+import { claim } from '../shared/claim.js';
+import { nameContains } from '../shared/name-search.js';
+import { onConflictUpdate, skipScanQueues } from '../shared/statements.js';
+import { insertStatement, renew, write } from '../shared/write.js';
 import { join, NOTHING, raw, sql } from '../sql.js';
-import { type Dialect, newToken, type Store } from '../store.js';
-import { onConflictUpdate, queuesBySkipping } from '../shared/statements.js';
-import { claim, insertion, renew, write } from '../shared/write.js';
+import { newToken } from '../store.js';
+import { ddl } from './ddl.js';
+import { driver } from './driver.js';
 
-/** SQLite, where a transaction that writes has the whole file to itself. */
+/** SQLite, where a transaction that writes locks the whole file. */
 export const sqlite: Dialect = {
   family: 'sqlite',
+  driver,
+  ddl,
   now: raw("CAST(round(unixepoch('subsec') * 1000) AS integer)"),
-  // A statement takes 32,766 parameters, and a row up to 40.
+  // A statement can have 32,766 parameters, and a row needs up to 40.
   batchSize: 500,
+  timeParameter: (time) => sql`${time}`,
   lock: () => NOTHING,
   oneOf: (values) => sql`IN (${join(values)})`,
   using: (tables, index) =>
     index === 'primary' ? NOTHING : sql`INDEXED BY ${tables.index(index)}`,
   upsert: onConflictUpdate,
-  queues: queuesBySkipping,
+  nameContains,
+  selectQueues: skipScanQueues,
   claim,
   renew,
   write,
-  async insert(store, tasks) {
-    const { rows } = await store.connection.query(
-      sql`${insertion(store, tasks, newToken())} ON CONFLICT DO NOTHING RETURNING name`,
-    );
-    return rows.map((row) => row.name as string);
+  insert(store, tasks) {
+    const insert = insertStatement(store, tasks, newToken());
+    return queryColumn(store.connection, sql`${insert} ON CONFLICT DO NOTHING RETURNING name`);
   },
 };
-
-/** A transaction that has read cannot wait for the right to write, so it has to take that first. */
-export async function takeWriteLock({
-  connection,
-  tables,
-}: Pick<Store, 'connection' | 'tables'>): Promise<void> {
-  await connection.query(sql`DELETE FROM ${tables.version} WHERE 1 = 0`);
-}

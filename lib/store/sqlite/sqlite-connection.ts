@@ -1,40 +1,41 @@
 import { setImmediate, setTimeout } from 'node:timers/promises';
 import type { DataSource } from 'typeorm';
-import {
-  type SqliteHandle,
-  sqliteHandleOf,
-  type SqliteStatement,
-} from '../typeorm-internals/handles.js';
+import { Semaphore } from '../../support/semaphore.js';
+import { startTimer } from '../../support/timer.js';
 import {
   type Connection,
   databaseError,
   type QueryResult,
   withinTransaction,
 } from '../connection.js';
-import { Semaphore } from '../../support/semaphore.js';
 import { raw, type Sql } from '../sql.js';
+import {
+  type SqliteHandle,
+  sqliteHandleOf,
+  type SqliteStatement,
+} from '../typeorm-internals/handles.js';
 
-/** How long a caller waits for the connection, and what it is told when that was not enough. */
-interface Patience {
+/** How long a caller waits for the connection, and the advice in the error after a timeout. */
+interface WaitLimit {
   readonly ms?: number;
   readonly advice?: string;
 }
 
 const CACHED_STATEMENTS = 100;
 const CACHED_LENGTH = 4000;
-const PATIENCE_MS = 30_000;
+const WAIT_MS = 30_000;
 const ADVICE = 'If this call was made inside it, pass its { manager } or make the call after it';
 const RECHECK_MS = 2;
 const LONGEST_HOLD_MS = 400;
 // A process that waits for SQLite's write lock tries again at least every 100 ms.
-const GIVE_WAY_MS = 120;
+const YIELD_MS = 120;
 
 const connections = new WeakMap<DataSource, SqliteConnection>();
 
 /**
- * Statements on the one connection that the app has to SQLite. A second connection would block the
- * process on the app's own locks, so ours wait until the app has no transaction open, whose rollback
- * would otherwise take them along.
+ * Runs statements on the app's only connection to SQLite. A second connection would block the process
+ * on the app's own locks. Each statement waits until the app has no transaction open, because the
+ * rollback of that transaction would undo the statement too.
  */
 export class SqliteConnection implements Connection {
   /** The app's open transaction, for a caller who asked to join it. */
@@ -42,11 +43,12 @@ export class SqliteConnection implements Connection {
   private readonly turns = new Semaphore(1);
   private readonly statements = new Map<string, SqliteStatement>();
   private preparedOn?: SqliteHandle;
+  /** When the current series of back-to-back runs began, and when its last run ended. */
   private runs = { since: 0, until: -Infinity };
 
   private constructor(private readonly dataSource: DataSource) {}
 
-  /** One per DataSource, since all its users must take turns with each other. */
+  /** Returns the DataSource's single instance, as all its users must take turns with each other. */
   static of(dataSource: DataSource): SqliteConnection {
     const connection = connections.get(dataSource) ?? new SqliteConnection(dataSource);
     connections.set(dataSource, connection);
@@ -72,44 +74,45 @@ export class SqliteConnection implements Connection {
   }
 
   /**
-   * Lets a run open the app's transaction. SQLite's write lock has no queue, so a long row of runs
-   * pauses now and then, or other processes could not even renew their leases.
+   * Lets a run open a transaction on the connection. SQLite's write lock has no queue, so consecutive
+   * runs pause now and then; otherwise other processes could not even renew their leases.
    */
-  async forRun(transact: () => Promise<unknown>, isHeldUp: () => boolean): Promise<void> {
+  async forRun(transact: () => Promise<unknown>, isBusy: () => boolean): Promise<void> {
     const { since, until } = this.runs;
-    const pauseMs = until + GIVE_WAY_MS - performance.now();
-    const givesWay = pauseMs > 0 && until - since > LONGEST_HOLD_MS && !this.handle.memory;
-    if (givesWay) await setTimeout(pauseMs);
-    if (givesWay || pauseMs <= 0) this.runs.since = performance.now();
-    await this.inTurn(transact, { ms: Infinity }, isHeldUp).finally(
+    const pauseMs = until + YIELD_MS - performance.now();
+    const yields = pauseMs > 0 && until - since > LONGEST_HOLD_MS && !this.handle.memory;
+    if (yields) await setTimeout(pauseMs);
+    if (yields || pauseMs <= 0) this.runs.since = performance.now();
+    await this.inTurn(transact, { ms: Infinity }, isBusy).finally(
       () => (this.runs.until = performance.now()),
     );
   }
 
   /**
-   * Runs `work` while no transaction is open. It starts on a fresh turn of the event loop, so as long
-   * as it awaits only statements, which are synchronous, none of the app's can come between them.
+   * Runs `work` while no transaction is open. Statements are synchronous, and `work` starts on a fresh
+   * turn of the event loop, so if it awaits only statements, none of the app's can come between them.
    */
   async inTurn<T>(
     work: () => Promise<T>,
-    { ms: patienceMs = PATIENCE_MS, advice = ADVICE }: Patience = {},
-    isHeldUp?: () => boolean,
+    { ms = WAIT_MS, advice = ADVICE }: WaitLimit = {},
+    isBusy?: () => boolean,
   ): Promise<T> {
-    const patience = new AbortController();
-    const timer = Number.isFinite(patienceMs)
-      ? globalThis.setTimeout(() => patience.abort(stillOpen(patienceMs, advice)), patienceMs)
-      : undefined;
+    const timeout = new AbortController();
+    const cancelTimer = startTimer(ms, () => {
+      const problem = `a transaction has kept SQLite's only connection for ${ms} ms`;
+      timeout.abort(databaseError(`${problem}. ${advice}`));
+    });
     try {
       return await this.turns.run(async () => {
         await setImmediate();
-        while (this.handle.inTransaction || isHeldUp?.()) {
-          patience.signal.throwIfAborted();
+        while (this.handle.inTransaction || isBusy?.()) {
+          timeout.signal.throwIfAborted();
           await setTimeout(RECHECK_MS);
         }
         return work();
-      }, patience.signal);
+      }, timeout.signal);
     } finally {
-      clearTimeout(timer);
+      cancelTimer();
     }
   }
 
@@ -141,10 +144,4 @@ export class SqliteConnection implements Connection {
     if (text.length <= CACHED_LENGTH) this.statements.set(text, prepared);
     return prepared;
   }
-}
-
-function stillOpen(patienceMs: number, advice: string): Error {
-  return databaseError(
-    `a transaction has kept SQLite's only connection for ${patienceMs} ms. ${advice}`,
-  );
 }

@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { DataSource } from 'typeorm';
-import { isBelowHandler } from './open-run.js';
+import { isInHandler } from './open-run.js';
 import { patch, type Restore } from './patch.js';
 import { managerPrototype } from './shape.js';
 
@@ -8,14 +8,14 @@ interface Store {
   get(key: string): unknown;
 }
 
-/** What is used of typeorm-transactional's `ASYNC_LOCAL_STORAGE` driver. */
+/** The members of typeorm-transactional's `ASYNC_LOCAL_STORAGE` driver that the scheduler uses. */
 export interface StorageDriver {
   readonly context: AsyncLocalStorage<Store>;
   readonly store: Store;
   run(work: () => Promise<unknown>): Promise<unknown>;
 }
 
-/** The values of one call, over those of its caller. */
+/** The context values of one call, which shadow the values of its caller. */
 class Branch implements Store {
   readonly active = true;
   private readonly values = new Map<string, unknown>();
@@ -36,8 +36,8 @@ class Branch implements Store {
 }
 
 /**
- * The library's driver, if it is that one. Only `initializeTransactionalContext` gives it, and patches
- * TypeORM once more on the way, which is undone here.
+ * Returns the library's storage driver, if it is `ASYNC_LOCAL_STORAGE`. The only way to get the driver
+ * is `initializeTransactionalContext`, which patches TypeORM a second time, so that patch is undone.
  */
 export function sharedStorageOf(
   dataSource: DataSource,
@@ -56,14 +56,14 @@ export function sharedStorageOf(
 }
 
 /**
- * Gives each `@Transactional()` call below a handler a context of its own, as the library's other
- * driver does. This one keeps a single stack for all calls in a transaction, so a write in parallel
- * to a `REQUIRES_NEW` method would land in that method's transaction, and commit without the run.
+ * Creates a separate context for each `@Transactional()` call in a handler, as the library's other
+ * driver does. This driver keeps one stack for all calls in a transaction, so a write in parallel to a
+ * `REQUIRES_NEW` method would land in that method's transaction, and commit without the run.
  */
 export function branchContexts(driver: StorageDriver): Restore {
   return patch<StorageDriver['run']>(driver, 'run', (run) => async (work) => {
     const { context, store } = driver;
-    if (!isBelowHandler() && !(store instanceof Branch)) return run.call(driver, work);
+    if (!isInHandler() && !(store instanceof Branch)) return run.call(driver, work);
     return context.run(new Branch(store), work);
   });
 }

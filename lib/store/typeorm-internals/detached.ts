@@ -2,8 +2,8 @@
  * Makes calls in the async context in which this object was created, and not in the caller's. A
  * lock provider or a run that uses the app's DataSource would otherwise join the caller's transaction.
  *
- * A loop and not an `AsyncResource`, which does not leave a context of cls-hooked, the default of
- * typeorm-transactional.
+ * The calls are made from a loop, because an `AsyncResource` does not leave a context of cls-hooked,
+ * which typeorm-transactional uses by default.
  */
 export class Detached {
   private readonly calls: (() => void)[] = [];
@@ -15,7 +15,7 @@ export class Detached {
 
   run<T>(call: () => Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
-      // Awaited here, for a thenable that starts its work only then.
+      // The result is awaited in the loop's context, because a thenable may start its work only then.
       const awaited = async (): Promise<T> => await call();
       this.calls.push(() => void awaited().then(resolve, reject));
       this.wake();

@@ -1,48 +1,33 @@
 import { setMaxListeners } from 'node:events';
 import { Readable } from 'node:stream';
 import type { QueryRunner } from 'typeorm';
-import { databaseError } from '../connection.js';
-import type { Family } from '../drivers/dialect-of.js';
-import { severLink, type SqliteHandle } from './handles.js';
+import type { Driver, RunConnection } from '../driver.js';
 import { patch } from './patch.js';
 
 type Query = (text: string, ...rest: unknown[]) => Promise<unknown>;
 type Stream = (text: string, values?: unknown[], onEnd?: () => void) => Promise<Readable>;
 
-/** Runs a statement when it is its turn on the connection. */
-export type InTurn = <T>(statement: () => Promise<T>) => Promise<T>;
-
-// Once InnoDB has rolled back, it would commit each further statement by itself.
-const CONFINE =
-  'SET @scheduler_wait_timeout = @@SESSION.wait_timeout, ' +
-  '@scheduler_autocommit = @@SESSION.autocommit, SESSION autocommit = 0';
-const RESTORE =
-  'SET SESSION wait_timeout = @scheduler_wait_timeout, SESSION autocommit = @scheduler_autocommit';
-
-/** `SERVER_STATUS_IN_TRANS`, a flag in each reply of MySQL's protocol. */
-const IN_TRANSACTION = 1;
-
 /**
- * The connection of a transactional run, which must commit all of the run's writes or none. What a
- * failure did to the connection or its transaction is asked of the connection, never of the error.
+ * The connection of a transactional run, which must commit all of the run's writes or none. After a
+ * failure it asks the connection whether the transaction survived, and never guesses from the error.
  */
-export class RunLink {
-  /** The connection did not answer a ROLLBACK. */
+export class GuardedConnection implements RunConnection {
   isBroken = false;
+  client: unknown;
+  readonly queryUnguarded: Query;
   private readonly failing = new AbortController();
-  private readonly query: Query;
   private failure?: { error: unknown };
   /** The first failure since a statement last succeeded. */
   private lastError?: { error: unknown };
-  private client?: unknown;
   private rollingBack?: Promise<void>;
 
   constructor(
-    private readonly runner: QueryRunner,
-    private readonly family: Family,
-    private readonly inTurn: InTurn,
+    readonly runner: QueryRunner,
+    private readonly driver: Driver,
+    /** Runs a statement when no savepoint of other code is open. */
+    private readonly inTurn: <T>(statement: () => Promise<T>) => Promise<T>,
   ) {
-    this.query = runner.query.bind(runner) as Query;
+    this.queryUnguarded = runner.query.bind(runner) as Query;
     setMaxListeners(0, this.failing.signal);
   }
 
@@ -51,24 +36,11 @@ export class RunLink {
     return this.failing.signal;
   }
 
-  /** Guards the runner, whose transaction is open. The patches end with it, as no runner is used twice. */
-  async take(): Promise<void> {
-    const { runner } = this;
-    patch<Query>(runner, 'query', () => this.guarded);
-    patch<Stream>(runner, 'stream', () => this.buffered);
-    this.client = await runner.connect();
-    if (this.family !== 'mysql') return;
-    await this.query(CONFINE).catch((error: unknown) => Promise.reject(databaseError(error)));
-    // TRUNCATE would commit all that the run has written so far.
-    patch(runner, 'clearTable', () => async (table: string): Promise<void> => {
-      await runner.manager.createQueryBuilder().delete().from(table).callListeners(false).execute();
-    });
-    // The app's code commits, and nothing else comes between that and the pool.
-    const restore = patch<QueryRunner['release']>(runner, 'release', (release) => async () => {
-      restore();
-      await this.query(RESTORE).catch(() => this.sever());
-      await release.call(runner);
-    });
+  /** Routes the runner's statements through `send`. No runner is used twice, so the patches stay. */
+  async guard(): Promise<void> {
+    patch<Query>(this.runner, 'query', () => this.guarded);
+    patch<Stream>(this.runner, 'stream', () => this.buffered);
+    this.client = await this.runner.connect();
   }
 
   /** Sends a statement in its turn, unless the transaction has failed. */
@@ -82,70 +54,64 @@ export class RunLink {
         return result;
       } catch (error) {
         this.lastError ??= { error };
-        // PostgreSQL refuses further statements by itself, and a savepoint may yet mend it.
-        if (this.family !== 'postgres' && !(await this.isInTransaction())) this.fail(error);
+        // A database that refuses further statements needs no guard, and a savepoint may yet recover it.
+        if (!this.driver.runs.refusesAfterError && !(await this.isInTransaction()))
+          this.fail(error);
         throw error;
       }
     });
   }
 
   /** Throws the error that ended the transaction, if one did, whether or not the handler caught it. */
-  async checkWhole(): Promise<void> {
+  async checkIntact(): Promise<void> {
     const { lastError } = this;
     if (lastError && !(await this.isInTransaction())) this.fail(lastError.error);
     this.throwIfFailed();
   }
 
-  /** Refuses all further statements: parts of a failed handler may still be at work. */
+  /** Refuses all further statements, because parts of a failed handler may still be running. */
   fail(error: unknown): void {
     this.failure ??= { error };
     this.failing.abort(error);
   }
 
-  /** Undoes the run's writes, and learns whether the connection still answers. Never rejects. */
+  /** Undoes the run's writes, and finds out whether the connection still answers. Never rejects. */
   rollBack(error: unknown): Promise<void> {
     this.fail(error);
-    return (this.rollingBack ??= this.query('ROLLBACK').then(
+    return (this.rollingBack ??= this.queryUnguarded('ROLLBACK').then(
       () => {},
       () => {
-        // SQLite objects only to having rolled back already.
-        this.isBroken = this.family !== 'sqlite';
-        this.sever();
+        // The app's only connection cannot break: there, the transaction had been rolled back already.
+        if (!this.driver.hasOneConnection) this.isBroken = true;
+        this.closeSocket();
       },
     ));
   }
 
-  /** Closes the connection, whatever statement it is busy with. SQLite's is the app's, and stays. */
-  sever(): void {
-    if (this.family !== 'sqlite' && this.client) severLink(this.client);
+  /** Closes the connection, even during a statement. On SQLite it is the app's, and stays open. */
+  closeSocket(): void {
+    if (this.client) this.driver.closeSocket?.(this.client);
   }
 
   private throwIfFailed(): void {
     if (this.failure) throw this.failure.error;
   }
 
-  private async isInTransaction(): Promise<boolean> {
-    if (this.family === 'sqlite') return (this.client as SqliteHandle).inTransaction;
-    try {
-      if (this.family === 'postgres') return Boolean(await this.query('SELECT 1'));
-      const { serverStatus } = (await this.query('DO 0')) as { serverStatus: number };
-      return (serverStatus & IN_TRANSACTION) !== 0;
-    } catch {
-      return false;
-    }
+  private isInTransaction(): Promise<boolean> {
+    return this.driver.runs.isInTransaction(this).catch(() => false);
   }
 
   private readonly guarded: Query = async (text, ...rest) => {
-    // TypeORM sends this after a failed COMMIT too, which is the last chance to ask the connection.
+    // TypeORM sends this after a failed COMMIT too, so it is the last chance to test the connection.
     if (text === 'ROLLBACK') {
       return this.rollBack(new Error("the handler rolled back the run's transaction"));
     }
-    // A savepoint goes with the whole transaction.
+    // The rollback of the whole transaction covers its savepoints.
     if (this.failure && text.startsWith('ROLLBACK')) return undefined;
-    return this.send(() => this.query(text, ...rest));
+    return this.send(() => this.queryUnguarded(text, ...rest));
   };
 
-  /** A real stream keeps the connection until it is read, so a write for each row would wait forever. */
+  /** Buffers a stream. A real one holds the connection until it ends, so a write per row would deadlock. */
   private readonly buffered: Stream = async (text, values, onEnd) =>
     Readable.from((await this.guarded(text, values)) as unknown[]).once('end', () => onEnd?.());
 }

@@ -1,10 +1,10 @@
 import type { DataSource, EntityManager } from 'typeorm';
-import { familyOf } from '../drivers/dialect-of.js';
+import type { Driver } from '../driver.js';
 import {
   honourPropagation,
   hostedManager,
   hostsOn,
-  lendToHosts,
+  shareWithHosts,
   type TransactionHost,
 } from './nestjs-cls.js';
 import type { OpenRun } from './open-run.js';
@@ -17,18 +17,16 @@ import { ambientManager, TypeOrmTransactional } from './typeorm-transactional.js
 /** Opens a transaction, calls `work` in it, and commits if that resolves. */
 export type OpenTransaction = (work: (manager: EntityManager) => Promise<void>) => Promise<unknown>;
 
-/** The ways that an app has to open transactions, beside TypeORM's own and typeorm-transactional. */
+/** The app's ways to open transactions, other than TypeORM's own and typeorm-transactional. */
 export interface TransactionSources {
   readonly openTransaction?: OpenTransaction;
   /** Each `TransactionHost` of `@nestjs-cls/transactional`, whatever its adapter. */
   readonly transactionHosts?: readonly object[];
 }
 
-/** Fits runs' transactions into an app's TypeORM and its transaction libraries. The first run patches them. */
+/** Connects runs' transactions to the app's TypeORM and transaction libraries. The first run patches them. */
 export class Integration {
   private readonly hosts: readonly TransactionHost[];
-  // SQLite has one connection, so there the libraries too can only nest, and take no isolation level.
-  private readonly isSqlite: boolean;
   private library?: TypeOrmTransactional;
   private checking?: Promise<void>;
   private restore?: Restore;
@@ -36,16 +34,16 @@ export class Integration {
 
   constructor(
     private readonly dataSource: DataSource,
+    private readonly driver: Driver,
     private readonly sources: TransactionSources,
   ) {
     this.hosts = hostsOn(dataSource, sources.transactionHosts ?? []);
-    this.isSqlite = familyOf(dataSource) === 'sqlite';
   }
 
-  /** Rejects unless TypeORM and the libraries are as transactional runs need them. */
+  /** Rejects unless TypeORM and the libraries support transactional runs. */
   check(): Promise<void> {
     return (this.checking ??= (async () => {
-      checkShape(this.dataSource);
+      checkShape(this.dataSource, this.driver);
       this.library = await TypeOrmTransactional.of(this.dataSource).catch((error: unknown) =>
         this.sources.openTransaction ? undefined : Promise.reject(error),
       );
@@ -59,32 +57,34 @@ export class Integration {
 
   /** Opens a run's transaction, after `check`. */
   async open(work: (manager: EntityManager) => Promise<void>): Promise<void> {
-    const { dataSource, library, isSqlite } = this;
+    const { dataSource, library } = this;
+    // On a single connection, the libraries too can only nest transactions, and set no isolation level.
+    const onlyNests = this.driver.hasOneConnection;
     this.restore ??= restoreAll([
       routeIntoRuns(dataSource),
       ...(library?.patch() ?? []),
-      ...(isSqlite ? [] : [watchOpenings(dataSource), ...this.hosts.map(honourPropagation)]),
+      ...(onlyNests ? [] : [watchOpenings(dataSource), ...this.hosts.map(honourPropagation)]),
     ]);
     this.uncommitted++;
     const { openTransaction } = this.sources;
-    const level = isSqlite ? undefined : 'READ COMMITTED';
+    const level = onlyNests ? undefined : 'READ COMMITTED';
     if (openTransaction) await openTransaction(work);
     else if (library) await library.open(level, work);
     else await (level ? dataSource.transaction(level, work) : dataSource.transaction(work));
   }
 
-  /** Calls a handler, with the run's transaction as that of the libraries. */
+  /** Calls a handler, with the run's transaction as the libraries' current transaction. */
   share(run: OpenRun, handler: () => Promise<void>): Promise<void> {
-    if (!this.isSqlite) run.exits = this.library?.exitsOf(run.manager);
-    return lendToHosts(run, this.hosts, handler);
+    if (!this.driver.hasOneConnection) run.propagation = this.library?.propagationOf(run.manager);
+    return shareWithHosts(run, this.hosts, handler);
   }
 
-  /** Takes note that a transaction from `open` has committed. */
-  committed(): void {
+  /** Records that a transaction from `open` has committed. */
+  recordCommit(): void {
     this.uncommitted--;
   }
 
-  /** Undoes the patches. What is left of a failed or abandoned run stays refused while it could connect. */
+  /** Undoes the patches. After a failed or abandoned run they stay until `destroy`, to refuse its late calls. */
   close(): void {
     const { dataSource, restore } = this;
     this.restore = undefined;

@@ -5,7 +5,7 @@ import { patch, type Restore, restoreAll } from './patch.js';
 
 type Call = (...values: unknown[]) => Promise<unknown>;
 
-/** What is used of the `TransactionHost` of `@nestjs-cls/transactional`. */
+/** The members of the `TransactionHost` of `@nestjs-cls/transactional` that the scheduler uses. */
 export interface TransactionHost {
   readonly tx: unknown;
   isTransactionActive(): boolean;
@@ -13,7 +13,7 @@ export interface TransactionHost {
   withoutTransaction(work: () => Promise<void>): Promise<unknown>;
 }
 
-/** Those of an app's hosts whose adapter is TypeORM's, on this DataSource. */
+/** The hosts whose adapter is TypeORM's, on this DataSource. */
 export function hostsOn(dataSource: DataSource, hosts: readonly object[]): TransactionHost[] {
   return (hosts as TransactionHost[]).filter(
     ({ tx }) => tx && dataSourceOf(tx as EntityManager) === dataSource,
@@ -25,28 +25,28 @@ export function hostedManager(hosts: readonly TransactionHost[]): EntityManager 
   return hosts.find((host) => host.isTransactionActive())?.tx as EntityManager | undefined;
 }
 
-/** Calls `work` with the run's transaction as that of each host, so that `@Transactional()` joins it. */
-export async function lendToHosts(
+/** Calls `work` with the run's transaction as each host's current one, so that `@Transactional()` joins it. */
+export async function shareWithHosts(
   run: OpenRun,
   [host, ...others]: readonly TransactionHost[],
   work: () => Promise<void>,
 ): Promise<void> {
   if (host === undefined) return work();
-  const next = (): Promise<void> => lendToHosts(run, others, work);
-  // `openTransaction` has opened it through this host.
+  const next = (): Promise<void> => shareWithHosts(run, others, work);
+  // `openTransaction` has already opened the transaction through this host.
   if (host.isTransactionActive()) return next();
-  run.isLending = true;
+  run.isSharing = true;
   await host.withTransaction(next);
 }
 
-/** Has `RequiresNew` and `NotSupported` leave a run's transaction, as they would any other. */
+/** Makes `RequiresNew` and `NotSupported` leave a run's transaction, as they leave any other. */
 export function honourPropagation(host: TransactionHost): Restore {
   const leaving =
     (leaves: (values: unknown[]) => boolean) =>
     (original: Call): Call =>
     (...values) => {
       const call = (): Promise<unknown> => original.apply(host, values);
-      // With none active, the caller may be what is left of a failed run, or in a context of its own.
+      // With no active transaction, the caller may be left over from a failed run, or in a separate context.
       return leaves(values) && host.isTransactionActive() ? outsideRun(call) : call();
     };
   return restoreAll([

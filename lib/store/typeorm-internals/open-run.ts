@@ -1,15 +1,15 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { DataSource, EntityManager, QueryRunner } from 'typeorm';
-import { familyOf } from '../drivers/dialect-of.js';
+import type { Driver } from '../driver.js';
+import { GuardedConnection } from './guarded-connection.js';
 import { depthOf } from './handles.js';
-import { RunLink } from './guarded-connection.js';
 import { Savepoints } from './savepoints.js';
 
-/** How a transaction library that knows of the run's transaction lets code leave it. */
-export interface Exits {
+/** Tells when code has left the run's transaction through a library's propagation modes. */
+export interface Propagation {
   /** Whether the calling code has suspended the transaction. */
   isSuspended(): boolean;
-  /** Whether a callback of `transaction` asks for one of its own, and not for a savepoint. */
+  /** Whether a callback of `transaction` asks for a separate transaction, and not for a savepoint. */
   isIndependent(callback: unknown): boolean;
 }
 
@@ -21,41 +21,43 @@ export function outsideRun<T>(work: () => T): T {
   return runs.run(undefined, work);
 }
 
-/** Whether the calling code is below the handler of a transactional run. */
-export function isBelowHandler(): boolean {
+/** Whether the calling code was called, directly or not, by a transactional run's handler. */
+export function isInHandler(): boolean {
   return runs.getStore() !== undefined;
 }
 
-/** The transaction of one run, as the code below its handler meets it, during the run and after it. */
+/** The transaction of one run. It decides where the handler's calls go, during the run and after it. */
 export class OpenRun {
-  readonly link: RunLink;
+  readonly connection: GuardedConnection;
   readonly savepoints: Savepoints;
-  exits?: Exits;
-  /** The next `transaction` call only gets the run's manager: a library is being told of it. */
-  isLending = false;
-  /** The transaction has committed or rolled back. */
+  propagation?: Propagation;
+  /** Makes the next `transaction` call reuse the run's manager, which is how a library adopts it. */
+  isSharing = false;
+  /** Whether calls still go into the transaction. */
+  isOpen = true;
+  /** Whether the transaction has committed or rolled back. */
   hasEnded = false;
   /** Resolves when the handler has returned, which after a `giveUp` is later than `perform`. */
   returned?: Promise<void>;
   private readonly runner: QueryRunner;
   private readonly depth: number;
   private readonly ended: Promise<{ error: unknown } | undefined>;
-  private announceEnd!: (failure?: { error: unknown }) => void;
-  private isTakingCalls = true;
+  private resolveEnded!: (failure?: { error: unknown }) => void;
   private calls = 0;
   private onIdle?: () => void;
 
   constructor(
     private readonly dataSource: DataSource,
     readonly manager: EntityManager,
+    private readonly driver: Driver,
   ) {
     this.runner = manager.queryRunner as QueryRunner;
     this.depth = depthOf(this.runner);
-    this.savepoints = new Savepoints(this.runner, () => this.link);
-    this.link = new RunLink(this.runner, familyOf(dataSource), (statement) =>
+    this.savepoints = new Savepoints(this.runner, () => this.connection);
+    this.connection = new GuardedConnection(this.runner, driver, (statement) =>
       this.savepoints.statement(statement),
     );
-    this.ended = new Promise((resolve) => (this.announceEnd = resolve));
+    this.ended = new Promise((resolve) => (this.resolveEnded = resolve));
     runners.set(this.runner, this);
   }
 
@@ -64,45 +66,40 @@ export class OpenRun {
     return runners.get(runner);
   }
 
-  /** The run that decides where a call goes, which names that runner or none. */
+  /** The run that a call belongs to. `runner` is the runner that the call names, if any. */
   static of(dataSource: DataSource, runner?: QueryRunner): OpenRun | undefined {
     const ambient = runs.getStore();
     if (runner) {
       const run = runners.get(runner);
-      return run === ambient || run?.isTakingCalls ? run : undefined;
+      return run === ambient || run?.isOpen ? run : undefined;
     }
     if (ambient?.dataSource !== dataSource) return undefined;
-    return ambient.isTakingCalls && ambient.exits?.isSuspended() ? undefined : ambient;
-  }
-
-  /** Whether calls still go into the transaction. */
-  get isOpen(): boolean {
-    return this.isTakingCalls;
+    return ambient.isOpen && ambient.propagation?.isSuspended() ? undefined : ambient;
   }
 
   /** Calls the handler, and rejects unless a commit would now commit all that it wrote. */
   async perform(handler: (giveUp: () => void) => Promise<void>): Promise<void> {
     await new Promise((resolve, reject) => {
       const giveUp = (): void => {
-        if (!this.isTakingCalls) return;
+        if (!this.isOpen) return;
         const error = new Error("the run's transaction was ended before its handler returned");
-        this.link.fail(error);
-        this.link.sever();
+        this.connection.fail(error);
+        this.connection.closeSocket();
         reject(error);
       };
       this.returned = runs
         .run(this, handler, giveUp)
         .finally(() => this.finishCalls())
         .then(resolve, reject);
-    }).finally(() => (this.isTakingCalls = false));
-    await this.link.checkWhole();
+    }).finally(() => (this.isOpen = false));
+    await this.connection.checkIntact();
     if (this.savepoints.open === 0 && depthOf(this.runner) <= this.depth) return;
     throw new Error('the handler returned while a transaction of its own was open; await each one');
   }
 
-  /** Makes a call in the transaction, on its runner, or if that has committed, outside on none. */
+  /** Makes a call on the transaction's runner or, after the commit, without a runner. */
   async join<T>(call: (runner?: QueryRunner) => Promise<T>): Promise<T> {
-    if (!this.isTakingCalls) return this.afterEnd(call);
+    if (!this.isOpen) return this.afterEnd(call);
     this.calls++;
     try {
       return await call(this.runner);
@@ -112,7 +109,7 @@ export class OpenRun {
   }
 
   /**
-   * Makes a call that outlives the run, once its outcome is known. What is left of a failed run is
+   * Makes a call that outlives the run, once the run's outcome is known. After a failed run it is
    * refused: it may be the second half of a `Promise.all` whose first half has been rolled back.
    */
   async afterEnd<T>(call: () => Promise<T>): Promise<T> {
@@ -128,20 +125,19 @@ export class OpenRun {
     );
   }
 
-  /** Takes note that the transaction has committed, or else why not. */
+  /** Records that the transaction has committed or, with `failure`, has rolled back. */
   end(failure?: { error: unknown }): void {
-    this.isTakingCalls = false;
+    this.isOpen = false;
     this.hasEnded = true;
-    // SQLite's runners are never released, so a lazy relation would go on using this one.
-    if (familyOf(this.dataSource) === 'sqlite') Object.assign(this.runner, { isReleased: true });
-    this.announceEnd(failure);
+    this.driver.runs.afterEnd?.(this.runner);
+    this.resolveEnded(failure);
   }
 
-  /** Lets the calls that the handler did not await come to their end, so that none is cut in two. */
+  /** Waits for the calls that the handler did not await, so that none is committed half done. */
   private finishCalls(): Promise<void> {
     return new Promise((resolve) => {
       this.onIdle = (): void => {
-        this.isTakingCalls = false;
+        this.isOpen = false;
         resolve();
       };
       // An open savepoint fails the run, and calls may be waiting for it.

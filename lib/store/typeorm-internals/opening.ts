@@ -2,21 +2,21 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import type { DataSource, QueryRunner } from 'typeorm';
 import { patch, type Restore } from './patch.js';
 
-/** The time before a run has its transaction, when only the code that opens it has the connection. */
+/** The phase before a run has its transaction, when only the opening code holds the connection. */
 export interface Opening {
   isOver: boolean;
-  /** A connection was given back without a transaction and did not answer, or SQLite stayed locked. */
+  /** Whether a connection was released before the transaction began, and did not answer. */
   isBroken: boolean;
 }
 
 const openings = new AsyncLocalStorage<Opening>();
 
-/** Calls the code that opens a transaction, and notes in `opening` what became of its connection. */
-export function during<T>(opening: Opening, open: () => T): T {
+/** Calls the code that opens a transaction, and records in `opening` whether its connection broke. */
+export function whileOpening<T>(opening: Opening, open: () => T): T {
   return openings.run(opening, open);
 }
 
-/** Tells a database that is away from an `openTransaction` or a subscriber that throws. */
+/** Distinguishes a database outage from an `openTransaction` or a subscriber that throws. */
 export function watchOpenings(dataSource: DataSource): Restore {
   return patch<DataSource['createQueryRunner']>(
     dataSource,
@@ -24,13 +24,13 @@ export function watchOpenings(dataSource: DataSource): Restore {
     (create) => (mode) => {
       const runner = create.call(dataSource, mode);
       const opening = openings.getStore();
-      if (opening && !opening.isOver) askBeforeRelease(runner, opening);
+      if (opening && !opening.isOver) pingBeforeRelease(runner, opening);
       return runner;
     },
   );
 }
 
-function askBeforeRelease(runner: QueryRunner, opening: Opening): void {
+function pingBeforeRelease(runner: QueryRunner, opening: Opening): void {
   patch<QueryRunner['release']>(runner, 'release', (release) => async () => {
     if (!opening.isOver) await runner.query('SELECT 1').catch(() => (opening.isBroken = true));
     await release.call(runner);

@@ -1,12 +1,12 @@
 /** A method of any signature. */
-export type Method = (this: never, ...values: never[]) => unknown;
+type Method = (this: never, ...values: never[]) => unknown;
 
 /** Undoes a patch. */
 export type Restore = () => void;
 
 /**
- * Replaces a method with what `wrap` makes of it. The result puts back exactly what was there. If
- * another party has patched over ours by then, theirs stays, and ours only passes calls on.
+ * Replaces a method with the result of `wrap`, and returns a function that restores the original. If
+ * other code has patched the method again by then, that patch stays, and this one only forwards calls.
  */
 export function patch<M extends Method>(
   target: object,
@@ -15,7 +15,7 @@ export function patch<M extends Method>(
 ): Restore {
   const before = Object.getOwnPropertyDescriptor(target, key);
   const own = before && (Reflect.get(target, key) as M);
-  // An inherited method is looked up at each call, so that a later patch of the prototype holds too.
+  // An inherited method is looked up at each call, so that a later patch of the prototype applies too.
   function original(this: unknown, ...values: unknown[]): unknown {
     const method = own ?? (Reflect.get(Object.getPrototypeOf(target) as object, key) as M);
     return Reflect.apply(method, this, values);

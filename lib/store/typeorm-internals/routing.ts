@@ -12,9 +12,9 @@ type Work = (manager: EntityManager) => Promise<unknown>;
 const copies = new WeakMap<object, { users: number; restore: Restore }>();
 
 /**
- * Sends what the code below a transactional handler does through a DataSource into the run's
- * transaction. It patches each method where TypeORM takes a connection for a caller who named none.
- * They decide when they are called, so no repository or builder keeps a run's connection.
+ * Routes all that a transactional handler does through a DataSource into the run's transaction. It
+ * patches each method in which TypeORM acquires a connection for a caller that passed no runner. The
+ * patches decide at each call, so no repository or builder keeps a run's connection.
  */
 export function routeIntoRuns(dataSource: DataSource): Restore {
   const prototype = managerPrototype(dataSource);
@@ -33,7 +33,7 @@ export function routeIntoRuns(dataSource: DataSource): Restore {
   };
 }
 
-// Prototypes, since a custom repository often has a manager of its own, from `createEntityManager()`.
+// The prototypes are patched, because a custom repository often has a manager from `createEntityManager()`.
 function patchPrototypes(dataSource: DataSource): Restore {
   const manager = managerPrototype(dataSource);
   return restoreAll([
@@ -90,7 +90,7 @@ function routeBuilderCall(original: Call<Builder>): Call<Builder> {
   return function (...values) {
     const run = OpenRun.of(dataSourceOf(this as EntityManager), this.queryRunner);
     if (!run) return original.apply(this, values);
-    // A view of the builder, which the app may use again in another run or in none.
+    // The runner is set on a view of the builder, because the app may reuse the builder outside this run.
     return run.join((queryRunner) =>
       original.apply(Object.assign(Object.create(this) as Builder, { queryRunner }), values),
     );
@@ -101,15 +101,15 @@ function routeTransaction(original: Call<EntityManager>): Call<EntityManager> {
   return function (...values) {
     const dataSource = dataSourceOf(this);
     const run = OpenRun.of(dataSource, this.queryRunner);
-    // An isolation level comes first, and a savepoint has none of its own.
+    // The first argument may be an isolation level, which a savepoint ignores.
     const work = values.find((value) => typeof value === 'function') as Work | undefined;
     if (!run || !work) return original.apply(this, values);
-    const apart = (): Promise<unknown> =>
+    const separately = (): Promise<unknown> =>
       outsideRun(() => original.apply(dataSource.createEntityManager(), values));
-    if (!run.isOpen) return run.afterEnd(apart);
-    if (run.exits?.isIndependent(work)) return apart();
-    if (!run.isLending) return run.savepoints.nest(() => work(run.manager));
-    run.isLending = false;
+    if (!run.isOpen) return run.afterEnd(separately);
+    if (run.propagation?.isIndependent(work)) return separately();
+    if (!run.isSharing) return run.savepoints.nest(() => work(run.manager));
+    run.isSharing = false;
     return work(run.manager);
   };
 }

@@ -1,14 +1,14 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { QueryRunner } from 'typeorm';
 import { Semaphore } from '../../support/semaphore.js';
+import type { GuardedConnection } from './guarded-connection.js';
 import { depthOf } from './handles.js';
-import type { RunLink } from './guarded-connection.js';
 
 /** A transaction, a savepoint in it, or one statement, whose subscribers may send further ones. */
 interface Level {
   readonly owner: Savepoints;
   readonly parent?: Level;
-  /** For the statements and savepoints right below it. */
+  /** Serialises the statements and savepoints directly inside this level. */
   readonly turns: Semaphore;
   isEnded?: boolean;
   undoneBy?: { error: unknown };
@@ -23,7 +23,7 @@ const levels = new AsyncLocalStorage<Level>();
  * since, whoever sent it. So while one is open, the run's other statements and savepoints wait.
  */
 export class Savepoints {
-  /** How many nested transactions have been asked for and have not ended. */
+  /** How many nested transactions have been requested and have not ended. */
   open = 0;
   private readonly root: Level = { owner: this, turns: new Semaphore(1) };
   private waiting = 0;
@@ -32,10 +32,10 @@ export class Savepoints {
 
   constructor(
     private readonly runner: QueryRunner,
-    private readonly link: () => RunLink,
+    private readonly connection: () => GuardedConnection,
   ) {}
 
-  /** Runs a statement once no savepoint is open but those that the calling code is inside. */
+  /** Runs a statement once the only open savepoints are those around the calling code. */
   statement<T>(send: () => Promise<T>): Promise<T> {
     return this.inTurn(() => {
       this.sent++;
@@ -58,7 +58,7 @@ export class Savepoints {
     this.current();
   }
 
-  // Not `manager.transaction`, which answers a SAVEPOINT that fails by rolling back the level above.
+  // This avoids `manager.transaction`, which rolls back the enclosing level when a SAVEPOINT fails.
   private async inSavepoint<T>(level: Level, work: () => Promise<T>): Promise<T> {
     const { runner } = this;
     const depth = depthOf(runner);
@@ -72,7 +72,7 @@ export class Savepoints {
       await this.inTurn(async () => {
         if (depthOf(runner) > depth) await runner.rollbackTransaction();
         level.undoneBy = { error };
-      }).catch(() => this.link().fail(error));
+      }).catch(() => this.connection().fail(error));
       throw error;
     } finally {
       clearInterval(watch);
@@ -96,13 +96,13 @@ export class Savepoints {
           } finally {
             level.isEnded = true;
           }
-        }, this.link().failed)
+        }, this.connection().failed)
         .finally(() => hasTurn || this.waiting--);
       if (done) return done.result;
     }
   }
 
-  /** The innermost open level of the calling code. Throws for what is left of one that was undone. */
+  /** The innermost open level of the calling code. Throws if one of its levels was rolled back. */
   private current(): Level {
     let open: Level | undefined;
     for (let level = levels.getStore(); level?.owner === this; level = level.parent) {
@@ -115,12 +115,12 @@ export class Savepoints {
     return open ?? this.root;
   }
 
-  /** A savepoint that awaits a statement which waits for it would hold the run's rows forever. */
+  /** Fails the run on a deadlock: a savepoint that awaits a statement which waits for the savepoint. */
   private watchForStall(): NodeJS.Timeout {
     let seen = -1;
     return setInterval(() => {
       if (this.waiting > 0 && this.sent === seen) {
-        this.link().fail(
+        this.connection().fail(
           new Error(
             `a nested transaction has sent nothing for ${STALL_CHECK_MS} ms while other statements ` +
               'of the run waited for its end. It must not await work that was begun outside it',

@@ -1,8 +1,8 @@
 import type { DataSource } from 'typeorm';
-import { familyOf } from '../drivers/dialect-of.js';
-import { depthOf, sqliteHandleOf } from './handles.js';
+import type { Driver } from '../driver.js';
+import { depthOf } from './handles.js';
 
-/** The manager's methods that take a connection themselves, beside `transaction`. The rest use `query` or a builder. */
+/** The manager's methods that acquire a connection, other than `transaction`. The rest use `query` or a builder. */
 export const MANAGER_METHODS = ['save', 'remove', 'softRemove', 'recover', 'clear'];
 
 const SELECT_METHODS = [
@@ -20,7 +20,7 @@ export function managerPrototype(dataSource: DataSource): object {
   return Object.getPrototypeOf(dataSource.createEntityManager()) as object;
 }
 
-/** The methods of the query builders that take a connection, each with its prototype. */
+/** The methods of the query builders that acquire a connection, each with its prototype. */
 export function builderMethods(dataSource: DataSource): [prototype: object, key: string][] {
   const prototypeOf = (builder: object): object => Object.getPrototypeOf(builder) as object;
   const select = dataSource.createQueryBuilder();
@@ -32,23 +32,21 @@ export function builderMethods(dataSource: DataSource): [prototype: object, key:
 }
 
 /** Throws unless TypeORM has all that transactional runs patch or read. It changes nothing. */
-export function checkShape(dataSource: DataSource): void {
-  const isSqlite = familyOf(dataSource) === 'sqlite';
-  // A runner takes no connection before its first statement.
+export function checkShape(dataSource: DataSource, driver: Driver): void {
+  // A runner acquires no connection before its first statement.
   const runner = dataSource.driver.createQueryRunner('master');
   const manager = managerPrototype(dataSource);
   const methods: [object, string][] = [
     ...['transaction', ...MANAGER_METHODS].map((key): [object, string] => [manager, key]),
     ...builderMethods(dataSource),
     [runner, 'stream'],
-    [runner, isSqlite ? 'getStmt' : 'release'],
+    [runner, 'release'],
   ];
   const facts: Record<string, boolean> = {
     'QueryRunner.transactionDepth': typeof depthOf(runner) === 'number',
     'QueryBuilder.queryRunner':
       Reflect.get(dataSource.createQueryBuilder(runner), 'queryRunner') === runner,
-    'Driver.databaseConnection':
-      !isSqlite || typeof sqliteHandleOf(dataSource)?.inTransaction === 'boolean',
+    ...driver.runs.findInternals?.(runner),
   };
   for (const [owner, key] of methods) {
     facts[`${owner.constructor.name}.${key}`] = typeof Reflect.get(owner, key) === 'function';

@@ -1,6 +1,6 @@
 import type { DataSource, EntityManager, Repository } from 'typeorm';
 import { branchContexts, sharedStorageOf, type StorageDriver } from './branch-contexts.js';
-import type { Exits } from './open-run.js';
+import type { Propagation } from './open-run.js';
 import { patch, type Restore } from './patch.js';
 
 interface Library {
@@ -9,7 +9,7 @@ interface Library {
   runInTransaction(work: () => Promise<void>, options: object): Promise<unknown>;
 }
 
-/** Where `addTransactionalDataSource` leaves the name that it knows a DataSource by. */
+/** The property in which `addTransactionalDataSource` stores its name for a DataSource. */
 const NAME = '@transactional/data-source';
 
 const probes = new WeakMap<DataSource, Repository<object>>();
@@ -17,15 +17,15 @@ const probes = new WeakMap<DataSource, Repository<object>>();
 /** The manager of the typeorm-transactional transaction that the calling code is in, if any. */
 export function ambientManager(dataSource: DataSource): EntityManager | undefined {
   if (!(NAME in dataSource)) return undefined;
-  // Its repositories follow the transaction even with `patch: false`, where the DataSource does not.
+  // The library's repositories follow the transaction even with `patch: false`, where the DataSource does not.
   const probe = probes.get(dataSource) ?? dataSource.createEntityManager().getRepository(Object);
   probes.set(dataSource, probe);
   return probe.manager.queryRunner ? probe.manager : undefined;
 }
 
 /**
- * typeorm-transactional, in an app that uses it. A run's transaction is opened through it, or its
- * `@Transactional()` methods would not know of it, and their commit hooks would fire too early.
+ * The adapter for typeorm-transactional. A run's transaction is opened through the library; otherwise
+ * `@Transactional()` methods would not see it, and their commit hooks would fire too early.
  */
 export class TypeOrmTransactional {
   private constructor(
@@ -36,7 +36,7 @@ export class TypeOrmTransactional {
     private readonly storage?: StorageDriver,
   ) {}
 
-  /** Nothing if the DataSource was not added to it. Rejects if it was, and the library is out of reach. */
+  /** Returns nothing unless the DataSource was added to the library. Rejects if the library cannot be loaded. */
   static async of(dataSource: DataSource): Promise<TypeOrmTransactional | undefined> {
     const connectionName = Reflect.get(dataSource, NAME) as string | undefined;
     if (connectionName === undefined) return undefined;
@@ -74,15 +74,15 @@ export class TypeOrmTransactional {
     );
   }
 
-  /** How its propagation modes leave a transaction, if that is the calling code's. */
-  exitsOf({ queryRunner }: EntityManager): Exits | undefined {
+  /** Returns the library's propagation tests, if the manager's transaction is its current one. */
+  propagationOf({ queryRunner }: EntityManager): Propagation | undefined {
     const isSuspended = (): boolean => ambientManager(this.dataSource)?.queryRunner !== queryRunner;
     if (isSuspended()) return undefined;
     return { isSuspended, isIndependent: (callback) => String(callback) === this.callbackSource };
   }
 }
 
-/** For REQUIRES_NEW it calls `dataSource.transaction` as an app does, and only its callback differs. */
+/** For REQUIRES_NEW the library calls `dataSource.transaction` as an app does, so its callback's source identifies it. */
 async function readCallbackSource(
   dataSource: DataSource,
   library: Library,
@@ -97,7 +97,7 @@ async function readCallbackSource(
     const options = { connectionName, propagation: 'REQUIRES_NEW' };
     opening = library.runInTransaction(async () => {}, options);
   } finally {
-    // Within the same tick, so that no call of the app meets the stand-in.
+    // The patch is undone synchronously, so that no call of the app reaches the stub.
     restore();
   }
   await opening;

@@ -1,4 +1,3 @@
-import { columnTypes } from '../../schema/column-types.js';
 import { newColumn, type Step } from '../step.js';
 
 /** Adds `owed` and `notes` to the task table. */
@@ -6,7 +5,7 @@ export const owedAndNotes: Step = {
   number: 1,
   name: 'AddOwedAndNotes',
   additions: (target) => [
-    newColumn(target, target.tables.task, 'owed', columnTypes(target.product).longText),
+    newColumn(target, target.tables.task, 'owed', target.product.longText),
     newColumn(target, target.tables.task, 'notes', 'text'),
   ],
 };

@@ -1,12 +1,11 @@
-import { columnTypes } from '../../schema/column-types.js';
 import { newTable, type Step } from '../step.js';
 
-/** Adds the table that remembers which code each app has had for its jobs and handlers. */
+/** Adds the table that records which code each app has had for its jobs and handlers. */
 export const apps: Step = {
   number: 2,
   name: 'AddApps',
   additions: (target) => {
-    const { string, longText } = columnTypes(target.product);
+    const { string, longText } = target.product;
     const definition = `
       namespace ${string(100)} NOT NULL,
       name ${string(255)} NOT NULL,

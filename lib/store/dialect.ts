@@ -1,0 +1,84 @@
+import type { DataSource } from 'typeorm';
+import type { RowChange } from '../task/row-change.js';
+import type { ClaimedTask } from '../task/task.js';
+import type { Ddl } from './ddl.js';
+import type { Driver } from './driver.js';
+import type { Sql } from './sql.js';
+import type { ClaimRequest, LeaseKey, NewTask, RenewedLease, Store } from './store.js';
+import type { IndexName, Tables } from './tables.js';
+
+/** The supported databases. MariaDB is in the `mysql` family. */
+export type Family = 'postgres' | 'mysql' | 'sqlite';
+
+/** The contract that each of `postgres/`, `mysql/` and `sqlite/` implements. */
+export interface Dialect {
+  readonly family: Family;
+  readonly driver: Driver;
+  readonly ddl: Ddl;
+  /** The database's time, in epoch milliseconds. */
+  readonly now: Sql;
+  /** The most rows or names in one statement. */
+  readonly batchSize: number;
+  /** Whether locking a missing row can block other sessions from inserting rows. */
+  readonly locksGaps?: boolean;
+  /** Whether a claim also locks rows that it scans and rejects, which hides them from other claims. */
+  readonly locksScannedRows?: boolean;
+  /** Whether the database has no index hints, so that only an ORDER BY keeps a plan on an index. */
+  readonly needsOrderForIndex?: boolean;
+
+  /** A parameter that can take the place of `now`. */
+  timeParameter(time: number): Sql;
+  /** The locking clause of a SELECT from the alias `t`, which waits for locked rows or skips them. */
+  lock(mode: 'wait' | 'skip'): Sql;
+  /** The comparison of a column with a non-empty list, as in `t.name ${oneOf(names)}`. */
+  oneOf(values: readonly string[]): Sql;
+  /** The index hint that follows a table's alias. */
+  using(tables: Tables, index: IndexName | 'primary'): Sql;
+  /** The end of an INSERT that updates `columns` if the key exists. */
+  upsert(key: string, columns: readonly string[]): Sql;
+  /** The condition that `t.name` contains a text, in any letter case. */
+  nameContains(text: string): Sql;
+  /** Selects each `queue` that has a row with a due time, without reading every row. */
+  selectQueues(store: Store): Sql;
+  /** The condition for a page's rows, if the planner handles an OR of the ranges badly. */
+  pageCondition?(store: Store, page: PageQuery): Promise<Sql>;
+
+  /** Claims due rows, and skips locked rows. */
+  claim(store: Store, request: ClaimRequest): Promise<ClaimedTask[]>;
+  /** Extends leases, and skips locked rows. */
+  renew(store: Store, held: readonly LeaseKey[], leaseMs: number): Promise<RenewedLease[]>;
+  /** Writes each change whose row is unchanged and not locked. Returns whether each was written. */
+  write(store: Store, changes: readonly RowChange[]): Promise<boolean[]>;
+  /** Inserts the tasks whose names are free, and returns those names. */
+  insert(store: Store, tasks: readonly NewTask[]): Promise<string[]>;
+  /** Tells other nodes that a queue has a row due at `dueAt`, if the database has notifications. */
+  announce?(store: Store, queue: string, dueAt: number): Promise<void>;
+  /** Creates the listener for other nodes' announcements. */
+  announcements?(pool: DataSource, store: Store, onDue: OnDue): Announcements;
+}
+
+/** Receives the announcement that a queue has a row due at `dueAt`. */
+export type OnDue = (queue: string, dueAt: number) => void;
+
+/** Listens for tasks that other nodes schedule. Polling finds any task whose announcement is lost. */
+export interface Announcements {
+  /** Starts to listen, or reconnects if the connection was lost. Never rejects. */
+  listen(): Promise<void>;
+  stop(): void;
+}
+
+/** The task rows that one partial index holds. */
+export interface IndexRange {
+  readonly condition: Sql;
+  /** Counts the rows, up to a limit. Only an index that is not ordered by name has this. */
+  readonly count?: (limit: number) => number | Promise<number>;
+  /** `condition` in terms of the columns that the primary key includes, if it uses others. */
+  readonly inKey?: Sql;
+}
+
+/** The first `limit` rows, by name, that meet `nameCondition` and lie in any of the ranges. */
+export interface PageQuery {
+  readonly ranges: readonly IndexRange[];
+  readonly nameCondition: Sql;
+  readonly limit: number;
+}

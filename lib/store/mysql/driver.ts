@@ -1,0 +1,64 @@
+import type { QueryRunner } from 'typeorm';
+import { databaseError } from '../connection.js';
+import type { Driver, RunConnection } from '../driver.js';
+import { pooledDriver } from '../shared/pooled-driver.js';
+import { raw, type Sql } from '../sql.js';
+import { patch } from '../typeorm-internals/patch.js';
+
+// Session settings outlast a transaction, so each is saved in a variable and restored afterwards.
+const SAVE_TIMEOUT = 'SET @scheduler_wait_timeout = @@SESSION.wait_timeout';
+const RESTORE_TIMEOUT = 'SET SESSION wait_timeout = @scheduler_wait_timeout';
+
+/** `SERVER_STATUS_IN_TRANS`, a flag in each reply of MySQL's protocol. */
+const IN_TRANSACTION = 1;
+
+/** Connections and transactions on MySQL and MariaDB. */
+export const driver: Driver = {
+  ...pooledDriver({
+    numbersParameters: false,
+    options: (connectionLimit, connectTimeout) => ({
+      connectionLimit,
+      connectTimeout,
+      waitForConnections: true,
+      queueLimit: 0,
+    }),
+    begin: (idleMs) => [
+      limitIdleTime(idleMs),
+      raw('SET TRANSACTION ISOLATION LEVEL READ COMMITTED'),
+      raw('START TRANSACTION'),
+    ],
+    restore: raw(RESTORE_TIMEOUT),
+    deadlockCode: 'ER_LOCK_DEADLOCK',
+    closeSocket: (client) => (client as { destroy?(): void }).destroy?.(),
+  }),
+  runs: {
+    beforeHandler: preventEarlyCommits,
+    async isInTransaction(connection) {
+      const reply = (await connection.queryUnguarded('DO 0')) as { serverStatus: number };
+      return (reply.serverStatus & IN_TRANSACTION) !== 0;
+    },
+    limitIdleTime,
+  },
+};
+
+function limitIdleTime(timeoutMs: number): Sql {
+  return raw(`${SAVE_TIMEOUT}, SESSION wait_timeout = ${Math.ceil(timeoutMs / 1000)}`);
+}
+
+async function preventEarlyCommits(connection: RunConnection): Promise<void> {
+  const { runner } = connection;
+  // With autocommit on, InnoDB would commit each statement that follows a rollback of its own.
+  const turnOff = `${SAVE_TIMEOUT}, @scheduler_autocommit = @@SESSION.autocommit, SESSION autocommit = 0`;
+  await connection.queryUnguarded(turnOff).catch((error) => Promise.reject(databaseError(error)));
+  // TRUNCATE would commit all that the run has written so far.
+  patch(runner, 'clearTable', () => async (table: string): Promise<void> => {
+    await runner.manager.createQueryBuilder().delete().from(table).callListeners(false).execute();
+  });
+  // The app's code commits, so `release` is the only hook before the connection returns to the pool.
+  const unpatch = patch<QueryRunner['release']>(runner, 'release', (release) => async () => {
+    unpatch();
+    const restore = `${RESTORE_TIMEOUT}, SESSION autocommit = @scheduler_autocommit`;
+    await connection.queryUnguarded(restore).catch(() => connection.closeSocket());
+    await release.call(runner);
+  });
+}

@@ -1,0 +1,60 @@
+import type { ClaimedTask } from '../../task/task.js';
+import { optionalConditions } from '../claim-filter.js';
+import { readTask, WHOLE_TASK } from '../columns.js';
+import { NOTHING, sql } from '../sql.js';
+import type { ClaimRequest, LeaseKey, RenewedLease, Store } from '../store.js';
+import { asRows } from './rows.js';
+
+/**
+ * Claims the earliest due rows of a queue in one statement, so a claim costs one round trip and holds
+ * no lock while it waits for the node. SKIP LOCKED lets nodes claim side by side; the price is that a
+ * claim can come back short while due rows are locked.
+ *
+ * `ANY (ARRAY(…))` makes the subquery run once, and the update then finds each row by its address.
+ * The fencing token is drawn once, after the rows are locked, so it exceeds their earlier tokens.
+ */
+export async function claim(store: Store, request: ClaimRequest): Promise<ClaimedTask[]> {
+  const { connection, dialect, tables, namespace } = store;
+  const { filter, until, limit, token, node, leaseMs } = request;
+  const { rows } = await connection.query(sql`
+    UPDATE ${tables.task} t
+    SET claim = ${token}, revision = ${token}, claimed_by = ${node}, due_at = NULL,
+      claimed_at = (SELECT ${store.now()}), lease_until = (SELECT ${store.now()} + ${leaseMs}),
+      fence = (SELECT nextval(${tables.fence.render(true).text}))
+    WHERE t.ctid = ANY (ARRAY(
+      SELECT t.ctid FROM ${tables.task} t
+      WHERE t.namespace = ${namespace} AND t.queue = ${filter.queue}
+        ${optionalConditions(store, filter)}
+        AND t.due_at <= ${store.now()}
+        ${until === undefined ? NOTHING : sql`AND t.due_at <= ${until}`}
+      ORDER BY t.due_at LIMIT ${Math.min(limit, dialect.batchSize)}
+      FOR UPDATE OF t SKIP LOCKED
+    ))
+    RETURNING ${WHOLE_TASK}`);
+  return rows.map(readTask) as ClaimedTask[];
+}
+
+/** Extends leases in one statement. It skips a locked row, so that row cannot cost the others their leases. */
+export async function renew(
+  store: Store,
+  held: readonly LeaseKey[],
+  leaseMs: number,
+): Promise<RenewedLease[]> {
+  const { task } = store.tables;
+  const given = asRows('given', held, [
+    { name: 'name', type: 'text', value: ({ name }) => name },
+    { name: 'claim', type: 'text', value: ({ claim }) => claim },
+  ]);
+  const { rows } = await store.connection.query(sql`
+    UPDATE ${task} t SET lease_until = ${store.now()} + ${leaseMs}
+    WHERE t.ctid = ANY (ARRAY(
+      SELECT found.ctid FROM ${given.from}, LATERAL (
+        SELECT t.ctid FROM ${task} t
+        WHERE t.namespace = ${store.namespace} AND t.name = ${given.value('name')}
+          AND t.claim = ${given.value('claim')}
+        FOR UPDATE SKIP LOCKED
+      ) found
+    ))
+    RETURNING t.name, t.claim, t.abort_requested = 1 AS "abortRequested"`);
+  return rows as unknown as RenewedLease[];
+}

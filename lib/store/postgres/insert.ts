@@ -1,0 +1,36 @@
+import { countsFromInsert, filledColumns, namesOf } from '../columns.js';
+import { queryColumn } from '../connection.js';
+import { join, sql } from '../sql.js';
+import { type NewTask, newToken, type Store } from '../store.js';
+import { channelOf } from './announcements.js';
+import { asRows } from './rows.js';
+
+/**
+ * Inserts tasks and announces the ones that are due soon, in one statement. PostgreSQL delivers the
+ * announcements only if the transaction commits.
+ */
+export function insert(store: Store, tasks: readonly NewTask[]): Promise<string[]> {
+  const columns = filledColumns(tasks.map(({ task }) => task));
+  const given = asRows('given', tasks, [
+    { name: 'name', type: 'text', value: ({ task }) => task.name },
+    { name: 'relative', type: 'bigint', value: ({ relative }) => (relative ? 1 : 0) },
+    ...columns.map(({ name, type, value }) => ({
+      name,
+      type,
+      value: ({ task }: NewTask) => value(task),
+    })),
+  ]);
+  const values = columns.map((column) =>
+    countsFromInsert(column)
+      ? sql`${given.value(column.name)} + ${given.value('relative')} * clock.now`
+      : given.value(column.name),
+  );
+  const statement = sql`
+    INSERT INTO ${store.tables.task} (namespace, name, revision, created_at, ${namesOf(columns)})
+    SELECT ${store.namespace}, ${given.value('name')}, ${newToken()}, clock.now, ${join(values)}
+    FROM ${given.from}, (SELECT ${store.now()} AS now OFFSET 0) clock
+    ON CONFLICT DO NOTHING
+    RETURNING name, CASE WHEN due_at <= created_at + ${store.announceWithinMs}
+      THEN pg_notify(${channelOf(store)}, GREATEST(due_at, created_at) || ' ' || queue) END`;
+  return queryColumn(store.connection, statement);
+}
