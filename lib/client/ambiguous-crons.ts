@@ -1,6 +1,6 @@
 // A cron that Quartz and Spring read a day apart is refused, unless the task has it already. Apps
 // register their tasks again at each boot, often from their users' data, and that must not fail.
-import type { EngineContext } from '../runtime/context.js';
+import type { Reporter } from '../runtime/reporter.js';
 import { readTasks } from '../store/queries/tasks.js';
 import { snapshotsOf, type Store } from '../store/store.js';
 import { checkingTask } from '../support/errors.js';
@@ -15,9 +15,9 @@ interface NamedSchedule {
   readonly when: When;
 }
 
-/** Throws if a request has an ambiguous cron that is new to its task. Reads only for such crons. */
+/** Throws if a request has an ambiguous cron that is new to its task. Other requests cost no statement. */
 export async function refuseNewAmbiguousCrons(
-  context: EngineContext,
+  reporter: Reporter,
   store: Store,
   requests: readonly NamedSchedule[],
 ): Promise<void> {
@@ -35,7 +35,7 @@ export async function refuseNewAmbiguousCrons(
     const { warning } = checkingTask(name, () =>
       parseCron(when.cron, when.dayMatch, task ? storedCrons(task) : []),
     );
-    // Once for the expression: ten thousand tenants may share it.
-    context.reporter.warnOnce(`Task ${show(name)}: ${warning}`, warning);
+    // The warning is given once for each expression, as ten thousand tenants may share one.
+    reporter.warnOnce(`Task ${show(name)}: ${warning}`, warning);
   }
 }

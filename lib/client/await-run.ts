@@ -1,18 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readHistory } from '../store/reports/history.js';
 import { readTasks } from '../store/queries/tasks.js';
+import { readHistory } from '../store/reports/history.js';
 import type { Store } from '../store/store.js';
+import { backoffMs } from '../support/backoff.js';
 import { childName } from '../task/edit/children.js';
-import { NEVER_MISFIRES, planClaim, requestedRun } from '../task/run/plan.js';
 import type { Policy } from '../task/policy.js';
+import { NEVER_MISFIRES, planClaim, requestedRun } from '../task/run/plan.js';
 import { isClaimed, type Run, type Task } from '../task/task.js';
 import type { AwaitedRun } from '../task/views.js';
 
-const FIRST_PAUSE_MS = 10;
 const LONGEST_PAUSE_MS = 500;
 const ATTEMPTS_READ = 100;
 
-/** Waits for the end of the run that a row has in progress or was asked for, on whichever node. */
+/** Waits for the end of the run that is in progress or requested on a row, whichever node runs it. */
 export async function awaitRun(
   store: Store,
   asked: Task,
@@ -23,25 +23,27 @@ export async function awaitRun(
   const { name, requestedAt, claim } = asked;
   const run = isClaimed(asked) ? planClaim(asked, policy, NEVER_MISFIRES).run : requestedRun(asked);
   const childNames = run ? [childName(name, run)] : [];
-  const deadline = performance.now() + timeoutMs;
-  for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
+  const startedAt = performance.now();
+  for (;;) {
     const { tasks } = await readTasks(store, [name, ...childNames]);
     const task = tasks.get(name);
     const child = [...tasks.values()].find(({ parent }) => parent === name);
     const isOpen = claim === null ? task?.requestedAt === requestedAt : task?.claim === claim;
-    // A child that has a further attempt in store has ended its first.
+    // A child that waits for a further attempt has ended its first.
     if (!isOpen && child?.nextAttempt !== null) {
       return (
         (run && (await recordedOutcome(store, asked, run))) ?? lastOutcome(child ?? task, asked)
       );
     }
-    const left = deadline - performance.now();
-    if (left <= 0) return { status: 'timeout', errorMessage: null };
-    await sleep(Math.min(pause, left), undefined, { signal });
+    const waitedMs = performance.now() - startedAt;
+    if (waitedMs >= timeoutMs) return { status: 'timeout', errorMessage: null };
+    await sleep(backoffMs(waitedMs, Math.min(LONGEST_PAUSE_MS, timeoutMs - waitedMs)), undefined, {
+      signal,
+    });
   }
 }
 
-/** The row tells only of its last run, and another may have ended since. */
+/** History is read first, because the row shows only its last run, and another may have ended since. */
 async function recordedOutcome(
   store: Store,
   asked: Task,
@@ -54,11 +56,11 @@ async function recordedOutcome(
   return { status: record.status, errorMessage: record.error?.message ?? null };
 }
 
-/** For a run that history does not keep. */
+/** The outcome as the row shows it, for a run that history does not keep. */
 function lastOutcome(task: Task | undefined, asked: Task): AwaitedRun {
   if (task === undefined) return { status: 'not-found', errorMessage: null };
   const { lastOutcome: status, lastFence, lastStartedAt, lastFinishedAt, lastError } = task;
-  // A skipped run leaves its start behind, and no end.
+  // A skipped run leaves its start on the row, and no end.
   const hasRun =
     (lastFence ?? 0) >= leastFence(asked) && (lastFinishedAt ?? -1) >= (lastStartedAt ?? 0);
   if (!hasRun || status === null) return { status: 'skipped', errorMessage: null };

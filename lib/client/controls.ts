@@ -1,5 +1,7 @@
-import type { EngineContext } from '../runtime/context.js';
-import { type Edit, editTasks } from '../runtime/editor.js';
+import type { Catalog } from '../runtime/catalog/catalog.js';
+import type { Edit, Editor } from '../runtime/editor.js';
+import type { Reporter } from '../runtime/reporter.js';
+import type { Database } from '../store/database/database.js';
 import {
   deleteScheduleRows,
   readScheduleRows,
@@ -19,23 +21,30 @@ import { checkDuration, type Duration } from '../time/duration.js';
 import { awaitRun } from './await-run.js';
 import { targetOf } from './request.js';
 
-/** What the controls need of the part of the engine that runs tasks. */
-export interface LocalRuns {
-  /** Aborts the run at once if it is on this node. */
-  abort(task: Task): void;
-  /** Runs a requested task where no loop would. */
-  drive(name: string): Promise<unknown>;
+/** What the controls need from the node. */
+export interface ControlsParts {
+  readonly database: Database;
+  readonly catalog: Catalog;
+  readonly editor: Editor;
+  readonly reporter: Reporter;
 }
 
-/** What operators do to any task, by its name. False means that there is no such task. */
+/** How long `runAndWait` waits. */
+export interface WaitOptions {
+  timeout?: Duration;
+  signal?: AbortSignal;
+}
+
+/** What operators do to any task, by its name. A result of false means that there is no such task. */
 export class Controls {
   /** One for each `fire` that waits. */
   private readonly waits = new Set<AbortController>();
   private isClosed = false;
 
   constructor(
-    private readonly context: EngineContext,
-    private readonly local: LocalRuns,
+    private readonly parts: ControlsParts,
+    /** Aborts a run at once if it is on this node. Other nodes learn of it with their next renewal. */
+    private readonly abortHere: (task: Task) => void,
   ) {}
 
   pause(name: string): Promise<boolean> {
@@ -51,7 +60,7 @@ export class Controls {
     return this.updateSchedule(name, { cronExpression: null, timeZone: null });
   }
 
-  /** Writes the task's row in the schedule table, and has it take effect in the same commit. */
+  /** Writes the task's row in the schedule table, and applies it to the task in the same transaction. */
   async updateSchedule(name: string, update: ScheduleUpdate): Promise<boolean> {
     const changed = await this.withTask(name, async (task, edit) => {
       const present = (await readScheduleRows(edit.store, [name])).get(name);
@@ -60,7 +69,7 @@ export class Controls {
       await (saysNothing
         ? deleteScheduleRows(edit.store, [name])
         : writeScheduleRow(edit.store, row));
-      edit.put(task, followRow(task, saysNothing ? undefined : row, edit.about(task)));
+      edit.write(task, followRow(task, saysNothing ? undefined : row, edit.contextOf(task)));
       return true;
     });
     return changed ?? false;
@@ -70,37 +79,38 @@ export class Controls {
     return (await this.request(name))?.result ?? 'not-found';
   }
 
-  /** Like `runNow`, and waits for the end of that run, or of the one in progress. */
+  /**
+   * Like `runNow`, and waits for the end of that run, or of the one in progress. `runHere` runs the
+   * task on this node, and does not leave it to the first poller that finds it.
+   */
   async runAndWait(
     name: string,
-    options: { timeout?: Duration; signal?: AbortSignal } = {},
+    options: WaitOptions = {},
+    runHere?: () => Promise<unknown>,
   ): Promise<AwaitedRun> {
     const timeoutMs = checkingTask(name, () => {
       const { timeout } = checkKeys(options, ['timeout', 'signal'], 'the options');
-      refuseWaitIf(targetOf(this.context).isOpen());
+      refuseWaitIf(targetOf(this.parts.database).isOpen());
       return timeout === undefined ? Infinity : checkDuration(timeout, 'timeout');
     });
-    const requested = await this.request(name);
-    if (requested === undefined) return { status: 'not-found', errorMessage: null };
-    if (requested.result === 'queued') await this.local.drive(name);
-    const { database, catalog } = this.context;
-    const { task } = requested;
-    return awaitRun(database.shared, task, catalog.policyOf(task), timeoutMs, options.signal);
+    const { result, task } = (await this.request(name)) ?? {};
+    if (task === undefined) return { status: 'not-found', errorMessage: null };
+    if (result === 'queued') await runHere?.();
+    return this.waitFor(task, timeoutMs, options.signal);
   }
 
-  /** `runAndWait` for `fireOnTick`, which apps do not await. The request outlasts a shutdown, and the wait does not. */
+  /** `runAndWait` for `fireOnTick`, which apps do not await. A shutdown ends the wait, but not the request. */
   async fire(name: string, runHere: () => Promise<unknown>): Promise<void> {
-    const { database, catalog } = this.context;
+    const { database } = this.parts;
     checkingTask(name, () => refuseWaitIf(database.isInRun()));
-    // `fireOnTick` runs the job now, also where `@Transactional()` is around it.
+    // `fireOnTick` runs the job now, so the request joins no `@Transactional()` around it.
     const { result, task } = (await this.request(name, database.shared)) ?? {};
     if (task === undefined) return;
     const wait = new AbortController();
     this.waits.add(wait);
     try {
       if (result === 'queued') await runHere();
-      if (this.isClosed) return;
-      await awaitRun(database.shared, task, catalog.policyOf(task), Infinity, wait.signal);
+      if (!this.isClosed) await this.waitFor(task, Infinity, wait.signal);
     } catch (error) {
       if (!this.isClosed) throw error;
     } finally {
@@ -117,33 +127,38 @@ export class Controls {
   /** Aborts the signal of the task's run. False if it is not running. */
   async abortRun(name: string): Promise<boolean> {
     checkingTask(name, () => checkName(name));
-    const { store } = targetOf(this.context);
+    const { store } = targetOf(this.parts.database);
     const names = [name, ...(await readChildNames(store, name))];
-    const running = await editTasks(this.context, store, names, (edit) => {
+    const running = await this.parts.editor.edit(store, names, (edit) => {
       const claimed = [...edit.tasks.values()].filter(isClaimed);
-      for (const task of claimed) edit.put(task, { ...task, abortRequested: true });
+      for (const task of claimed) edit.write(task, { ...task, abortRequested: true });
       return claimed;
     });
-    for (const task of running) this.local.abort(task);
+    for (const task of running) this.abortHere(task);
     return running.length > 0;
   }
 
-  /** Runs again the one-offs that have failed for good, and gives their number. */
+  /** Runs again the one-offs that have failed for good, and returns their number. */
   retryFailed(filter?: { handler?: string }): Promise<number> {
     return this.withFailed(filter, async (tasks, edit) => {
-      for (const task of tasks) edit.put(task, requestRun(task, edit.now));
+      for (const task of tasks) edit.write(task, requestRun(task, edit.now));
     });
   }
 
-  /** Removes the one-offs that have failed for good, and gives their number. */
+  /** Removes the one-offs that have failed for good, and returns their number. */
   cancelFailed(filter?: { handler?: string }): Promise<number> {
     return this.withFailed(filter, async (tasks, edit) => {
-      for (const task of tasks) edit.put(task, null);
+      for (const task of tasks) edit.write(task, null);
       await deleteScheduleRows(
         edit.store,
         tasks.map(({ name }) => name),
       );
     });
+  }
+
+  private waitFor(task: Task, timeoutMs: number, signal?: AbortSignal): Promise<AwaitedRun> {
+    const { database, catalog } = this.parts;
+    return awaitRun(database.shared, task, catalog.policyOf(task), timeoutMs, signal);
   }
 
   private request(
@@ -155,7 +170,7 @@ export class Controls {
       (task, edit) => {
         if (isClaimed(task)) return { result: 'running', task };
         const requested = requestRun(task, edit.now);
-        edit.put(task, requested);
+        edit.write(task, requested);
         return { result: 'queued', task: requested };
       },
       store,
@@ -174,7 +189,7 @@ export class Controls {
       { cronExpression: cronExpression ?? null, timeZone: timeZone ?? null },
       task,
     );
-    if (given.warning) this.context.reporter.warnOnce(`Task ${show(task.name)}: ${given.warning}`);
+    if (given.warning) this.parts.reporter.warnOnce(`Task ${show(task.name)}: ${given.warning}`);
     return {
       name: task.name,
       cronExpression: cronExpression === undefined ? (present?.cronExpression ?? null) : given.cron,
@@ -187,10 +202,10 @@ export class Controls {
   private async withTask<T>(
     name: string,
     decide: (task: Task, edit: Edit) => T | Promise<T>,
-    store: Store = targetOf(this.context).store,
+    store: Store = targetOf(this.parts.database).store,
   ): Promise<T | undefined> {
     checkingTask(name, () => checkName(name));
-    return editTasks(this.context, store, [name], (edit) => {
+    return this.parts.editor.edit(store, [name], (edit) => {
       const task = unlessEnded(edit.tasks.get(name));
       return task?.parent === null ? decide(task, edit) : undefined;
     });
@@ -204,11 +219,11 @@ export class Controls {
       const given = checkKeys(filter, ['handler'], 'the filter').handler;
       return given === undefined ? undefined : checkName(given, 'handler');
     });
-    const { store } = targetOf(this.context);
+    const { store } = targetOf(this.parts.database);
     let count = 0;
     let names: string[] = [];
     while ((names = await readFailedNames(store, handler, names.at(-1) ?? '')).length > 0) {
-      count += await editTasks(this.context, store, names, async (edit) => {
+      count += await this.parts.editor.edit(store, names, async (edit) => {
         const failed = [...edit.tasks.values()].filter(({ ended }) => ended === 'failed');
         await decide(failed, edit);
         return failed.length;

@@ -1,19 +1,35 @@
+import type { HeldFunction } from '../runtime/catalog/functions.js';
+import type { DatabaseClock } from '../runtime/clock.js';
+import type { Edit, Editor } from '../runtime/editor.js';
+import type { Publisher } from '../runtime/publisher.js';
+import type { ScheduleResult } from '../runtime/work.js';
 import { readNodes } from '../store/queries/nodes.js';
 import { readScheduleRows } from '../store/queries/schedules.js';
 import { insertTasks } from '../store/queries/tasks.js';
 import { inTransaction, type NewTask, type Store } from '../store/store.js';
 import { createTask, replaceTask, startTicks } from '../task/edit/change.js';
-import { nodeOfHolder } from '../task/holders.js';
 import { overrideOf } from '../task/edit/override.js';
 import { isSameDefinition, redefine, remember } from '../task/edit/redefine.js';
-import { unlessEnded, type Task, type TaskDefinition } from '../task/task.js';
+import { nodeOfHolder } from '../task/holders.js';
+import { type Task, type TaskDefinition, unlessEnded } from '../task/task.js';
 import { processZone } from '../time/zone.js';
-import type { HeldFunction } from '../runtime/catalog/functions.js';
-import type { EngineContext } from '../runtime/context.js';
-import { type Edit, editTasks } from '../runtime/editor.js';
-import type { ScheduleResult } from '../runtime/work.js';
 import { refuseNewAmbiguousCrons } from './ambiguous-crons.js';
-import { asksAgain, refuseDeclared, type Request, scheduleAt, type Terms } from './request.js';
+import {
+  asksAgain,
+  type CallOptions,
+  refuseDeclared,
+  type RequestParts,
+  scheduleAt,
+  type TaskRequest,
+} from './request.js';
+
+/** What storing run-time tasks needs from the node. */
+export interface RegistrationParts extends RequestParts {
+  readonly clock: DatabaseClock;
+  readonly editor: Editor;
+  readonly publisher: Publisher;
+  readonly reconciler: { mayHaveScheduleRow(name: string): boolean; watchZone(task: Task): void };
+}
 
 /** One call that stores run-time tasks: all of them, or none. */
 export class Registration {
@@ -24,51 +40,53 @@ export class Registration {
   private homeZone?: string;
 
   constructor(
-    private readonly context: EngineContext,
-    private readonly requests: readonly Request[],
-    private readonly terms: Terms,
+    private readonly parts: RegistrationParts,
+    private readonly requests: readonly TaskRequest[],
+    private readonly options: CallOptions,
   ) {}
 
-  /** Stores the tasks, and tells for each what that did. */
+  /** Stores the tasks, and returns for each whether it was created, replaced or unchanged. */
   async perform(): Promise<ScheduleResult[]> {
-    const { context, requests, terms } = this;
-    await refuseNewAmbiguousCrons(context, terms.store, requests);
-    const { functions } = context.catalog;
-    const earlier = functions.established(requests.map(({ name }) => name));
-    // Before the row is there, since this node may claim it at once.
+    const { parts, requests, options } = this;
+    await refuseNewAmbiguousCrons(parts.reporter, options.store, requests);
+    const { functions } = parts.catalog;
+    const earlier = functions.committed(requests.map(({ name }) => name));
+    // A function is held before its row is there, since this node may claim the row at once.
     for (const { name, run } of requests) if (run) this.held.set(name, functions.add(name, run));
     try {
       await (requests.length === 1
-        ? this.store(terms.store, requests)
-        : inTransaction(terms.store, (store) => this.storeMany(store)));
+        ? this.store(options.store, requests)
+        : inTransaction(options.store, (store) => this.storeMany(store)));
     } finally {
-      for (const held of this.held.values()) held.isPending = terms.isOpen;
+      for (const held of this.held.values()) held.isPending = options.isOpen;
     }
-    if (!terms.store.connection.inTransaction) this.tellNode(earlier);
+    if (!options.store.connection.inTransaction) this.publish(earlier);
     return requests.map(({ name }) => this.results.get(name) ?? 'created');
   }
 
   private async storeMany(store: Store): Promise<void> {
-    // A deadlock has the transaction start over.
+    // After a deadlock the transaction starts over, so what the last try found is cleared.
     this.results.clear();
     this.rewritten.clear();
     this.created = [];
-    // Up front, as a caller may commit its own transaction even after an error.
+    // Names are refused before anything is written, as a caller may commit its own transaction even after an error.
     const { live } = await readNodes(store);
     const declared = new Set(live.flatMap(({ jobs }) => jobs.map(({ name }) => name)));
     for (const { name } of this.requests)
-      if (declared.has(name)) refuseDeclared(this.context, name, live);
-    // In one order everywhere, so that two calls with the same names do not deadlock.
+      if (declared.has(name)) refuseDeclared(this.parts.catalog, name, live);
+    // Every node writes in the order of the names, so that two calls with the same names do not deadlock.
     await this.store(
       store,
       this.requests.toSorted((a, b) => (a.name < b.name ? -1 : 1)),
     );
   }
 
-  private async store(store: Store, requests: readonly Request[]): Promise<void> {
-    const { clock, mayHaveScheduleRow } = this.context;
-    // A task that is due at once would run before the next refresh gave it an operator's pause.
-    const listed = requests.map(({ name }) => name).filter(mayHaveScheduleRow);
+  private async store(store: Store, requests: readonly TaskRequest[]): Promise<void> {
+    const { clock, editor, reconciler } = this.parts;
+    // A task that is due at once would run before the reconciler gave it an operator's pause.
+    const listed = requests
+      .map(({ name }) => name)
+      .filter((name) => reconciler.mayHaveScheduleRow(name));
     const table = await readScheduleRows(store, listed);
     let now = 0;
     if (table.size > 0) now = await clock.read(store);
@@ -79,17 +97,16 @@ export class Registration {
       const start = relative ? 0 : now;
       const definition = this.definitionOf(request, start);
       const override = overrideOf(row, { schedule: definition.schedule, override: null });
-      // The refresh logs an invalid value only when it is the one to store the error.
+      // The error is left for the reconciler to store, because only then does the reconciler log it.
       const task = createTask(definition, start, override && { ...override, error: null });
-      return { task: this.terms.isAtBoot ? remember(task) : task, relative };
+      return { task: this.options.isAtBoot ? remember(task) : task, relative };
     });
     const inserted = await insertTasks(store, rows);
     for (const row of rows) if (inserted.has(row.task.name)) this.created.push(row);
     if (inserted.size === rows.length) return;
 
     const taken = requests.filter(({ name }) => !inserted.has(name));
-    const vanished = await editTasks(
-      this.context,
+    const vanished = await editor.edit(
       store,
       taken.map(({ name }) => name),
       (edit) => this.replace(edit, taken),
@@ -97,8 +114,8 @@ export class Registration {
     if (vanished.length > 0) await this.store(store, vanished);
   }
 
-  /** Gives the requests whose rows have been removed meanwhile. */
-  private async replace(edit: Edit, requests: readonly Request[]): Promise<Request[]> {
+  /** Changes the tasks whose names were taken. Returns the requests whose rows have been deleted meanwhile. */
+  private async replace(edit: Edit, requests: readonly TaskRequest[]): Promise<TaskRequest[]> {
     const involvesNodes = [...edit.tasks.values()].some(({ kind }) => kind !== 'stored');
     const { live, dead } = involvesNodes ? await readNodes(edit.store) : { live: [], dead: [] };
     // A node whose heartbeat is late, as all are after an outage, still holds its functions.
@@ -106,18 +123,18 @@ export class Registration {
     return requests.filter((request) => {
       const task = edit.tasks.get(request.name);
       if (task === undefined) return true;
-      if (task.kind === 'declared') refuseDeclared(this.context, task.name, live);
+      if (task.kind === 'declared') refuseDeclared(this.parts.catalog, task.name, live);
       const definition = this.definitionOf(request, edit.now);
-      const isAgain = !this.terms.keep && asksAgain(request.when, task);
+      const isAgain = !this.options.keep && asksAgain(request.when, task);
       const redefined = isAgain
-        ? replaceTask(task, definition, edit.about(task))
+        ? replaceTask(task, definition, edit.contextOf(task))
         : this.redefine(task, definition, edit, known);
-      // Code that asks at a boot, or for what has run already, is likely to ask again at any later time.
+      // A one-off that is scheduled at boot, or again after it ran, is likely to be scheduled again at any time.
       const after =
-        this.terms.isAtBoot || redefined.ended === 'done' ? remember(redefined) : redefined;
-      edit.put(task, after);
+        this.options.isAtBoot || redefined.ended === 'done' ? remember(redefined) : redefined;
+      edit.write(task, after);
       this.rewritten.set(task.name, after);
-      this.context.registered(after);
+      this.parts.reconciler.watchZone(after);
       const isSame =
         redefined === task ||
         (!isAgain && task.ended !== 'cancelled' && isSameDefinition(task, after));
@@ -135,20 +152,20 @@ export class Registration {
     edit: Edit,
     knownNodes: readonly string[],
   ): Task {
-    const isKept = this.terms.keep && task.ended !== 'cancelled';
+    const isKept = this.options.keep && task.ended !== 'cancelled';
     const sharesFunction = task.kind === 'function' && definition.kind === 'function';
     if (isKept && !sharesFunction) return task;
     // A kept function still needs a process that holds it.
     const wanted = isKept ? { ...task, holders: definition.holders } : definition;
     // The name may be that of a job from `addCronJob` which every node has stopped.
-    const after = redefine(startTicks(task, edit.about(task)), wanted, edit.about(task));
+    const after = redefine(startTicks(task, edit.contextOf(task)), wanted, edit.contextOf(task));
     if (after === task || !sharesFunction) return after;
     const isKnown = (holder: string): boolean =>
       definition.holders.includes(holder) || knownNodes.includes(nodeOfHolder(holder));
     return { ...after, holders: after.holders.filter(isKnown) };
   }
 
-  private definitionOf({ name, when, handler, payload }: Request, now: number): TaskDefinition {
+  private definitionOf({ name, when, handler, payload }: TaskRequest, now: number): TaskDefinition {
     const held = this.held.get(name);
     const schedule = scheduleAt(when, now);
     return {
@@ -157,19 +174,22 @@ export class Registration {
       handler,
       payload,
       holders: held ? [held.holder] : NO_HOLDERS,
-      policy: this.terms.policy,
+      policy: this.options.policy,
       schedule,
       homeZone: schedule.type === 'once' ? null : (this.homeZone ??= processZone()),
     };
   }
 
-  private tellNode(earlier: readonly HeldFunction[]): void {
-    const { catalog, clock, wrote } = this.context;
+  private publish(earlier: readonly HeldFunction[]): void {
+    const { catalog, clock, publisher } = this.parts;
     const now = clock.earliest();
     for (const { task, relative } of this.created) {
-      wrote(relative && task.dueAt !== null ? { ...task, dueAt: task.dueAt + now } : task);
+      publisher.emit(
+        'written',
+        relative && task.dueAt !== null ? { ...task, dueAt: task.dueAt + now } : task,
+      );
     }
-    this.rewritten.forEach((task) => wrote(task));
+    for (const task of this.rewritten.values()) publisher.emit('written', task);
     for (const held of [...earlier, ...this.held.values()]) {
       const task = this.rewritten.get(held.name);
       if (task || held !== this.held.get(held.name)) catalog.functions.releaseUnless(held, task);

@@ -1,5 +1,9 @@
-import type { EngineContext } from '../runtime/context.js';
+import type { Catalog } from '../runtime/catalog/catalog.js';
+import type { Reporter } from '../runtime/reporter.js';
+import { type ExpectedSchedule, parseRunTimeSchedule } from '../runtime/run-time-schedule.js';
+import type { Settings } from '../runtime/settings.js';
 import type { StoredWork, TaskEntry, TaskFunction } from '../runtime/work.js';
+import type { Database } from '../store/database/database.js';
 import type { Store } from '../store/store.js';
 import { DeclaredJobError } from '../support/errors.js';
 import { show } from '../support/show.js';
@@ -7,14 +11,20 @@ import { checkChoice, checkKeys, checkName } from '../support/validation.js';
 import { type ClusterNode, declarationOf } from '../task/nodes/cluster-node.js';
 import { encodePayload, type PayloadSchema } from '../task/payload.js';
 import { parsePolicy, type Policy, POLICY_KEYS } from '../task/policy.js';
-import { parseWhen, type Schedule, type When } from '../task/schedule/schedule.js';
+import type { Schedule, When } from '../task/schedule/schedule.js';
 import { hasBegun, type Task } from '../task/task.js';
 
-/** Which kind of schedule a call is for. */
-export type Expected = 'recurring' | 'one-off';
+/** What checking a call needs from the node. */
+export interface RequestParts {
+  readonly settings: Settings;
+  readonly database: Database;
+  readonly catalog: Catalog;
+  readonly reporter: Reporter;
+  readonly isBooting: () => boolean;
+}
 
 /** A checked `TaskEntry`. */
-export interface Request {
+export interface TaskRequest {
   readonly name: string;
   readonly when: When;
   readonly handler: string | null;
@@ -24,15 +34,16 @@ export interface Request {
 }
 
 /** Where a call's statements go. */
-export interface Target {
+interface CallTarget {
   readonly store: Store;
   /** Whether the caller's transaction, if the call joined one, is still open. */
   readonly isOpen: () => boolean;
 }
 
 /** Checked `ScheduleOptions`. */
-export interface Terms extends Target {
+export interface CallOptions extends CallTarget {
   readonly policy: Policy;
+  /** `ifExists` is `'keep'`. */
   readonly keep: boolean;
   /** The call was made during the app's boot. */
   readonly isAtBoot: boolean;
@@ -41,32 +52,36 @@ export interface Terms extends Target {
 const OPTION_KEYS = [...POLICY_KEYS, 'ifExists', 'manager'];
 const never = (): boolean => false;
 
-/** The transaction that the caller names or is in, else none. */
-export function targetOf({ database }: EngineContext, given?: unknown): Target {
+/** The transaction of the `given` manager, else the one that the caller is in, else the app's pool. */
+export function targetOf(database: Database, given?: unknown): CallTarget {
   return database.join(given) ?? { store: database.shared, isOpen: never };
 }
 
 /** Checks the options of a call that takes only a manager. */
-export function parseTarget(context: EngineContext, options: unknown): Target {
-  return targetOf(context, checkKeys(options ?? {}, ['manager'], 'the options').manager);
+export function parseTarget(database: Database, options: unknown): CallTarget {
+  return targetOf(database, checkKeys(options ?? {}, ['manager'], 'the options').manager);
 }
 
 /** Checks the options of a call that schedules. */
-export function parseTerms(context: EngineContext, options: unknown): Terms {
+export function parseCallOptions(parts: RequestParts, options: unknown): CallOptions {
   const { manager, ifExists, ...policy } = checkKeys(options ?? {}, OPTION_KEYS, 'the options');
   return {
-    ...targetOf(context, manager),
-    policy: parsePolicy(policy, context.settings),
+    ...targetOf(parts.database, manager),
+    policy: parsePolicy(policy, parts.settings),
     keep: checkChoice(ifExists ?? 'replace', ['replace', 'keep'], 'ifExists') === 'keep',
-    isAtBoot: context.isBooting(),
+    isAtBoot: parts.isBooting(),
   };
 }
 
 /** Checks an entry, apart from its payload's schema. */
-export function parseEntry(context: EngineContext, entry: TaskEntry, expected?: Expected): Request {
+export function parseEntry(
+  parts: RequestParts,
+  entry: TaskEntry,
+  expected?: ExpectedSchedule,
+): TaskRequest {
   checkKeys(entry, ['name', 'when', 'work'], 'the entry');
   const name = checkName(entry.name);
-  const when = parseRunTimeWhen(context, name, entry.when, expected);
+  const when = parseRunTimeSchedule(parts, name, entry.when, expected);
   const { work } = entry;
   if (typeof work === 'function') return { name, when, handler: null, payload: null, run: work };
   if (typeof work !== 'object' || work === null) {
@@ -78,32 +93,8 @@ export function parseEntry(context: EngineContext, entry: TaskEntry, expected?: 
     'the work',
   ) as Partial<StoredWork>;
   const handler = checkName(stored.handler, 'handler');
-  const schema = stored.schema ?? context.catalog.handlers.get(handler)?.schema;
+  const schema = stored.schema ?? parts.catalog.handlers.get(handler)?.schema;
   return { name, when, handler, payload: encodePayload(stored.payload), schema };
-}
-
-/** Checks the schedule of a run-time task, apart from what `refuseNewAmbiguousCrons` does. */
-export function parseRunTimeWhen(
-  { settings, reporter }: EngineContext,
-  name: string,
-  input: unknown,
-  expected?: Expected,
-): When {
-  // Once for the expression: ten thousand tenants may share it.
-  const warn = (message: string): void =>
-    reporter.warnOnce(`Task ${show(name)}: ${message}`, message);
-  const notOneOff = (): Error =>
-    new Error(`the time must be a Date or { delay }, got ${show(input)}`);
-  // Before it is read as a cron, whose message would mislead someone who gave a date as text.
-  if (expected === 'one-off' && typeof input !== 'object') throw notOneOff();
-  const when = parseWhen(input, { timeZone: settings.timeZone, warn, defersAmbiguity: true });
-  if (when.type === 'dependsOn') throw new Error('dependsOn is only for @Scheduled jobs');
-  const isOneOff = when.type === 'once' || when.type === 'delay';
-  if (expected === 'recurring' && isOneOff) {
-    throw new Error(`${show(input)} is one time, not a recurring schedule; use scheduleOnce`);
-  }
-  if (expected === 'one-off' && !isOneOff) throw notOneOff();
-  return when;
 }
 
 /** A schedule for a call that takes effect at `now`. */
@@ -111,14 +102,14 @@ export function scheduleAt(when: When, now: number): Schedule {
   return when.type === 'delay' ? { type: 'once', at: now + when.delay } : when;
 }
 
-/** A delay asks for a new run, even if it ends in the same millisecond as the one that has begun. */
+/** A delay always asks for a new run, even if it ends in the same millisecond as a run that has begun. */
 export function asksAgain(when: When, task: Task): boolean {
   return when.type === 'delay' && hasBegun(task);
 }
 
-/** Throws if this node or one of those declares a job of that name. */
+/** Throws if this node or one of `nodes` declares a job of that name. */
 export function refuseDeclared(
-  { catalog }: EngineContext,
+  catalog: Catalog,
   name: string,
   nodes: readonly ClusterNode[],
 ): void {

@@ -1,5 +1,5 @@
-import type { EngineContext } from '../runtime/context.js';
-import { type Edit, editTasks } from '../runtime/editor.js';
+import type { Edit } from '../runtime/editor.js';
+import { type ExpectedSchedule, parseRunTimeSchedule } from '../runtime/run-time-schedule.js';
 import type {
   ActiveTaskFilter,
   ScheduleOptions,
@@ -26,37 +26,35 @@ import type { OneOffSchedule, RecurringSchedule } from '../task/schedule/schedul
 import { NEVER_EXPIRES, type Task, unlessEnded } from '../task/task.js';
 import { processZone } from '../time/zone.js';
 import { refuseNewAmbiguousCrons } from './ambiguous-crons.js';
-import { Registration } from './registration.js';
+import { Registration, type RegistrationParts } from './registration.js';
 import {
   asksAgain,
-  type Expected,
+  parseCallOptions,
   parseEntry,
-  parseRunTimeWhen,
   parseTarget,
-  parseTerms,
   refuseDeclared,
-  type Request,
   scheduleAt,
   targetOf,
+  type TaskRequest,
 } from './request.js';
 
-/** Makes, changes and cancels tasks at run time. */
-export class DynamicTasks {
-  constructor(private readonly context: EngineContext) {}
+/** Creates, changes and cancels tasks at run time. */
+export class Scheduling {
+  constructor(private readonly parts: RegistrationParts) {}
 
   /** Stores one task. */
   async schedule(
     entry: TaskEntry,
     options?: ScheduleOptions,
-    expected?: Expected,
+    expected?: ExpectedSchedule,
   ): Promise<ScheduleResult> {
-    const { context } = this;
-    const request = checkingTask(entry.name, () => parseEntry(context, entry, expected));
-    const terms = checkingTask(entry.name, () => parseTerms(context, options));
-    refuseDeclared(context, request.name, []);
+    const { parts } = this;
+    const request = checkingTask(entry.name, () => parseEntry(parts, entry, expected));
+    const checked = checkingTask(entry.name, () => parseCallOptions(parts, options));
+    refuseDeclared(parts.catalog, request.name, []);
     if (request.schema)
       await checkPayload(request.payload, request.schema, `Task ${show(request.name)}`);
-    const [result] = await new Registration(context, [request], terms).perform();
+    const [result] = await new Registration(parts, [request], checked).perform();
     return result as ScheduleResult;
   }
 
@@ -65,29 +63,29 @@ export class DynamicTasks {
     entries: readonly TaskEntry[],
     options?: ScheduleOptions,
   ): Promise<ScheduleResult[]> {
-    const { context } = this;
-    const terms = checking('scheduleMany', () => {
+    const { parts } = this;
+    const checked = checking('scheduleMany', () => {
       if (!Array.isArray(entries))
         throw new Error(`the entries must be an array, got ${show(entries)}`);
-      return parseTerms(context, options);
+      return parseCallOptions(parts, options);
     });
-    const requests: Request[] = [];
+    const requests: TaskRequest[] = [];
     const indexes = new Map<string, number>();
     for (const [index, entry] of entries.entries()) {
       const subject = (): string =>
         `Task ${show((entry as TaskEntry | null)?.name)} at index ${index}`;
-      const request = checking(subject, () => parseEntry(context, entry));
+      const request = checking(subject, () => parseEntry(parts, entry));
       if (indexes.has(request.name)) {
         throw new InvalidTaskError(
           `${subject()}: index ${indexes.get(request.name)} has the same name`,
         );
       }
-      refuseDeclared(context, request.name, []);
+      refuseDeclared(parts.catalog, request.name, []);
       if (request.schema) await checkPayload(request.payload, request.schema, subject());
       indexes.set(request.name, index);
       requests.push(request);
     }
-    return requests.length === 0 ? [] : new Registration(context, requests, terms).perform();
+    return requests.length === 0 ? [] : new Registration(parts, requests, checked).perform();
   }
 
   /** Gives a task another schedule, and keeps its work. */
@@ -96,46 +94,49 @@ export class DynamicTasks {
     input: RecurringSchedule | OneOffSchedule,
     options?: TransactionOptions,
   ): Promise<boolean> {
-    const { context } = this;
+    const { parts } = this;
     const { when, store } = checkingTask(name, () => ({
-      when: parseRunTimeWhen(context, checkName(name), input),
-      ...parseTarget(context, options),
+      when: parseRunTimeSchedule(parts, checkName(name), input),
+      ...parseTarget(parts.database, options),
     }));
-    await refuseNewAmbiguousCrons(context, store, [{ name, when }]);
+    await refuseNewAmbiguousCrons(parts.reporter, store, [{ name, when }]);
     if (await wouldLockGap(store, name)) return false;
-    return editTasks(context, store, [name], async (edit) => {
+    return parts.editor.edit(store, [name], async (edit) => {
       const task = await this.runTimeTask(edit, name);
       if (task === undefined) return false;
       const schedule = scheduleAt(when, edit.now);
       const homeZone = task.homeZone ?? (schedule.type === 'once' ? null : processZone());
       const after = asksAgain(when, task)
-        ? replaceTask(task, { ...task, schedule }, edit.about(task))
-        : reschedule({ ...task, homeZone }, schedule, edit.about(task), true);
-      edit.put(task, after);
+        ? replaceTask(task, { ...task, schedule }, edit.contextOf(task))
+        : reschedule({ ...task, homeZone }, schedule, edit.contextOf(task), true);
+      edit.write(task, after);
       return true;
     });
   }
 
   /** Removes a task, and its row in the schedule table. A run in progress goes on to its end. */
   async cancel(name: string, options?: TransactionOptions): Promise<boolean> {
-    const { context } = this;
-    const { functions } = context.catalog;
-    const { store } = checkingTask(name, () => (checkName(name), parseTarget(context, options)));
+    const { parts } = this;
+    const { functions } = parts.catalog;
+    const { store } = checkingTask(
+      name,
+      () => (checkName(name), parseTarget(parts.database, options)),
+    );
     if (await wouldLockGap(store, name)) return false;
-    const held = functions.established([name]);
-    const remains = await editTasks(context, store, [name], async (edit) => {
+    const held = functions.committed([name]);
+    const remains = await parts.editor.edit(store, [name], async (edit) => {
       const task = await this.runTimeTask(edit, name);
       const remembered = edit.tasks.get(name);
-      if (remembered?.expiresAt === NEVER_EXPIRES) edit.put(remembered, null);
+      if (remembered?.expiresAt === NEVER_EXPIRES) edit.write(remembered, null);
       if (task === undefined) return undefined;
       await this.refuseAdded(edit, task);
-      // Only a claim makes a child. One may outlast its task's change to a one-off.
+      // A task that was never claimed has no children. Any other may, even if it is a one-off by now.
       const children = task.fence === 0 ? [] : await lockChildren(edit.store, name);
       const rows = [task, ...children];
       await deleteScheduleRows(edit.store, [name]);
       return rows.flatMap((row) => {
-        const after = cancelTask(row, edit.about(row));
-        edit.put(row, after);
+        const after = cancelTask(row, edit.contextOf(row));
+        edit.write(row, after);
         return after ?? [];
       });
     });
@@ -159,17 +160,17 @@ export class DynamicTasks {
         limit: given.limit === undefined ? undefined : checkCount(given.limit, 'limit', most),
       };
     });
-    return readActiveNames(targetOf(this.context).store, prefix, limit);
+    return readActiveNames(targetOf(this.parts.database).store, prefix, limit);
   }
 
-  /** A cancel would not last while a node has the job in its registry: it stores it again after an outage. */
+  /** A cancel would not last while a node has the job in its registry, as the node stores it again after an outage. */
   private async refuseAdded(edit: Edit, { name, holders }: Task): Promise<void> {
     const nodes = holders.filter(isAdded).map(nodeOfHolder);
     if (nodes.length === 0) return;
-    const { id: self, catalog } = this.context;
+    const { catalog } = this.parts;
     const { live } = await readNodes(edit.store);
     // This node's own delete may not be stored yet.
-    const isHeldElsewhere = live.some(({ id }) => id !== self && nodes.includes(id));
+    const isHeldElsewhere = live.some(({ id }) => id !== catalog.node && nodes.includes(id));
     if (!isHeldElsewhere && !catalog.added.byName.has(name)) return;
     throw new DeclaredJobError(
       `Task ${show(name)} is a job that a live node has from addCronJob. ` +
@@ -181,7 +182,7 @@ export class DynamicTasks {
   private async runTimeTask(edit: Edit, name: string): Promise<Task | undefined> {
     const task = unlessEnded(edit.tasks.get(name));
     const nodes = task?.kind === 'declared' ? (await readNodes(edit.store)).live : [];
-    refuseDeclared(this.context, name, nodes);
+    refuseDeclared(this.parts.catalog, name, nodes);
     return task;
   }
 }

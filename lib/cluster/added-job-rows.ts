@@ -1,7 +1,9 @@
-import type { EngineContext } from '../runtime/context.js';
-import { type Edit, editTasks } from '../runtime/editor.js';
+import type { Edit, Editor } from '../runtime/editor.js';
+import type { Publisher } from '../runtime/publisher.js';
+import type { Reporter } from '../runtime/reporter.js';
 import { deleteScheduleRows, readScheduleRows } from '../store/queries/schedules.js';
 import { lockChildren, readTasks } from '../store/queries/tasks.js';
+import type { Store } from '../store/store.js';
 import {
   type AddedJobState,
   createAddedJob,
@@ -11,67 +13,72 @@ import {
   takenBy,
 } from '../task/edit/added-job.js';
 import { cancelTask } from '../task/edit/change.js';
+import type { ClusterNode } from '../task/nodes/cluster-node.js';
+import { rankOf } from '../task/nodes/who-runs.js';
 import type { Task } from '../task/task.js';
 import { insertJobs } from './insert-jobs.js';
 import type { Membership } from './membership.js';
 
-/** Some added jobs by name, in the order of their names. Undefined is one that the app has deleted. */
-export type JobStates = ReadonlyMap<string, AddedJobState | undefined>;
+/** Some added jobs by name, in the order of their names. Undefined stands for a job that the app has deleted. */
+type JobStates = ReadonlyMap<string, AddedJobState | undefined>;
 
-/** What became of a job: its row, if it has one now, or what has its name. */
-export type Stored = { readonly row?: Task; readonly takenBy?: 'job' | 'task' };
+/** What became of a job: its row, if it has one now, or the kind of thing that has its name. */
+export type StoredJob = { readonly row?: Task; readonly takenBy?: 'job' | 'task' };
+
+/** What storing added jobs needs from the node. */
+export interface AddedJobRowParts {
+  readonly store: Store;
+  readonly editor: Editor;
+  readonly publisher: Publisher;
+  readonly reporter: Reporter;
+  readonly membership: Membership;
+}
 
 /**
- * Stores a batch of added jobs. The result leaves out those whose rows others had locked.
- * `mayComeBack` tells which of the deleted ones the app may be about to add again.
+ * Stores a batch of added jobs. The result leaves out those whose rows other transactions had locked.
+ * `mayComeBack` tells which of the deleted jobs the app may be about to add again.
  */
 export async function storeAddedJobs(
-  context: EngineContext,
-  membership: Membership,
+  parts: AddedJobRowParts,
+  self: ClusterNode,
   states: JobStates,
-  rank: number,
   mayComeBack: (name: string) => boolean,
-): Promise<Map<string, Stored>> {
-  const { store, id } = context;
+): Promise<Map<string, StoredJob>> {
+  const { store, editor, membership } = parts;
   const names = [...states.keys()];
   const { tasks: present } = await readTasks(store, names);
   const absent = names.filter((name) => !present.has(name));
-  const created = await create(context, absent, states);
+  const created = await create(parts, self.id, absent, states);
   const rest = names.filter((name) => !created.has(name));
   if (rest.length === 0) return created;
-  const edited = await editTasks(
-    context,
-    store,
-    rest,
-    async (edit) =>
-      update(
-        edit,
-        states,
-        { self: id, rank, others: await membership.others(edit.store) },
-        mayComeBack,
-      ),
-    'skip',
-  );
-  return new Map([...created, ...edited]);
+  const decide = async (edit: Edit): Promise<Map<string, StoredJob>> => {
+    const nodes = {
+      self: self.id,
+      rank: rankOf(self),
+      others: await membership.others(edit.store),
+    };
+    return update(edit, states, nodes, mayComeBack);
+  };
+  return new Map([...created, ...(await editor.edit(store, rest, decide, 'skip'))]);
 }
 
-/** Leaves out the names that another node was quicker to insert. */
+/** Inserts the rows of new jobs. The result leaves out the names that another node inserted first. */
 async function create(
-  context: EngineContext,
+  parts: AddedJobRowParts,
+  self: string,
   names: readonly string[],
   states: JobStates,
-): Promise<Map<string, Stored>> {
-  const { store, id } = context;
-  const rows = await readScheduleRows(store, names);
-  const results = new Map<string, Stored>();
+): Promise<Map<string, StoredJob>> {
+  const rows = await readScheduleRows(parts.store, names);
+  const results = new Map<string, StoredJob>();
   const tasks: Task[] = [];
   for (const name of names) {
     const state = states.get(name);
-    const task = state && createAddedJob(state, id, rows.get(name));
+    const task = state && createAddedJob(state, self, rows.get(name));
     if (task) tasks.push(task);
     else results.set(name, {});
   }
-  for (const row of await insertJobs(context, tasks, rows)) results.set(row.name, { row });
+  for (const row of await insertJobs(parts, tasks, rows)) results.set(row.name, { row });
   return results;
 }
 
@@ -80,8 +87,8 @@ async function update(
   states: JobStates,
   nodes: LiveNodes,
   mayComeBack: (name: string) => boolean,
-): Promise<Map<string, Stored>> {
-  const results = new Map<string, Stored>();
+): Promise<Map<string, StoredJob>> {
+  const results = new Map<string, StoredJob>();
   const removed: string[] = [];
   for (const task of edit.tasks.values()) {
     const state = states.get(task.name);
@@ -90,15 +97,15 @@ async function update(
       results.set(task.name, { takenBy: taken });
       continue;
     }
-    const about = edit.about(task);
+    const context = edit.contextOf(task);
     const after = state
-      ? holdJob(task, state, nodes, about)
-      : releaseJob(task, nodes, about, mayComeBack(task.name));
-    edit.put(task, after);
+      ? holdJob(task, state, nodes, context)
+      : releaseJob(task, nodes, context, mayComeBack(task.name));
+    edit.write(task, after);
     results.set(task.name, { row: after ?? undefined });
     if (after === task || (after !== null && after.ended !== 'cancelled')) continue;
     removed.push(task.name);
-    if (about.policy.overlap === 'allow') await cancelChildren(edit, task.name);
+    if (context.policy.overlap === 'allow') await cancelChildren(edit, task.name);
   }
   await deleteScheduleRows(edit.store, removed);
   return results;
@@ -106,6 +113,6 @@ async function update(
 
 async function cancelChildren(edit: Edit, parent: string): Promise<void> {
   for (const child of await lockChildren(edit.store, parent)) {
-    edit.put(child, cancelTask(child, edit.about(child)));
+    edit.write(child, cancelTask(child, edit.contextOf(child)));
   }
 }

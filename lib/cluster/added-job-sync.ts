@@ -1,26 +1,33 @@
-import { parseRunTimeWhen } from '../client/request.js';
 import type {
   AddedJobHandle,
   AddedJobHost,
   AddedJobRegistration,
 } from '../runtime/catalog/added-job.js';
 import type { AddedJobs } from '../runtime/catalog/added-jobs.js';
-import type { EngineContext } from '../runtime/context.js';
+import type { Catalog } from '../runtime/catalog/catalog.js';
+import type { DatabaseClock } from '../runtime/clock.js';
 import { currentRun } from '../runtime/current-run.js';
+import { parseRunTimeSchedule } from '../runtime/run-time-schedule.js';
+import type { Settings } from '../runtime/settings.js';
 import { batches } from '../store/batches.js';
-import { backoffMs, LOCK_PATIENCE_MS, retryWhileLocked } from '../support/backoff.js';
+import { LOCK_PATIENCE_MS, retryWhileLocked } from '../support/backoff.js';
 import { DeclaredJobError, InvalidTaskError } from '../support/errors.js';
 import { Routine } from '../support/routine.js';
 import { show } from '../support/show.js';
-import { rankOf } from '../task/nodes/who-runs.js';
 import { type Schedule, scheduleKey } from '../task/schedule/schedule.js';
-import { storeAddedJobs, type Stored } from './added-job-rows.js';
-import type { Membership } from './membership.js';
+import { type AddedJobRowParts, storeAddedJobs, type StoredJob } from './added-job-rows.js';
 import type { Reconciler } from './reconciler.js';
 
 const JOBS_PER_TRANSACTION = 500;
 // An app that reloads its jobs reads them from its database between the delete and the add.
 const RELOAD_MS = 5000;
+
+interface AddedJobSyncParts extends AddedJobRowParts {
+  readonly settings: Pick<Settings, 'timeZone' | 'pollInterval'>;
+  readonly clock: DatabaseClock;
+  readonly catalog: Catalog;
+  readonly reconciler: Reconciler;
+}
 
 /**
  * Stores what the app does to its added jobs. The registry's calls are synchronous, so this follows in
@@ -29,22 +36,17 @@ const RELOAD_MS = 5000;
 export class AddedJobSync {
   readonly routine: Routine;
   private readonly jobs: AddedJobs;
-  /** The jobs whose name something else has. Each round tries them again. */
+  /** The jobs whose name belongs to another task or job. Each round tries them again. */
   private readonly waiting = new Set<string>();
   /** The jobs that are stored only in part: a guest's schedule, or a delete that may be a reload. */
   private readonly deferred = new Set<string>();
   private readonly deletedAt = new Map<string, number>();
   private hasStarted = false;
   private isLeaving = false;
-  private behindSince?: number;
 
-  constructor(
-    private readonly context: EngineContext,
-    private readonly membership: Membership,
-    private readonly refresher: Reconciler,
-  ) {
-    this.jobs = context.catalog.added;
-    this.routine = new Routine(() => this.round(), context.reporter.unexpected);
+  constructor(private readonly parts: AddedJobSyncParts) {
+    this.jobs = parts.catalog.added;
+    this.routine = new Routine(() => this.round(), parts.reporter.unexpected);
   }
 
   /** Adds a job. `fire` runs it outside its schedule, once its row is there. */
@@ -58,18 +60,13 @@ export class AddedJobSync {
   async start(intervalMs: number): Promise<void> {
     for (const name of this.jobs.byName.keys()) this.refuseDeclared(name);
     this.hasStarted = true;
-    await this.catchUp().catch(this.context.reporter.unexpected);
+    await this.catchUp().catch(this.parts.reporter.unexpected);
     this.routine.start(intervalMs);
   }
 
-  /** A shutdown stops and deletes every job. That is downtime, whose tick is owed, so it is not stored. */
+  /** A shutdown stops and deletes every job. Those calls are not stored, as a tick that falls into downtime is owed. */
   beginLeaving(): void {
     this.isLeaving = true;
-  }
-
-  /** Stores what the node held back as a guest. */
-  endGuest(): void {
-    this.routine.within(0);
   }
 
   /** Waits until every call so far is stored, unless a row stays locked. */
@@ -84,8 +81,8 @@ export class AddedJobSync {
   private async round(): Promise<void> {
     const { unstored, byName } = this.jobs;
     for (const name of [...this.waiting, ...this.deferred]) unstored.add(name);
-    // A deploy that declares the name takes the row, and may be rolled back.
-    for (const { name, kind } of this.refresher.tasks.values()) {
+    // A deploy that declares the name takes the row over, and may be rolled back, so such jobs are tried again.
+    for (const { name, kind } of this.parts.reconciler.tasks.values()) {
       if (kind === 'declared' && byName.has(name)) unstored.add(name);
     }
     try {
@@ -93,29 +90,24 @@ export class AddedJobSync {
         if (!this.routine.isStopped) await this.store(names);
       }
     } finally {
-      this.planRetry();
+      if (unstored.size > 0) this.routine.retry(this.parts.settings.pollInterval);
     }
   }
 
   private async store(names: readonly string[]): Promise<void> {
     const { unstored, byName } = this.jobs;
     const states = new Map(names.map((name) => [name, byName.get(name)?.state]));
-    const self = this.membership.describe();
+    const { self } = this.parts.membership.own();
     const mayComeBack = (name: string): boolean =>
       !this.isLeaving && self.seenAt < (this.deletedAt.get(name) ?? 0) + RELOAD_MS;
-    for (const [name, result] of await storeAddedJobs(
-      this.context,
-      this.membership,
-      states,
-      rankOf(self),
-      mayComeBack,
-    )) {
+    const results = await storeAddedJobs(this.parts, self, states, mayComeBack);
+    for (const [name, result] of results) {
       const job = byName.get(name);
       const state = states.get(name);
-      // A call that came meanwhile is still to be stored.
+      // A change that the app made during the write is still to be stored.
       if (job?.state === state) unstored.delete(name);
       if (result.takenBy) {
-        this.wait(name, result.takenBy);
+        this.waitForName(name, result.takenBy);
         continue;
       }
       this.waiting.delete(name);
@@ -132,22 +124,15 @@ export class AddedJobSync {
         row !== undefined &&
         scheduleKey(row.schedule) !== scheduleKey(state.schedule);
       if (isHeldBack) this.deferred.add(name);
-      job?.stored(isHeldBack ? undefined : state, row);
-      if (row) this.context.registered(row);
+      job?.markStored(isHeldBack ? undefined : state, row);
+      if (row) this.parts.reconciler.watchZone(row);
     }
   }
 
-  private planRetry(): void {
-    if (this.jobs.unstored.size === 0) return void (this.behindSince = undefined);
-    const now = performance.now();
-    const pause = backoffMs(now - (this.behindSince ??= now));
-    this.routine.within(Math.min(pause, this.context.settings.pollInterval));
-  }
-
-  private wait(name: string, takenBy: Stored['takenBy']): void {
+  private waitForName(name: string, takenBy: StoredJob['takenBy']): void {
     if (this.waiting.has(name)) return;
     this.waiting.add(name);
-    const { reporter } = this.context;
+    const { reporter } = this.parts;
     const subject = `Task ${show(name)} from addCronJob does not run here`;
     if (takenBy === 'job') {
       reporter.logger.warn(`${subject} while another node declares a job of that name`);
@@ -160,29 +145,30 @@ export class AddedJobSync {
   }
 
   private refuseDeclared(name: string): void {
-    if (!this.context.catalog.jobs.has(name)) return;
+    if (!this.parts.catalog.jobs.has(name)) return;
     throw new DeclaredJobError(
       `Task ${show(name)} is a job that this app declares in its code; give addCronJob another name`,
     );
   }
 
   private hostOf(fire: () => Promise<void>): AddedJobHost {
-    const { context, jobs } = this;
+    const { parts, jobs } = this;
+    const { clock, reconciler } = parts;
     const onChange = (name: string): void => {
       jobs.unstored.add(name);
       this.routine.within(0);
     };
     return {
-      now: () => context.clock.latest(),
-      moment: () => ({ earliest: context.clock.earliest(), latest: context.clock.latest() }),
-      parse: (name, when) => parseRunTimeWhen(context, name, when) as Schedule,
+      now: () => clock.latest(),
+      moment: () => ({ earliest: clock.earliest(), latest: clock.latest() }),
+      parse: (name, when) => parseRunTimeSchedule(parts, name, when) as Schedule,
       replaces: () => (this.hasStarted ? 'always' : 'at-boot'),
-      // A job that ends itself in its last run means it.
+      // A job that stops or deletes itself in its own run means to, even during a shutdown.
       isLeaving: (name) => this.isLeaving && currentRun()?.name !== name,
-      overrideOf: (name) => this.refresher.tasks.get(name)?.override ?? null,
+      overrideOf: (name) => reconciler.tasks.get(name)?.override ?? null,
       onChange,
       remove: (name) => {
-        this.deletedAt.set(name, context.clock.latest());
+        this.deletedAt.set(name, clock.latest());
         jobs.byName.delete(name);
         onChange(name);
       },

@@ -1,23 +1,23 @@
-import type { EngineContext } from '../runtime/context.js';
+import type { Publisher } from '../runtime/publisher.js';
+import type { Reporter } from '../runtime/reporter.js';
 import { insertTasks } from '../store/queries/tasks.js';
+import type { Store } from '../store/store.js';
 import type { ScheduleRow } from '../task/edit/override.js';
 import type { Task } from '../task/task.js';
-import { reportChange } from './job-log.js';
+import { logChange } from './job-log.js';
 
-/** Adds the rows of new jobs, and gives those that no other node was quicker to add. `rows` is the schedule table. */
+/** Inserts the rows of new jobs, and returns those that no other node inserted first. `rows` is the schedule table. */
 export async function insertJobs(
-  context: EngineContext,
+  { store, reporter, publisher }: { store: Store; reporter: Reporter; publisher: Publisher },
   tasks: readonly Task[],
   rows: ReadonlyMap<string, ScheduleRow>,
 ): Promise<Task[]> {
-  const names = await insertTasks(
-    context.store,
-    tasks.map((task) => ({ task })),
-  );
+  const newRows = tasks.map((task) => ({ task }));
+  const names = await insertTasks(store, newRows);
   const inserted = tasks.filter(({ name }) => names.has(name));
   for (const task of inserted) {
-    reportChange(context, undefined, task, rows.get(task.name));
-    context.wrote(task);
+    logChange(reporter, undefined, task, rows.get(task.name));
+    publisher.emit('written', task);
   }
   return inserted;
 }

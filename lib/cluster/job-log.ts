@@ -1,5 +1,6 @@
+import type { Catalog } from '../runtime/catalog/catalog.js';
 import type { Job } from '../runtime/catalog/job.js';
-import type { EngineContext } from '../runtime/context.js';
+import type { Reporter } from '../runtime/reporter.js';
 import type { ReconcileSnapshot } from '../store/queries/schedules.js';
 import { InvalidTaskError } from '../support/errors.js';
 import { show } from '../support/show.js';
@@ -10,8 +11,8 @@ import { scheduleKey, summarizeSchedule } from '../task/schedule/schedule.js';
 import type { Task } from '../task/task.js';
 import { effectiveSchedule } from '../task/timing.js';
 
-/** Lists the jobs that this node shares with the cluster. */
-export function logJobs({ catalog, reporter }: EngineContext): void {
+/** Logs, at boot, the jobs that this node shares with the cluster. */
+export function logJobs(reporter: Reporter, catalog: Catalog): void {
   for (const job of catalog.jobs.values()) {
     reporter.logger.log(`Job ${show(job.name)} ${describeJob(job)}`);
   }
@@ -32,9 +33,9 @@ function describeJob({ declaration, offered, row: task }: Job): string {
   return `runs once per cluster: ${summarizeSchedule(schedule)}${state}${here}`;
 }
 
-/** Says what a refresh has changed. Only the node that made the change does, so the cluster says it once. */
-export function reportChange(
-  { reporter }: EngineContext,
+/** Logs what the reconciler has changed. Only the node that made the change does, so the cluster logs it once. */
+export function logChange(
+  reporter: Reporter,
   before: Task | undefined,
   after: Task,
   row: ScheduleRow | undefined,
@@ -62,9 +63,10 @@ export function reportChange(
   }
 }
 
-/** Warns, once each, of names that match nothing. */
-export function warnOfMismatches(
-  { catalog, reporter }: EngineContext,
+/** Warns, once each, of rows in the schedule table and of dependencies that name no task. */
+export function warnOfUnknownNames(
+  reporter: Reporter,
+  catalog: Catalog,
   { tasks, rows }: ReconcileSnapshot,
 ): void {
   for (const name of rows.keys()) {

@@ -1,4 +1,8 @@
-import type { EngineContext } from '../runtime/context.js';
+import type { Catalog } from '../runtime/catalog/catalog.js';
+import type { DatabaseClock } from '../runtime/clock.js';
+import type { Publisher } from '../runtime/publisher.js';
+import type { Reporter } from '../runtime/reporter.js';
+import type { Settings } from '../runtime/settings.js';
 import {
   MAINTENANCE_BATCH,
   pruneFences,
@@ -10,7 +14,7 @@ import {
 } from '../store/queries/maintenance.js';
 import { deleteNode, readNodes } from '../store/queries/nodes.js';
 import { readTasks, writeChanges } from '../store/queries/tasks.js';
-import type { HealthyDuration } from '../support/healthy-duration.js';
+import type { Store } from '../store/store.js';
 import { Routine } from '../support/routine.js';
 import { show } from '../support/show.js';
 import { dependenciesOf, hasUnusedSuccess } from '../task/edit/dependencies.js';
@@ -20,57 +24,67 @@ import { canRun, type ClusterNode, hasWork } from '../task/nodes/cluster-node.js
 import type { RowChange } from '../task/row-change.js';
 import { publicHandler, recordOfRun } from '../task/run-record.js';
 import { expiryOfOrphan, KEPT_FOR_MS, NEVER_EXPIRES, publicName, type Task } from '../task/task.js';
-import { type Conclusion, keptOf, publish } from '../worker/conclusion.js';
+import type { Membership } from './membership.js';
 import type { Reconciler } from './reconciler.js';
 
 // A backlog is reported bit by bit rather than in one flood.
 const OVERDUE_PER_QUEUE = 20;
 const QUEUES_PER_STATEMENT = 100;
 
-/** Removes what is over and reports what is overdue. One node is enough, and several do no harm. */
+interface MaintenanceParts {
+  readonly settings: Pick<Settings, 'lease' | 'overdueAfter' | 'history'>;
+  readonly store: Store;
+  readonly clock: DatabaseClock;
+  readonly catalog: Catalog;
+  readonly reporter: Reporter;
+  readonly publisher: Publisher;
+  readonly membership: Membership;
+  readonly reconciler: Reconciler;
+}
+
+/**
+ * Deletes old history and rows, finds orphans, and reports overdue tasks. The live node with the
+ * smallest id does that, and it does no harm if two nodes take themselves for that one.
+ */
 export class Maintenance {
   readonly routine: Routine;
-  /** The live nodes at the last search for functions without a holder, if it left none behind. */
+  /** The live nodes at the last search for functions without a holder, if that search found none. */
   private searchedAmong?: string;
 
-  constructor(
-    private readonly context: EngineContext,
-    private readonly refresher: Reconciler,
-    private readonly heartbeats: HealthyDuration,
-  ) {
-    this.routine = new Routine(() => this.round(), context.reporter.unexpected);
+  constructor(private readonly parts: MaintenanceParts) {
+    this.routine = new Routine(() => this.round(), parts.reporter.unexpected);
   }
 
   private async round(): Promise<void> {
-    const { store, id, settings, clock } = this.context;
+    const { store, catalog, settings, clock, membership } = this.parts;
     while (!this.routine.isStopped && (await this.releaseFunctions()));
     const { live, dead } = await readNodes(store);
     if (dead.length > 0 || idsOf(live) !== this.searchedAmong) this.searchedAmong = undefined;
-    // After an outage, the others need time to show that they are alive.
-    if (live[0]?.id !== id || this.heartbeats.ms < settings.lease) return;
+    // After an outage, the other nodes need time to show that they are alive.
+    if (live[0]?.id !== catalog.node || membership.healthy.ms < settings.lease) return;
     const now = await clock.recent(store);
     for (const node of dead) await deleteNode(store, node, true);
     await this.reportOverdue(live, now);
     await this.findOrphans(live, now);
-    while (!this.routine.isStopped && (await this.removeOutdated(live, now)));
+    while (!this.routine.isStopped && (await this.deletePastRetention(live, now)));
     while (!this.routine.isStopped && (await pruneRuns(store, now - settings.history.retention)));
     await pruneFences(store);
   }
 
-  /** Lets go of some functions whose task has ended or changed elsewhere, and tells whether there may be more. */
+  /** Forgets some functions whose task has ended or changed on another node. Returns whether there may be more. */
   private async releaseFunctions(): Promise<boolean> {
-    const { store, catalog } = this.context;
+    const { store, catalog } = this.parts;
     const names = catalog.functions.nextNames(MAINTENANCE_BATCH);
-    const established = catalog.functions.established(names);
+    const committed = catalog.functions.committed(names);
     const { tasks } = await readTasks(store, names);
-    const released = established.filter((held) =>
+    const released = committed.filter((held) =>
       catalog.functions.releaseUnless(held, tasks.get(held.name)),
     );
     return released.length > MAINTENANCE_BATCH / 2;
   }
 
   private async reportOverdue(live: readonly ClusterNode[], now: number): Promise<void> {
-    const { store, settings, reporter } = this.context;
+    const { store, settings, reporter } = this.parts;
     const queues = await readQueues(store);
     const overdue: Task[] = [];
     while (queues.length > 0) {
@@ -89,7 +103,7 @@ export class Maintenance {
       after: { ...before, reportedOverdue: before.dueAt },
     }));
     for (const { before: task } of await this.write(marks)) {
-      // A node that came and went between two rounds shows only in what it left behind.
+      // A node that came and went between two rounds shows only in the functions that it left behind.
       if (task.kind === 'function' && withoutWork([task], live).length > 0) {
         this.searchedAmong = undefined;
       }
@@ -105,11 +119,11 @@ export class Maintenance {
   }
 
   private async findOrphans(live: readonly ClusterNode[], now: number): Promise<void> {
-    const { store } = this.context;
-    const jobs = [...this.refresher.tasks.values()].filter(
+    const { store } = this.parts;
+    const jobs = [...this.parts.reconciler.tasks.values()].filter(
       (task) => task.kind === 'declared' && task.expiresAt === null && task.claim === null,
     );
-    const functions = await this.findHolderless(live);
+    const functions = await this.findOrphanedFunctions(live);
     const suspects = [...withoutWork(jobs, live), ...functions.filter(({ claim }) => !claim)];
     if (suspects.length === 0) return;
     // A node may have joined, and registered a function, since the nodes were read.
@@ -127,33 +141,25 @@ export class Maintenance {
           after: { ...before, expiresAt: expiryOfOrphan(before, now) },
         })),
     );
-    const lost = await this.write(orphans.filter(isLost).map((task) => this.lossOf(task, now)));
-    for (const conclusion of lost) publish(this.context, conclusion);
+    const lost = await this.write(orphans.filter(isLost).map((task) => lossOf(task, now)));
+    for (const change of lost) this.parts.publisher.publish({ writes: [change] });
     if (functions.length === MAINTENANCE_BATCH && kept.length + lost.length > 0)
       this.routine.within(0);
   }
 
-  /** Only a node that goes leaves such functions, so a cluster that stays the same is not searched again. */
-  private async findHolderless(live: readonly ClusterNode[]): Promise<Task[]> {
+  /** Only a node that leaves can orphan a function, so a cluster whose nodes stay the same is not searched again. */
+  private async findOrphanedFunctions(live: readonly ClusterNode[]): Promise<Task[]> {
     if (this.searchedAmong !== undefined) return [];
     const ids = live.map(({ id }) => id);
-    const functions = await readOrphanedFunctions(this.context.store, ids);
+    const functions = await readOrphanedFunctions(this.parts.store, ids);
     if (functions.length === 0) this.searchedAmong = idsOf(live);
     return functions;
   }
 
-  private lossOf(before: Task, now: number): Conclusion {
-    const error = { name: 'Lost', message: 'every process that held its function has gone' };
-    const attempt = before.nextAttempt ?? { scheduledAt: before.tickAt ?? now, attempt: 1 };
-    const allRecords = [recordOfRun(before, attempt, { status: 'lost', at: now, error })];
-    const records = keptOf(this.context, allRecords);
-    return { before, after: null, records, allRecords, previousFailures: before.failures };
-  }
-
-  /** Removes a batch, and tells whether there may be more. */
-  private async removeOutdated(live: readonly ClusterNode[], now: number): Promise<boolean> {
-    const outdated = await readPastRetention(this.context.store);
-    const dependants = [...this.refresher.tasks.values()].filter(
+  /** Deletes a batch of the rows that need no longer be kept. Returns whether there may be more. */
+  private async deletePastRetention(live: readonly ClusterNode[], now: number): Promise<boolean> {
+    const outdated = await readPastRetention(this.parts.store);
+    const dependants = [...this.parts.reconciler.tasks.values()].filter(
       (task) => dependenciesOf(task).length > 0,
     );
     const changes = outdated.map((before) => ({
@@ -163,11 +169,19 @@ export class Maintenance {
     return (await this.write(changes)).length > 0 && outdated.length === MAINTENANCE_BATCH;
   }
 
-  /** Gives the changes that were made. */
+  /** Writes changes, and returns those that applied. */
   private async write<T extends RowChange>(changes: readonly T[]): Promise<T[]> {
-    const made = await writeChanges(this.context.store, changes);
+    const made = await writeChanges(this.parts.store, changes);
     return changes.filter((_, index) => made[index]);
   }
+}
+
+/** A one-off whose function no live process holds can never run, so it is recorded as lost. */
+function lossOf(before: Task, now: number): RowChange {
+  const error = { name: 'Lost', message: 'every process that held its function has gone' };
+  const attempt = before.nextAttempt ?? { scheduledAt: before.tickAt ?? now, attempt: 1 };
+  const records = [recordOfRun(before, attempt, { status: 'lost', at: now, error })];
+  return { before, after: null, records };
 }
 
 /** Nodes that know only format 1 give 7 days to every row, so an expiry is checked before it is obeyed. */

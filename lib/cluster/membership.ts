@@ -1,73 +1,96 @@
-import type { EngineContext } from '../runtime/context.js';
+import type { Catalog } from '../runtime/catalog/catalog.js';
+import type { DatabaseClock } from '../runtime/clock.js';
+import type { Guest } from '../runtime/guest.js';
+import type { Reporter } from '../runtime/reporter.js';
+import type { Settings } from '../runtime/settings.js';
 import { deleteNode, readNodes, writeHeartbeat } from '../store/queries/nodes.js';
 import type { Store } from '../store/store.js';
 import { HealthyDuration } from '../support/healthy-duration.js';
 import { Routine } from '../support/routine.js';
+import type { Nodes } from '../task/edit/declaration.js';
 import type { ClusterNode } from '../task/nodes/cluster-node.js';
 import { processZone } from '../time/zone.js';
 
-/** This node's row among the live nodes. It says what the node can run, never what it holds. */
+interface MembershipParts {
+  readonly settings: Settings;
+  readonly store: Store;
+  readonly clock: DatabaseClock;
+  readonly catalog: Catalog;
+  readonly guest: Guest;
+  readonly reporter: Reporter;
+}
+
+/** Keeps this node's row among the live nodes. The row says what the node can run, never what it holds. */
 export class Membership {
   readonly heartbeat: Routine;
-  readonly streak = new HealthyDuration();
-  /** When it began to shut down, if it has, and was a worker until then. */
-  leftAt?: number;
+  /** How long the heartbeats have been succeeding. */
+  readonly healthy = new HealthyDuration();
+  private lifetimeMs = 0;
+  /** When the node began to shut down, if it has, and ran tasks until then. */
+  private leftAt?: number;
   private callsRunDue = false;
   private isLeaving = false;
   private isOutdated = true;
-  /** When the last heartbeat that arrived was sent, on the wall clock, which also counts a suspend. */
+  /** When the last stored heartbeat was sent, on the wall clock, which also counts a suspend. */
   private sentAt = Infinity;
 
-  constructor(
-    private readonly context: EngineContext,
-    private readonly lifetimeMs: number,
-  ) {
-    this.heartbeat = new Routine(() => this.beat(), context.reporter.unexpected);
+  constructor(private readonly parts: MembershipParts) {
+    this.heartbeat = new Routine(() => this.beat(), parts.reporter.unexpected);
   }
 
-  /** Takes note that the node's row no longer tells the truth. */
-  outdate(): void {
+  /** Writes the first heartbeat, and further ones every `intervalMs`. */
+  async join(intervalMs: number, lifetimeMs: number): Promise<void> {
+    this.lifetimeMs = lifetimeMs;
+    await this.heartbeat.run();
+    this.heartbeat.start(intervalMs);
+  }
+
+  /** Records that the node has changed since its last heartbeat. */
+  markOutdated(): void {
     this.isOutdated = true;
   }
 
-  /** Makes sure that other nodes see what this one declares. */
+  /** Makes sure that the other nodes see what this one declares. */
   async publish(): Promise<void> {
     await this.heartbeat.catchUp();
     if (this.isOutdated) await this.heartbeat.run();
   }
 
-  /** The other live nodes. After an outage, they have a lease's time to show that they are alive. */
+  /** This node as it is now. */
+  own(): Omit<Nodes, 'others'> {
+    return { self: this.describe(), leftAt: this.leftAt };
+  }
+
+  /** The other live nodes. After an outage, all have the time of a lease to show that they are alive. */
   async others(store: Store): Promise<ClusterNode[]> {
-    const { live } = await readNodes(store, this.streak.ms < this.context.settings.lease);
-    return live.filter(({ id }) => id !== this.context.id);
+    const { live } = await readNodes(store, this.healthy.ms < this.parts.settings.lease);
+    return live.filter(({ id }) => id !== this.parts.catalog.node);
   }
 
-  /** Takes note that the node runs tasks when it is asked to, whatever its `runTasks`. */
+  /** Records that the node runs tasks when `runDue` is called, whatever its `runTasks`. */
   noteRunDue(): void {
-    if (this.callsRunDue) return;
+    if (!this.callsRunDue) this.markOutdated();
     this.callsRunDue = true;
-    this.outdate();
   }
 
-  /** Says that the node takes no further task. */
+  /** Tells the other nodes that this one takes no further task. */
   announceLeaving(): void {
-    const { settings, guest, clock } = this.context;
+    const { settings, guest, clock } = this.parts;
     if (settings.runTasks && !guest.isActive) this.leftAt = clock.latest();
     this.isLeaving = true;
     this.heartbeat.within(0);
   }
 
-  /** Removes the node's row, so that no one has to wait for it to expire. */
+  /** Deletes the node's row, so that no other node has to wait for it to expire. */
   async leave(): Promise<void> {
     await this.heartbeat.stop();
-    await deleteNode(this.context.store, this.context.id);
+    await deleteNode(this.parts.store, this.parts.catalog.node);
   }
 
-  /** This node as it is now. */
-  describe(): ClusterNode {
-    const { id, settings, catalog, guest, clock } = this.context;
+  private describe(): ClusterNode {
+    const { settings, catalog, guest, clock } = this.parts;
     return {
-      id,
+      id: catalog.node,
       label: settings.nodeId,
       startedAt: guest.since,
       seenAt: clock.latest(),
@@ -92,12 +115,13 @@ export class Membership {
     this.isOutdated = false;
     try {
       const sentAt = Date.now();
-      await writeHeartbeat(this.context.store, node, this.lifetimeMs);
-      if (Date.now() - this.sentAt >= this.lifetimeMs) this.context.catalog.added.storeAgain();
+      await writeHeartbeat(this.parts.store, node, this.lifetimeMs);
+      // While the node counted as dead, others may have removed it from the holders of its added jobs.
+      if (Date.now() - this.sentAt >= this.lifetimeMs) this.parts.catalog.added.storeAgain();
       this.sentAt = sentAt;
-      this.streak.succeeded();
+      this.healthy.succeeded();
     } catch (error) {
-      this.streak.failed();
+      this.healthy.failed();
       this.isOutdated = true;
       throw error;
     }

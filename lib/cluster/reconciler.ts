@@ -1,174 +1,205 @@
-import type { EngineContext } from '../runtime/context.js';
-import { editTasks } from '../runtime/editor.js';
+import { EventEmitter } from 'node:events';
+import type { Catalog } from '../runtime/catalog/catalog.js';
+import type { DatabaseClock } from '../runtime/clock.js';
+import type { Edit, Editor } from '../runtime/editor.js';
+import type { Guest } from '../runtime/guest.js';
+import type { Publisher } from '../runtime/publisher.js';
+import type { Reporter } from '../runtime/reporter.js';
 import {
   readReconcileSnapshot,
   readScheduleRows,
   type ReconcileSnapshot,
 } from '../store/queries/schedules.js';
 import { readTasks } from '../store/queries/tasks.js';
+import type { Store } from '../store/store.js';
+import { LONGEST_LOCK_PAUSE_MS } from '../support/backoff.js';
 import { Routine } from '../support/routine.js';
 import type { Declaration, Nodes } from '../task/edit/declaration.js';
 import { createJob } from '../task/edit/declare.js';
 import { dependenciesOf } from '../task/edit/dependencies.js';
 import { type DesiredState, reconcile } from '../task/edit/reconcile.js';
+import type { ClusterNode } from '../task/nodes/cluster-node.js';
 import type { Task } from '../task/task.js';
 import { HomeZones } from './home-zones.js';
 import { insertJobs } from './insert-jobs.js';
-import { reportChange, warnOfMismatches } from './job-log.js';
+import { logChange, warnOfUnknownNames } from './job-log.js';
 import type { Membership } from './membership.js';
 
-const LOCKED_RETRY_MS = 200;
+interface ReconcilerParts {
+  readonly store: Store;
+  readonly clock: DatabaseClock;
+  readonly catalog: Catalog;
+  readonly guest: Guest;
+  readonly reporter: Reporter;
+  readonly publisher: Publisher;
+  readonly editor: Editor;
+  readonly membership: Membership;
+}
 
-type OwnNode = Omit<Nodes, 'others'>;
 type Jobs = ReadonlyMap<string, Declaration>;
+type OwnNode = Omit<Nodes, 'others'>;
 
-/** Keeps the rows in line with this node's code, the schedule table and their dependencies. */
-export class Reconciler {
+/**
+ * Keeps the tasks' rows in line with this node's code, the schedule table and their dependencies.
+ * Emits `jobsStarted` when jobs that were stopped on this node may be claimed again.
+ */
+export class Reconciler extends EventEmitter<{ jobsStarted: [] }> {
   readonly routine: Routine;
-  /** The rows as of the last round. */
+  /** The jobs, the tasks with a row in the schedule table, and the dependencies, as of the last round. */
   tasks: ReadonlyMap<string, Task> = new Map();
-  /** The schedule table as of the last round. */
-  scheduleRows?: ReconcileSnapshot['rows'];
-  /** The rows that the last round could not change, as others had locked them. */
+  /** The rows that the last round could not change, because other transactions had locked them. */
   locked: readonly string[] = [];
-  readonly homeZones = new HomeZones();
-  private dependencies = new Set<string>();
+  /** For a task's name, the `dependsOn` jobs that may fall due when its run ends. */
+  affectedByRun: ReadonlyMap<string, readonly string[]> = new Map();
+  private scheduleRows?: ReconcileSnapshot['rows'];
+  private readonly homeZones = new HomeZones();
 
-  constructor(
-    private readonly context: EngineContext,
-    private readonly membership: Membership,
-    private readonly onJobsStarted: () => void,
-  ) {
-    this.routine = new Routine(() => this.refresh(), context.reporter.unexpected);
+  constructor(private readonly parts: ReconcilerParts) {
+    super();
+    this.routine = new Routine(() => this.round(), parts.reporter.unexpected);
   }
 
-  /** Has the chains looked at when a run in one has ended. A dependant takes no hand-over while it runs. */
-  afterRun(name: string): void {
-    const task = this.tasks.get(name);
-    const isDependant = task !== undefined && dependenciesOf(task).length > 0;
-    if (isDependant || this.dependencies.has(name)) this.routine.within(0);
+  /** Whether the last round saw a row of this name in the schedule table. True before the first round. */
+  mayHaveScheduleRow(name: string): boolean {
+    return this.scheduleRows?.has(name) ?? true;
   }
 
-  private async refresh(): Promise<void> {
-    const { catalog, guest, store } = this.context;
-    const own = { self: this.membership.describe(), leftAt: this.membership.leftAt };
-    const jobs: Jobs = new Map(
-      [...catalog.jobs.values()].map((job) => [job.name, job.declaration]),
-    );
-    // First, or another node could undo a change for want of anyone who declares it.
-    await this.membership.publish();
-    if (own.self.isGuest) guest.others = await this.membership.others(store);
-    const watched = await this.read(jobs);
-    this.locked = await this.update(await this.findOutdated(watched, jobs, own), jobs, own);
+  /** Has a task that this process registered move to the process's zone, once no live node has its present one. */
+  watchZone(task: Task): void {
+    if (this.homeZones.watch(task)) this.routine.within(0);
+  }
+
+  /**
+   * Locks some rows, and brings them in line with the schedule table, their dependencies and `jobs`.
+   * Returns the names of those that other transactions had locked.
+   */
+  async update(
+    names: readonly string[],
+    jobs: Jobs = new Map(),
+    own: OwnNode = this.parts.membership.own(),
+  ): Promise<string[]> {
+    if (names.length === 0) return [];
+    const { store, editor, membership, reporter } = this.parts;
+    const decide = async (
+      edit: Edit,
+    ): Promise<{ changes: [Task, Task][]; desired: DesiredState }> => {
+      const tasks = [...edit.tasks.values()];
+      const dependencies = await readTasks(edit.store, tasks.flatMap(dependenciesOf));
+      const desired: DesiredState = {
+        jobs,
+        rows: await readScheduleRows(edit.store, names),
+        nodes: { ...own, others: jobs.size > 0 ? await membership.others(edit.store) : [] },
+        find: (name) => dependencies.tasks.get(name),
+      };
+      const changes = tasks.map((task): [Task, Task] => [
+        task,
+        reconcile(task, desired, edit.contextOf(task)),
+      ]);
+      for (const [before, after] of changes) edit.write(before, after);
+      return { changes, desired };
+    };
+    const { changes, desired } = await editor.edit(store, names, decide, 'skip');
+    for (const [before, after] of changes) {
+      logChange(reporter, before, after, desired.rows.get(after.name));
+      const isKnown = (name: string): boolean =>
+        !!this.affectedByRun.get(name)?.includes(after.name);
+      if (!dependenciesOf(after).every(isKnown)) this.routine.within(0);
+    }
+    const updated = new Set(changes.map(([{ name }]) => name));
+    return names.filter((name) => !updated.has(name));
+  }
+
+  private async round(): Promise<void> {
+    const { catalog, guest, store, editor, membership, reporter } = this.parts;
+    const own = membership.own();
+    const jobs: Jobs = new Map([...catalog.jobs].map(([name, job]) => [name, job.declaration]));
+    // The heartbeat goes first, or another node could undo a change that no node seems to declare.
+    await membership.publish();
+    if (own.self.isGuest) guest.others = await membership.others(store);
+    const snapshot = await this.read(jobs);
+    this.locked = await this.update(await this.findOutdated(snapshot, jobs, own), jobs, own);
     for (const [name, declaration] of jobs) {
-      if (!this.locked.includes(name)) catalog.jobs.get(name)?.declared(declaration);
+      if (!this.locked.includes(name)) catalog.jobs.get(name)?.markStored(declaration);
     }
-    if ([...jobs.values()].some(({ stoppedSince }) => stoppedSince !== undefined))
-      this.onJobsStarted();
-    if (this.locked.length > 0) this.routine.within(LOCKED_RETRY_MS);
-    warnOfMismatches(this.context, watched);
+    if ([...jobs.values()].some((job) => job.stoppedSince !== undefined)) this.emit('jobsStarted');
+    if (this.locked.length > 0) this.routine.retry(LONGEST_LOCK_PAUSE_MS);
+    warnOfUnknownNames(reporter, catalog, snapshot);
     if (!own.self.isGuest && !this.homeZones.isEmpty) {
-      await this.homeZones.giveWay(this.context, await this.membership.others(store));
+      await this.homeZones.takeOver(editor, store, await membership.others(store));
     }
   }
 
-  /** Reads the rows, once those of new jobs are there and all dependencies are known. */
+  /** Reads the rows, again if need be, until those of new jobs are there and all dependencies are among them. */
   private async read(jobs: Jobs): Promise<ReconcileSnapshot> {
-    const { store, catalog, clock } = this.context;
-    const asked = this.dependencies;
+    const { store, catalog, clock } = this.parts;
+    const asked = new Set([...this.tasks.values()].flatMap(dependenciesOf));
     const absent = [...jobs.keys()].filter((name) => this.tasks.get(name)?.kind !== 'declared');
-    const watched = await readReconcileSnapshot(store, [...asked, ...absent]);
-    this.tasks = watched.tasks;
-    this.scheduleRows = watched.rows;
-    this.dependencies = new Set([...watched.tasks.values()].flatMap(dependenciesOf));
+    const snapshot = await readReconcileSnapshot(store, [...asked, ...absent]);
+    const { tasks, rows } = snapshot;
+    this.tasks = tasks;
+    this.scheduleRows = rows;
+    this.affectedByRun = indexDependants(tasks.values());
     for (const job of catalog.jobs.values()) {
-      const task = watched.tasks.get(job.name);
+      const task = tasks.get(job.name);
       if (task) job.observe(task);
     }
 
-    const missing = [...jobs.values()].filter(({ name }) => !watched.tasks.has(name));
+    const missing = [...jobs.values()].filter(({ name }) => !tasks.has(name));
     if (missing.length > 0) {
       const now = await clock.read(store);
       const created = missing
         .toSorted((a, b) => (a.name < b.name ? -1 : 1))
-        .map((job) => createJob(job, now, watched.rows.get(job.name)));
-      await insertJobs(this.context, created, watched.rows);
+        .map((job) => createJob(job, now, rows.get(job.name)));
+      await insertJobs(this.parts, created, rows);
     }
-    const isComplete =
-      missing.length === 0 && [...this.dependencies].every((name) => asked.has(name));
-    return isComplete ? watched : this.read(jobs);
+    const hasAllDependencies = [...tasks.values()]
+      .flatMap(dependenciesOf)
+      .every((name) => asked.has(name));
+    return missing.length === 0 && hasAllDependencies ? snapshot : this.read(jobs);
   }
 
+  /** The names of the rows that need a change, judged without locks. */
   private async findOutdated(
     { tasks, rows }: ReconcileSnapshot,
     jobs: Jobs,
     own: OwnNode,
-  ): Promise<Task[]> {
-    const { store, clock, catalog, guest } = this.context;
-    const around: DesiredState = {
-      jobs,
-      rows,
-      nodes: { ...own, others: [] },
-      find: (name) => tasks.get(name),
-    };
+  ): Promise<string[]> {
+    const { store, clock, catalog, guest, membership, reporter } = this.parts;
     const now = clock.latest();
-    const outdated = (among: Task[], by: DesiredState): Task[] =>
-      among.filter((task) => {
+    const outdatedAmong = (some: Task[], others: readonly ClusterNode[]): Task[] => {
+      const desired: DesiredState = {
+        jobs,
+        rows,
+        nodes: { ...own, others },
+        find: (name) => tasks.get(name),
+      };
+      return some.filter((task) => {
         try {
-          return reconcile(task, by, { now, policy: catalog.policyOf(task) }) !== task;
+          return reconcile(task, desired, { now, policy: catalog.policyOf(task) }) !== task;
         } catch (error) {
-          // A row that this node cannot read must not keep the others from their changes.
-          this.context.reporter.unexpected(error);
+          // A row that this node cannot read must not keep the other rows from their changes.
+          reporter.unexpected(error);
           return false;
         }
       });
-    // A guest turns no job off, so only the other nodes show that it has to note a job's roles.
-    if (own.self.isGuest) {
-      return outdated([...tasks.values()], { ...around, nodes: { ...own, others: guest.others } });
+    };
+    // A guest has read the other nodes already. Any other node reads them only if a job seems outdated.
+    let outdated = outdatedAmong([...tasks.values()], own.self.isGuest ? guest.others : []);
+    if (!own.self.isGuest && outdated.some(({ name }) => jobs.has(name))) {
+      outdated = outdatedAmong(outdated, await membership.others(store));
     }
-    // The other nodes are read only when there is something to disagree about.
-    const suspects = outdated([...tasks.values()], around);
-    if (!suspects.some(({ name }) => jobs.has(name))) return suspects;
-    const others = await this.membership.others(store);
-    return outdated(suspects, { ...around, nodes: { ...own, others } });
+    return outdated.map(({ name }) => name);
   }
+}
 
-  /** Decides again under the rows' locks, and gives the names of those that were locked by others. */
-  private async update(outdated: readonly Task[], jobs: Jobs, own: OwnNode): Promise<string[]> {
-    if (outdated.length === 0) return [];
-    const { context } = this;
-    const names = outdated.map(({ name }) => name);
-    const { changes, rows, locked } = await editTasks(
-      context,
-      context.store,
-      names,
-      async (edit) => {
-        const tasks = [...edit.tasks.values()];
-        const dependencies = await readTasks(edit.store, tasks.flatMap(dependenciesOf));
-        const around: DesiredState = {
-          jobs,
-          rows: await readScheduleRows(edit.store, names),
-          nodes: { ...own, others: await this.membership.others(edit.store) },
-          find: (name) => dependencies.tasks.get(name),
-        };
-        const decided = tasks.map((before) => ({
-          before,
-          after: reconcile(before, around, edit.about(before)),
-        }));
-        for (const { before, after } of decided) edit.put(before, after);
-        return {
-          changes: decided,
-          rows: around.rows,
-          locked: names.filter((name) => !edit.tasks.has(name)),
-        };
-      },
-      'skip',
-    );
-    for (const { before, after } of changes) {
-      reportChange(context, before, after, rows.get(after.name));
-      if (dependenciesOf(after).some((name) => !this.dependencies.has(name)))
-        this.routine.within(0);
+/** A dependant is also listed under its own name, since it cannot be made due while it runs. */
+function indexDependants(tasks: Iterable<Task>): Map<string, string[]> {
+  const index = new Map<string, string[]>();
+  for (const task of tasks) {
+    const dependencies = dependenciesOf(task);
+    for (const name of dependencies.length > 0 ? [task.name, ...dependencies] : []) {
+      index.set(name, [...(index.get(name) ?? []), task.name]);
     }
-    return locked;
   }
+  return index;
 }

@@ -19,7 +19,7 @@ const CONFLICTS_SHOWN = 10;
 /**
  * Stores which code a booting node has for each job and handler, or throws if another app uses one
  * of the names for something else. Boots take turns under one lock, so of two apps that boot at once
- * exactly one passes, and the other stores nothing that could later stand in the first one's way.
+ * exactly one passes, and the other stores nothing that could later block the first.
  */
 export async function registerApp(outer: Store, node: BootingNode): Promise<void> {
   const conflicts = await inTransaction(outer, async (store) => {

@@ -57,7 +57,7 @@ export class SchedulerLifecycleModule
 
   onModuleInit(): Promise<void> {
     return this.closingOnError(async () => {
-      watchListening(this.adapterHost, () => this.setup.engine.stays());
+      watchListening(this.adapterHost, () => this.setup.engine.endGuest());
       this.takeover.appJobs.placeEarly();
       await this.explorer.explore();
       await this.connectAlerts();

@@ -39,7 +39,7 @@ export class SchedulerShutdown
   drain(): Promise<void> {
     this.hasBegun = true;
     this.localJobs.stop();
-    return this.setup.engine.drain();
+    return this.setup.engine.stop();
   }
 
   async close(): Promise<void> {

@@ -5,24 +5,24 @@ import type { Store } from '../store/store.js';
 const STALE_AFTER_MS = 10_000;
 
 /**
- * The database's clock between two readings, carried on by the monotonic clock. It only times waits
- * and labels records: whether a row is due or expired is always the database's own word.
+ * Estimates the database's time between two readings, from the monotonic clock. The estimate only
+ * times waits and dates records: the database itself always decides whether a row is due or expired.
  */
 export class DatabaseClock {
-  // Bounds on the database's time minus the monotonic time.
+  // The lower and upper bound of the database's time minus the monotonic time.
   private least = -Infinity;
   private most = Infinity;
   private readAt = -Infinity;
 
-  /** `manual` is the test kit's clock, which the store follows too. */
+  /** `manual` stands in for the database's clock. The store uses it too. */
   constructor(private readonly manual?: () => number) {}
 
-  /** A time that the database has reached. */
+  /** The lower bound: a time that the database has reached. */
   earliest(): number {
     return this.manual?.() ?? Math.floor(performance.now() + this.least);
   }
 
-  /** A time that the database has not passed. */
+  /** The upper bound: a time that the database has not passed. */
   latest(): number {
     return this.manual?.() ?? Math.floor(performance.now() + this.most);
   }
@@ -32,13 +32,13 @@ export class DatabaseClock {
     return time - performance.now() - this.least;
   }
 
-  /** Waits until the database has reached every time that `latest` has given. */
+  /** Waits until the database has reached every time that `latest` has returned. */
   async catchUp(): Promise<void> {
     const time = this.latest();
     while (this.earliest() < time) await sleep(this.until(time));
   }
 
-  /** Takes in a reading that has just arrived, and was asked for at the monotonic time `sentAt`. */
+  /** Narrows the bounds by a reading that has just arrived, and was asked for at the monotonic time `sentAt`. */
   observe(now: number, sentAt: number): void {
     this.readAt = performance.now();
     const least = now - this.readAt;
@@ -56,7 +56,7 @@ export class DatabaseClock {
     return now;
   }
 
-  /** The present, for which the database is asked only if it has not told its time lately. */
+  /** The present time. The database is asked only if the last reading is old. */
   async recent(store: Store): Promise<number> {
     return performance.now() - this.readAt < STALE_AFTER_MS ? this.latest() : this.read(store);
   }

@@ -2,78 +2,81 @@ import { announce, lockChildren, readTasks, writeChanges } from '../store/querie
 import { inTransaction, type Store } from '../store/store.js';
 import type { ChangeContext } from '../task/edit/change.js';
 import { followParent, reachesChildren, skippedWith } from '../task/edit/children.js';
+import type { Policy } from '../task/policy.js';
+import type { RowChange } from '../task/row-change.js';
 import { recordOfSkipped } from '../task/run-record.js';
 import type { SkippedTicks, Task } from '../task/task.js';
-import type { EngineContext } from './context.js';
-import { type Conclusion, keptOf, publish } from '../worker/conclusion.js';
+import type { DatabaseClock } from './clock.js';
+import type { Publisher } from './publisher.js';
 
-/** Some rows, locked for a change. */
+/** Some rows that are locked for a change. */
 export interface Edit {
-  /** The transaction. */
+  /** The transaction that holds the locks. */
   readonly store: Store;
   readonly tasks: ReadonlyMap<string, Task>;
   readonly now: number;
-  /** What a pure change needs to know about a task. */
-  about(task: Task): ChangeContext;
-  /** Writes a row when the edit ends; null removes it. */
-  put(before: Task, after: Task | null): void;
+  /** What the pure functions of `task/edit` need to know about a task. */
+  contextOf(task: Task): ChangeContext;
+  /** Writes a row when the edit ends. Null deletes the row. `skipped` are ticks to record as such. */
+  write(before: Task, after: Task | null, skipped?: readonly SkippedTicks[]): void;
 }
 
-type Add = (before: Task, after: Task | null, skipped?: readonly SkippedTicks[]) => void;
+/** Changes tasks for any reason other than a run: a user's call, a deploy, or the schedule table. */
+export class Editor {
+  constructor(
+    private readonly nodeId: string,
+    private readonly clock: DatabaseClock,
+    private readonly publisher: Publisher,
+    private readonly policyOf: (task: Task) => Policy,
+  ) {}
 
-/** Locks rows by name, lets `decide` change them, and commits. `skip` leaves out rows that others have locked. */
-export async function editTasks<T>(
-  context: EngineContext,
-  outer: Store,
-  names: readonly string[],
-  decide: (edit: Edit) => T | Promise<T>,
-  lock: 'wait' | 'skip' = 'wait',
-): Promise<T> {
-  const { result, written } = await inTransaction(outer, async (store) => {
-    const { tasks, now = context.clock.latest() } = await readTasks(store, names, lock);
-    const changes: Conclusion[] = [];
-    const add: Add = (before, after, skipped = after?.skipped ?? []) => {
-      if (after === before) return;
-      const allRecords = skipped.map((ticks) =>
-        recordOfSkipped(before, ticks, now, context.settings.nodeId),
-      );
-      const records = keptOf(context, allRecords);
-      changes.push({ before, after, records, allRecords, previousFailures: before.failures });
-    };
-    const about: Edit['about'] = (task) => ({ now, policy: context.catalog.policyOf(task) });
-    const decided = await decide({
-      store,
-      tasks,
-      now,
-      about,
-      put: add,
+  /** Locks rows by name, lets `decide` change them, and commits. `skip` leaves out rows that others have locked. */
+  async edit<T>(
+    outer: Store,
+    names: readonly string[],
+    decide: (edit: Edit) => T | Promise<T>,
+    lock: 'wait' | 'skip' = 'wait',
+  ): Promise<T> {
+    const { result, changes } = await inTransaction(outer, async (store) => {
+      const { tasks, now = this.clock.latest() } = await readTasks(store, names, lock);
+      const changes: RowChange[] = [];
+      const edit: Edit = {
+        store,
+        tasks,
+        now,
+        contextOf: (task) => ({ now, policy: this.policyOf(task) }),
+        write: (before, after, skipped = after?.skipped ?? []) => {
+          if (after === before) return;
+          const records = skipped.map((ticks) => recordOfSkipped(before, ticks, now, this.nodeId));
+          changes.push({ before, after, records });
+        },
+      };
+      const result = await decide(edit);
+      await changeChildren(edit, [...changes]);
+      if ((await writeChanges(store, changes)).includes(false)) {
+        throw new Error(
+          'A task was changed by two calls at once inside one transaction; await each call',
+        );
+      }
+      const rows = changes.flatMap(({ after }) => after ?? []);
+      await announce(store, rows, now);
+      return { result, changes };
     });
-    await changeChildren(store, [...changes], about, add);
-    if ((await writeChanges(store, changes)).includes(false)) {
-      throw new Error(
-        'A task was changed by two calls at once inside one transaction; await each call',
-      );
+    // A caller's transaction may still roll back, so its changes are left for the next poll to find.
+    if (!outer.connection.inTransaction) {
+      for (const change of changes) this.publisher.publish({ writes: [change] });
     }
-    const rows = changes.flatMap(({ after }) => after ?? []);
-    await announce(store, rows, now);
-    return { result: decided, written: changes };
-  });
-  if (!outer.connection.inTransaction) for (const change of written) publish(context, change);
-  return result;
+    return result;
+  }
 }
 
-/** Passes changes on to the rows that run the tasks' ticks. */
-async function changeChildren(
-  store: Store,
-  changes: readonly Conclusion[],
-  about: Edit['about'],
-  add: Add,
-): Promise<void> {
+/** Passes a pause, or the end of a schedule, on to the rows that run the task's ticks. */
+async function changeChildren(edit: Edit, changes: readonly RowChange[]): Promise<void> {
   for (const { before, after } of changes) {
     if (after === null || !reachesChildren(before, after)) continue;
-    for (const child of await lockChildren(store, after.name)) {
-      const next = followParent(child, before, after, about(child));
-      add(child, next, next === null ? skippedWith(child) : []);
+    for (const child of await lockChildren(edit.store, after.name)) {
+      const next = followParent(child, before, after, edit.contextOf(child));
+      edit.write(child, next, next === null ? skippedWith(child) : []);
     }
   }
 }

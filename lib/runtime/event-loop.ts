@@ -7,14 +7,14 @@ export class EventLoopWatch {
   private timer?: NodeJS.Timeout;
   private firedAt = Infinity;
   private totalMs = 0;
-  /** The blocked time since the timer was last punctual. */
+  /** How long the event loop has been blocked since the timer last fired on time. */
   private stretchMs = 0;
 
   constructor(private readonly leaseMs: number) {
     this.periodMs = Math.min(LONGEST_PERIOD_MS, leaseMs / 3);
   }
 
-  /** All the time for which it has been blocked so far. */
+  /** The total time for which the event loop has been blocked so far. */
   get blockedMs(): number {
     return this.totalMs + this.lateness();
   }
@@ -38,7 +38,7 @@ export class EventLoopWatch {
     this.firedAt = Infinity;
   }
 
-  /** Less than a period is the ordinary lag of a busy process. */
+  /** A timer that is less than one period late shows only the ordinary lag of a busy process. */
   private lateness(): number {
     const lateMs = performance.now() - this.firedAt - this.periodMs;
     return lateMs > this.periodMs ? lateMs : 0;

@@ -1,5 +1,5 @@
-import type { TaskKind } from '../task/task.js';
 import type { TaskRun } from '../task/task-run.js';
+import type { TaskKind } from '../task/task.js';
 import type { RunInfo } from '../task/views.js';
 
 /** Which task an event is about. */
@@ -14,19 +14,19 @@ export interface TaskEvent {
 
 /** A handler is about to be called on this node. */
 export interface RunStartedEvent extends TaskEvent {
-  /** What the handler gets. */
+  /** The run, as the handler receives it. */
   run: TaskRun;
   /** How long after its due time it starts. */
   latenessMs: number;
 }
 
-/** This node stored how a run, or a row of ticks, ended. No other node emits the same. */
+/** This node stored how a run ended, or that consecutive ticks did not run. No other node emits the same event. */
 export interface RunFinishedEvent extends TaskEvent {
-  /** What history gets, whether or not it keeps it. */
+  /** The history record, also where the `history` option does not keep it. */
   run: RunInfo;
   /** What the handler threw. */
   error?: unknown;
-  /** Failed and lost runs in a row, across nodes and restarts, this one included. */
+  /** Consecutive failed and lost runs, across nodes and restarts, this one included. */
   consecutiveFailures: number;
   /** The same count before this run. */
   previousFailures: number;
@@ -52,7 +52,7 @@ export interface SchedulerErrorEvent {
   error: unknown;
 }
 
-/** The events and what their listeners get. */
+/** The events, each with the argument that its listeners receive. */
 export interface SchedulerEventMap {
   /** A run starts on this node. */
   started: RunStartedEvent;
@@ -66,7 +66,7 @@ export interface SchedulerEventMap {
 
 /** This node's events. A listener that throws or rejects is logged, and harms no run. */
 export interface SchedulerEvents {
-  /** Adds a listener, and gives the function that removes it. */
+  /** Adds a listener, and returns the function that removes it. */
   on<Name extends keyof SchedulerEventMap>(
     name: Name,
     listener: (event: SchedulerEventMap[Name]) => unknown,

@@ -1,17 +1,19 @@
-import type { ClaimFilter } from '../store/store.js';
+import { EventEmitter } from 'node:events';
+import type { ClaimFilter, Store } from '../store/store.js';
 import { type ClusterNode, servesQueue } from '../task/nodes/cluster-node.js';
 import { declarersOf, isRunner } from '../task/nodes/who-runs.js';
+import { readFirstDueTimes } from './first-due-times.js';
 
 /** How long a process that does not listen on a port is taken to be a script, a command or a test. */
 export const GUEST_MS = 10_000;
 
 /**
- * A process that has just booted may exit at any moment, or wait in its shutdown for what it took.
- * Until it shows that it stays, it is a guest: it leaves to others what they can run, and what fell
- * due before its boot.
+ * A process that has just booted may exit at any moment, or be kept from exiting by a run that it
+ * took. Until it shows that it stays, it is a guest: it claims nothing that another node can run,
+ * and nothing that fell due before its boot. Emits `ended` when it becomes an ordinary node.
  */
-export class Guest {
-  /** The other live nodes, as of the last refresh. */
+export class Guest extends EventEmitter<{ ended: [] }> {
+  /** The other live nodes, as the reconciler last read them. */
   others: readonly ClusterNode[] = [];
   private timer?: NodeJS.Timeout;
 
@@ -19,28 +21,29 @@ export class Guest {
     public isActive: boolean,
     /** When the process booted, on the database's clock. */
     readonly since: number,
-    private readonly onEnd: () => void,
-  ) {}
+  ) {
+    super();
+  }
 
-  /** Begins to count the time, which a slow boot must not use up. */
+  /** Starts the guest's time, after the boot, as a slow boot must not use that time up. */
   start(): void {
     if (this.isActive) this.timer = setTimeout(() => this.end(), GUEST_MS).unref();
   }
 
-  /** Makes the process a node like any other. */
+  /** Makes the process an ordinary node. */
   end(): void {
     if (!this.isActive) return;
     this.isActive = false;
     this.stop();
-    this.onEnd();
+    this.emit('ended');
   }
 
-  /** Stops counting, for a process that shuts down. */
+  /** Stops the timer, so that a process which shuts down stays a guest. */
   stop(): void {
     clearTimeout(this.timer);
   }
 
-  /** The part of a lane that this process may claim from, if any. */
+  /** The filter without the rows that a guest may not claim. Undefined if no rows are left. */
   narrow(filter: ClaimFilter | undefined): ClaimFilter | undefined {
     if (!this.isActive || filter === undefined) return filter;
     const staying = this.others.filter((node) => !node.isGuest && servesQueue(node, filter.queue));
@@ -51,9 +54,13 @@ export class Guest {
     return jobs.length > 0 ? { ...recent, jobs } : undefined;
   }
 
-  /** Whether it leaves a whole queue or job of a lane to other nodes. */
-  leavesToOthers(filter: ClaimFilter): boolean {
-    const narrowed = this.narrow(filter);
-    return narrowed === undefined || narrowed.jobs?.length !== filter.jobs?.length;
+  /** Whether the guest leaves a whole queue or job to other nodes, or an overdue row unclaimed. */
+  async isHoldingBack(store: Store, filters: readonly ClaimFilter[]): Promise<boolean> {
+    const dueTimes = await readFirstDueTimes(store, filters, 0);
+    const leavesToOthers = (filter: ClaimFilter): boolean => {
+      const narrowed = this.narrow(filter);
+      return narrowed === undefined || narrowed.jobs?.length !== filter.jobs?.length;
+    };
+    return filters.some(leavesToOthers) || dueTimes.some((time) => time < this.since);
   }
 }

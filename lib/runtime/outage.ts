@@ -1,12 +1,13 @@
+import { EventEmitter } from 'node:events';
 import { type Connection, isOutage } from '../store/connection.js';
 import type { EventLoopWatch } from './event-loop.js';
 import type { Reporter } from './reporter.js';
 
-// One kind of statement may keep failing while the others succeed.
+// One kind of statement may keep failing while the others succeed, so an error is logged only this often.
 const REPEAT_AFTER_MS = 60_000;
 
-/** Knows whether the database answers, and logs an outage once rather than for each statement. */
-export class OutageWatch {
+/** Tracks whether the database answers, and logs an outage once, not for each statement. Emits `recovered`. */
+export class OutageWatch extends EventEmitter<{ recovered: [] }> {
   private failing = false;
   private isReported = false;
   private readonly reportedAt = new Map<string, number>();
@@ -14,15 +15,16 @@ export class OutageWatch {
   constructor(
     private readonly reporter: Reporter,
     private readonly eventLoop: EventLoopWatch,
-    private readonly onRecovery: () => void,
-  ) {}
+  ) {
+    super();
+  }
 
   /** Whether the last statement got its answer. */
   get isReachable(): boolean {
     return !this.failing;
   }
 
-  /** The same connection, with its successes and failures taken note of. */
+  /** Wraps a connection, so that its successes and failures are tracked. */
   watch(connection: Connection): Connection {
     return {
       query: (statement) => this.follow(connection.query(statement)),
@@ -44,7 +46,7 @@ export class OutageWatch {
     if (!this.failing) return result;
     this.failing = false;
     if (this.isReported) this.reporter.logger.log('The database answers again');
-    this.onRecovery();
+    this.emit('recovered');
     return result;
   };
 

@@ -11,12 +11,12 @@ type Listener = (event: never) => unknown;
 
 const REMEMBERED_MESSAGES = 10_000;
 
-/** Tells people and programs what happens: the log, and the events. */
+/** Writes the log, and calls the app's event listeners. */
 export class Reporter implements SchedulerEvents {
   private readonly listeners = new Map<EventName, readonly Listener[]>();
   // A listener must not find itself inside the transaction of whoever caused the event.
   private readonly scope = new AsyncResource('SchedulerEvents');
-  private readonly said = new Set<string>();
+  private readonly loggedTopics = new Set<string>();
 
   constructor(readonly logger: EngineLogger) {}
 
@@ -37,12 +37,12 @@ export class Reporter implements SchedulerEvents {
       );
   }
 
-  /** Whether anyone listens, for events that are not free to make. */
-  isHeard(name: EventName): boolean {
+  /** Whether an event has listeners. Without any, the caller need not build it. */
+  hasListeners(name: EventName): boolean {
     return (this.listeners.get(name)?.length ?? 0) > 0;
   }
 
-  /** Calls the listeners, and waits for none. */
+  /** Calls an event's listeners, without waiting for them. */
   emit<Name extends EventName>(name: Name, event: SchedulerEventMap[Name]): void {
     for (const listener of this.listeners.get(name) ?? []) {
       try {
@@ -55,27 +55,27 @@ export class Reporter implements SchedulerEvents {
     }
   }
 
-  /** Logs an error after what it concerns, and emits it. */
+  /** Logs an error with `subject` in front of its message, and emits the `error` event. */
   error(subject: string, event: SchedulerErrorEvent): void {
     logError(this.logger, subject, event.error);
     this.emit('error', event);
   }
 
-  /** Reports a failure of background work once. The database's own are reported as an outage. */
+  /** Reports a failure of background work, once for each message. `OutageWatch` reports an unreachable database. */
   readonly unexpected = (error: unknown): void => {
     if (isOutage(error) || !this.isNew(messageOf(error))) return;
     this.error('The scheduler could not do its work', { source: 'schedule', error });
   };
 
-  /** Warns, unless it has warned of the same topic before. */
+  /** Logs a warning, unless one with the same topic has been logged before. */
   warnOnce(message: string, topic = message): void {
     if (this.isNew(topic)) this.logger.warn(message);
   }
 
   private isNew(message: string): boolean {
-    if (this.said.has(message)) return false;
-    if (this.said.size >= REMEMBERED_MESSAGES) this.said.clear();
-    this.said.add(message);
+    if (this.loggedTopics.has(message)) return false;
+    if (this.loggedTopics.size >= REMEMBERED_MESSAGES) this.loggedTopics.clear();
+    this.loggedTopics.add(message);
     return true;
   }
 
@@ -86,7 +86,7 @@ export class Reporter implements SchedulerEvents {
   }
 }
 
-/** Logs whatever was thrown. Its message stays on one line, so that it cannot pass for another entry. */
+/** Logs whatever was thrown. Its message stays on one line, so that it cannot forge another log entry. */
 export function logError(logger: EngineLogger, subject: string, error: unknown): void {
   const { message, stack } = describeError(error);
   logger.error(`${subject}: ${message.replace(/\p{Cc}+/gu, ' ')}`, stack);

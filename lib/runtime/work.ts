@@ -4,7 +4,7 @@ import type { TaskPolicy } from '../task/policy.js';
 import type { OneOffSchedule, RecurringSchedule } from '../task/schedule/schedule.js';
 import type { TaskRun } from '../task/task-run.js';
 
-/** Work that lives in the process that gave it. */
+/** Work that is a function. Only the process that scheduled it can run it. */
 export type TaskFunction = (run: TaskRun) => unknown;
 
 /** Work that is stored, so that any node with the handler runs it and it survives restarts. */
@@ -45,7 +45,7 @@ export interface TaskEntry {
 /** Whether a call made a task, replaced one of that name, or left it as it was. */
 export type ScheduleResult = 'created' | 'replaced' | 'unchanged';
 
-/** Which names `getActiveTaskIds` gives. */
+/** Which names `getActiveTaskIds` returns. */
 export interface ActiveTaskFilter {
   /** Only names that start with this. */
   prefix?: string;
@@ -58,12 +58,12 @@ export interface JobRegistration {
   readonly name: string;
   /** Anything that `parseWhen` takes, but a delay. Unused where there is a trigger. */
   readonly when?: unknown;
-  /** Asked at boot and at each refresh. Nothing means off; a throw keeps the last schedule. */
+  /** Returns the schedule, at boot and every `refreshInterval`. No answer turns the job off; a throw keeps the last schedule. */
   readonly trigger?: () => unknown;
   readonly policy?: TaskPolicy;
-  /** Declared, but not offered until it is started. */
+  /** The node declares the job, but does not run it until it is started. */
   readonly stopped?: boolean;
-  /** Does not keep the process alive. */
+  /** The job does not keep the process alive. */
   readonly unref?: boolean;
   readonly run: TaskFunction;
 }

@@ -1,26 +1,36 @@
-/** Lets a limited number of callers in at once, the others in the order that they came. */
+/** Lets a limited number of callers in at once, and the others in the order in which they came. */
 export class Semaphore {
   private readonly waiting = new Set<() => void>();
   private inside = 0;
 
   constructor(readonly size: number) {}
 
-  /** How many more would get in at once. */
+  /** How many more callers would get in at once. */
   get free(): number {
     return this.size - this.inside;
   }
 
-  /** Runs `work` in its turn. Rejects with the signal's reason if that aborts before then. */
+  /** Runs `work` in its turn. Rejects with the signal's reason if the signal aborts before then. */
   async run<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
     if (this.inside < this.size) this.inside++;
     else await this.wait(signal);
     try {
       return await work();
     } finally {
-      const [next] = this.waiting;
-      if (next === undefined) this.inside--;
-      else next();
+      this.release();
     }
+  }
+
+  /** Waits for a turn, which lasts until `release` is called. */
+  async acquire(): Promise<void> {
+    if (this.inside < this.size) this.inside++;
+    else await this.wait();
+  }
+
+  release(): void {
+    const [next] = this.waiting;
+    if (next === undefined) this.inside--;
+    else next();
   }
 
   private wait(signal?: AbortSignal): Promise<void> {

@@ -5,9 +5,10 @@ import { SIMULATION } from '../nest/setup/scheduler-setup.js';
 import { show } from '../support/show.js';
 import type { PageRequest, RunStatus, TaskFilter, TaskInfo } from '../task/views.js';
 import { checkDuration, type Duration } from '../time/duration.js';
+import type { ManualEngine } from './manual-engine.js';
 import { checkTime, ManualSimulation } from './manual-simulation.js';
 
-/** A run that has ended, or a row of ticks that did not run. */
+/** A run that has ended, or consecutive ticks that did not run. */
 export interface TestRun {
   /** The task's name. */
   name: string;
@@ -23,20 +24,20 @@ export interface TestRun {
   error?: unknown;
 }
 
-// Above the 1,000 ticks that `fire-all` can replay.
+// This limit is above the 1,000 ticks that `fire-all` can replay.
 const MOST_RUNS_AT_ONE_TIME = 2000;
 
-// What upkeep removes is kept for days, and a round of it costs more than a run.
-const UPKEEP_EVERY_MS = 3_600_000;
+// What maintenance deletes is kept for days, and a round of maintenance costs more than a run.
+const MAINTENANCE_EVERY_MS = 3_600_000;
 
-/** Moves the manual clock. Nothing runs but inside these calls, and then one task at a time. */
+/** Moves the manual clock. Tasks run only inside these calls, and one at a time. */
 @Injectable()
 export class TestScheduler implements OnApplicationBootstrap {
   private readonly runs: TestRun[] = [];
   private state: 'new' | 'idle' | 'busy' = 'new';
 
   constructor(
-    @Inject(Engine) private readonly engine: Engine,
+    @Inject(Engine) private readonly engine: ManualEngine,
     @Inject(LocalJobs) private readonly localJobs: LocalJobs,
     @Inject(SIMULATION) private readonly simulation: ManualSimulation,
   ) {
@@ -55,17 +56,17 @@ export class TestScheduler implements OnApplicationBootstrap {
     return this.engine.settings.namespace;
   }
 
-  /** Nest calls this. */
+  /** A lifecycle hook that Nest calls. */
   onApplicationBootstrap(): void {
     this.state = 'idle';
   }
 
-  /** Moves the clock on, runs in order all that falls due, and gives those runs. A failed run does not reject. */
+  /** Moves the clock on, runs in order all that falls due, and returns those runs. A failed run does not reject. */
   async advance(duration: Duration): Promise<TestRun[]> {
     return this.advanceTo(new Date(this.simulation.now + checkDuration(duration, 'advance()')));
   }
 
-  /** The same, up to and including a time. */
+  /** Like `advance`, up to and including a time. */
   async advanceTo(time: Date | string): Promise<TestRun[]> {
     const target = checkTime(time, 'The time of advanceTo()');
     if (target < this.simulation.now) {
@@ -75,16 +76,16 @@ export class TestScheduler implements OnApplicationBootstrap {
     }
     return this.collect(async () => {
       await this.engine.refresh();
-      let tidiedAt = this.simulation.now;
+      let maintainedAt = this.simulation.now;
       for (let next = await this.nextDueAt(); next <= target; next = await this.nextDueAt()) {
         this.simulation.now = Math.max(this.simulation.now, next);
-        if (this.simulation.now - tidiedAt >= UPKEEP_EVERY_MS) {
-          tidiedAt = this.simulation.now;
+        if (this.simulation.now - maintainedAt >= MAINTENANCE_EVERY_MS) {
+          maintainedAt = this.simulation.now;
           await this.engine.refresh();
         }
         await this.runAllDue();
         // A handler may have edited the schedule table, or what a trigger reads.
-        await this.engine.reread();
+        await this.engine.reconcile();
       }
       this.simulation.now = target;
       await this.engine.refresh();

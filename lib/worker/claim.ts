@@ -3,25 +3,18 @@ import type { Plan } from '../task/run/plan.js';
 import type { ClaimedTask } from '../task/task.js';
 
 /** Why a run's signal aborts. */
-export type AbortCause = 'timeout' | 'lease' | 'operator' | 'shutdown';
+type AbortCause = 'timeout' | 'lease' | 'operator' | 'shutdown';
 
-/** A row that this node holds, from the claim until the settle. */
+/** A row that this node holds, from the claim until the completion. */
 export class Claim {
-  /** Whether its handler has been called and has not returned. */
+  /** `taken`: another node has the row now. `abandoned`: this node has shut down without completing it. */
+  state: 'held' | 'taken' | 'abandoned' = 'held';
+  /** Whether the handler has been called and has not returned. */
   isRunning = false;
-  /** Another node has taken the row, or this one has abandoned it. */
-  isGone = false;
-  /** The node has shut down without it. */
-  isAbandoned = false;
-  /** Set once the run has lasted longer than its policy allows. */
-  overran?: Error;
   abortedBy?: AbortCause;
-  /** Whether the handler has taken `run.signal`, and so may return early because of it. */
-  isSignalUsed = false;
-  /** Stops the timers of its `timeout` and `lockAtMostFor`, which keep the process alive. */
-  cancelLimits?: () => void;
-  private reason?: Error;
-  // Most handlers never look at the signal, and it is costly to make.
+  onAbandoned?: () => void;
+  private abortReason?: Error;
+  // An AbortController is costly to make, and most handlers never read their signal.
   private controller?: AbortController;
 
   constructor(
@@ -32,30 +25,35 @@ export class Claim {
     public safeUntil: number,
   ) {}
 
+  /** Whether the lease is certain to hold at this moment. */
   get isSafe(): boolean {
-    return !this.isGone && performance.now() < this.safeUntil;
+    return this.state === 'held' && performance.now() < this.safeUntil;
   }
 
-  /** Whether its handler may be called now, with no other node about to run the same. */
+  /** Whether the handler may be called now, with no other node about to run the same tick. */
   get mayStart(): boolean {
     return this.isSafe && this.abortedBy !== 'lease' && this.abortedBy !== 'shutdown';
   }
 
+  /** Whether the handler has read `run.signal`, and so may have returned early because of it. */
+  get isSignalUsed(): boolean {
+    return this.controller !== undefined;
+  }
+
   get signal(): AbortSignal {
     this.controller ??= new AbortController();
-    if (this.reason) this.controller.abort(this.reason);
+    if (this.abortReason) this.controller.abort(this.abortReason);
     return this.controller.signal;
   }
 
-  /** Aborts the run's signal. The first cause stays. */
-  abort(cause: AbortCause, message: string): void {
+  /** Aborts the run's signal, unless an earlier cause already has. Returns the error for this cause. */
+  abort(cause: AbortCause, message: string): Error {
     const reason = new Error(message);
     reason.name = cause === 'timeout' ? 'TimeoutError' : 'AbortError';
-    if (cause === 'timeout') this.overran ??= reason;
-    if (this.reason) return;
-    this.abortedBy = cause;
-    this.reason = reason;
-    this.controller?.abort(reason);
+    this.abortedBy ??= cause;
+    this.abortReason ??= reason;
+    this.controller?.abort(this.abortReason);
+    return reason;
   }
 
   /** Aborts the signal because `abortRun` asked for it. */

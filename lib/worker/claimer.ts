@@ -1,62 +1,196 @@
-import type { EngineContext } from '../runtime/context.js';
-import { claimTasks, readClaim } from '../store/queries/claims.js';
-import { type DueRows, newToken } from '../store/store.js';
-import type { ClaimedTask } from '../task/task.js';
-import type { ClaimResult, Origin, Runner } from './runner.js';
+import { EventEmitter } from 'node:events';
+import type { Guest } from '../runtime/guest.js';
+import type { Completion } from '../runtime/publisher.js';
+import type { Settings } from '../runtime/settings.js';
+import { readClaim } from '../store/queries/claims.js';
+import { type ClaimFilter, newToken } from '../store/store.js';
+import { show } from '../support/show.js';
+import { Sleeper } from '../support/sleeper.js';
+import type { Policy } from '../task/policy.js';
+import { type Plan, planStart, PUT_BACK } from '../task/run/plan.js';
+import { type ClaimedTask, publicName } from '../task/task.js';
+import { Claim } from './claim.js';
+import { executeRun, type RunParts } from './execute-run.js';
+import type { Leases } from './leases.js';
+import type { QueueState } from './queues.js';
+import { Slot } from './slots.js';
 
-/** Sends claims, and hands what they took to the runner, also when their reply was lost. */
-export class Claimer {
-  private readonly unanswered = new Map<string, Origin>();
-  private readonly underWay = new Set<Promise<unknown>>();
+/** Which rows a caller wants to run. */
+export interface ClaimTarget {
+  readonly queue: QueueState;
+  /** Who asks: the poller, `runDue`, or a caller that wants one task, such as `fireOnTick`. */
+  readonly by: 'poller' | 'runDue' | 'caller';
+  /** Selects the rows, in place of the queue's own filter. */
+  readonly filter?: () => ClaimFilter | undefined;
+  /** Leaves out rows that fell due after this time. */
+  readonly until?: number;
+}
 
-  constructor(
-    private readonly context: EngineContext,
-    private readonly runner: Runner,
-  ) {}
+/** One claim statement, which may take many rows. */
+interface ClaimBatch {
+  readonly target: ClaimTarget;
+  /** The monotonic time at which the statement was sent, from which its leases count. */
+  readonly sentAt: number;
+  /** Since when its rows have been waiting for a slot. */
+  readonly behindSince: number;
+}
 
-  /** Starts the rows that it gets, and gives their results to come. */
-  async claim(request: DueRows, terms: Omit<Origin, 'sentAt'>): Promise<Promise<ClaimResult>[]> {
-    const { store, settings } = this.context;
+interface ClaimerParts extends RunParts {
+  readonly settings: RunParts['settings'] & Pick<Settings, 'nodeId'>;
+  readonly guest: Guest;
+  readonly leases: Leases;
+}
+
+/**
+ * Decides what may start on this node, claims it, and starts its runs. Every run begins here, so a
+ * new reason to hold a task back belongs in `capacity`, `filterOf` or `plan`.
+ */
+export class Claimer extends EventEmitter<{ slotFreed: [] }> {
+  /** `closed`: sends no further claim. `interrupted`: also starts no handler. */
+  private state: 'open' | 'closed' | 'interrupted' | 'abandoned' = 'open';
+  private readonly inFlight = new Set<Promise<unknown>>();
+  /** The claims whose reply was lost, by their token. */
+  private readonly unanswered = new Map<string, ClaimBatch>();
+  private readonly untilIdle = new Sleeper();
+  private openClaims = 0;
+  private readonly onSlotFreed = (): void => void this.emit('slotFreed');
+
+  constructor(private readonly parts: ClaimerParts) {
+    super();
+  }
+
+  /** How many rows of a queue could start now. */
+  capacity({ slots, isTransactional }: QueueState): number {
+    const { transactions, store } = this.parts;
+    const connections = isTransactional ? transactions.turns.free : Infinity;
+    return Math.min(slots.free, connections, store.dialect.batchSize);
+  }
+
+  /** The rows of a target that this node may claim now, if there are any. */
+  filterOf({ queue, by, filter = queue.filter }: ClaimTarget): ClaimFilter | undefined {
+    if (this.state !== 'open') return undefined;
+    const allowed = this.parts.recoveries.narrow(filter());
+    // A guest holds back only what nobody has asked it to run.
+    return by === 'poller' ? this.parts.guest.narrow(allowed) : allowed;
+  }
+
+  /**
+   * Claims as many due rows as can start, up to `most`, and starts them. Returns a promise for each
+   * row, as from `executeRun`. `isFull` tells that capacity was the limit, so more rows may be due.
+   */
+  async claim(
+    target: ClaimTarget,
+    most = Infinity,
+  ): Promise<{ runs: Promise<Completion | undefined>[]; isFull: boolean }> {
+    const { store, settings } = this.parts;
+    const { queue, until } = target;
+    const filter = this.filterOf(target);
+    const limit = Math.min(this.capacity(queue), most);
+    if (filter === undefined || limit === 0) return { runs: [], isFull: filter !== undefined };
+
+    // The token is made here, so that the rows can be found again if the reply is lost.
     const token = newToken();
-    const origin = { ...terms, sentAt: performance.now() };
+    const behindSince = target.by === 'poller' ? queue.behindSince : Infinity;
+    const batch = { target, sentAt: performance.now(), behindSince };
+    const request = { filter, limit, until, token, node: settings.nodeId, leaseMs: settings.lease };
+    const reply = store.dialect.claim(store, request);
     let tasks: ClaimedTask[];
-    terms.slots.running += request.limit;
-    const reply = claimTasks(store, {
-      ...request,
-      token,
-      node: settings.nodeId,
-      leaseMs: settings.lease,
-    });
-    this.underWay.add(reply);
+    queue.slots.running += limit;
+    this.inFlight.add(reply);
     try {
       tasks = await reply;
     } catch (error) {
-      this.unanswered.set(token, origin);
+      this.unanswered.set(token, batch);
       throw error;
     } finally {
-      terms.slots.running -= request.limit;
-      this.underWay.delete(reply);
+      queue.slots.running -= limit;
+      this.inFlight.delete(reply);
     }
-    return this.start(tasks, origin);
+    return { runs: tasks.map((task) => this.start(task, batch)), isFull: tasks.length === limit };
   }
 
-  /** Resolves once the claims that have been sent are with the runner, or have failed. */
-  async arrived(): Promise<void> {
-    await Promise.allSettled(this.underWay);
-  }
-
-  /** Runs what claims without a reply turn out to have taken. One may still commit within its lease. */
+  /** Starts the rows that claims without a reply turn out to have taken. */
   async readBack(): Promise<void> {
-    const { store, settings } = this.context;
-    for (const [token, origin] of this.unanswered) {
-      const isLast = performance.now() - origin.sentAt > settings.lease;
+    const { store, settings } = this.parts;
+    for (const [token, batch] of this.unanswered) {
+      // Such a claim may still commit later, so it is looked for until its lease has passed.
+      const isLastLook = performance.now() - batch.sentAt > settings.lease;
       const tasks = await readClaim(store, token);
-      if ((tasks.length > 0 || isLast) && this.unanswered.delete(token))
-        void this.start(tasks, origin);
+      if (tasks.length === 0 && !isLastLook) continue;
+      if (this.unanswered.delete(token)) for (const task of tasks) void this.start(task, batch);
     }
   }
 
-  private start(tasks: readonly ClaimedTask[], origin: Origin): Promise<ClaimResult>[] {
-    return tasks.map((task) => this.runner.start(task, origin));
+  /** Sends no further claim, and resolves once those in flight have started their runs or failed. */
+  async close(): Promise<void> {
+    this.state = 'closed';
+    await Promise.allSettled(this.inFlight);
+  }
+
+  /** Resolves when every claim has been completed. */
+  async idle(): Promise<void> {
+    if (this.openClaims > 0) await this.untilIdle.sleep(Infinity);
+  }
+
+  /** Aborts all runs for a shutdown, and starts no further handler. Runs that stop are still completed. */
+  interrupt(): void {
+    this.state = 'interrupted';
+    for (const claim of this.parts.leases.all) claim.abort('shutdown', 'the node is shutting down');
+  }
+
+  /** Aborts the runs that are left, and neither renews nor completes them. */
+  abandon(): void {
+    this.interrupt();
+    this.state = 'abandoned';
+    this.parts.leases.abandon();
+    this.parts.completer.stop();
+  }
+
+  /** Gives a claimed row its lease and its slot for as long as its run takes. Never rejects. */
+  private async start(task: ClaimedTask, batch: ClaimBatch): Promise<Completion | undefined> {
+    // The reply to a claim can arrive after the shutdown has given up on it.
+    if (this.state === 'abandoned') return undefined;
+    const { leases, recoveries, reporter } = this.parts;
+    let claim: Claim | undefined;
+    let slot: Slot | undefined;
+    this.openClaims++;
+    try {
+      const policy = this.policyOf(task, batch.target);
+      const plan = this.plan(task, policy, batch);
+      slot = new Slot(batch.target.queue.slots, this.onSlotFreed);
+      claim = new Claim(task, policy, plan, leases.safeUntil(batch.sentAt));
+      leases.add(claim);
+      return await executeRun(this.parts, claim, slot);
+    } catch (error) {
+      const name = publicName(task);
+      reporter.error(`Task ${show(name)} cannot be run`, { source: 'schedule', name, error });
+      return undefined;
+    } finally {
+      if (claim) leases.release(claim);
+      // Until the completion is stored, a crash would still count against a recovery.
+      if (claim) recoveries.delete(claim);
+      slot?.release();
+      if (--this.openClaims === 0) this.untilIdle.wake();
+    }
+  }
+
+  private policyOf(task: ClaimedTask, { by }: ClaimTarget): Policy {
+    const policy = this.parts.catalog.policyOf(task);
+    if (by !== 'runDue') return policy;
+    // An outside scheduler decides when `runDue` is called, so no tick is too late or too early.
+    const misfire = policy.misfire === 'skip' ? 'fire-once' : policy.misfire;
+    return { ...policy, jitter: 0, misfire };
+  }
+
+  /** Works out what a claim is for. Returns `PUT_BACK` if this node may not start it after all. */
+  private plan(task: ClaimedTask, policy: Policy, { target, behindSince }: ClaimBatch): Plan {
+    const { catalog, recoveries } = this.parts;
+    // Since the node last read the job's row, the job may have got a schedule that it does not declare.
+    const isDeclined = catalog.jobOf(task)?.accepts(task) === false || catalog.added.declines(task);
+    if (isDeclined || this.state === 'interrupted') return PUT_BACK;
+    const plan = planStart(task, policy, behindSince);
+    if (plan.run === null) return plan;
+    // No slot was reserved for a claim that was read back.
+    return target.queue.slots.hasRoom && recoveries.hasRoomFor(task, plan.run) ? plan : PUT_BACK;
   }
 }

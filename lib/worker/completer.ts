@@ -1,184 +1,239 @@
-import type { EngineContext } from '../runtime/context.js';
+import { setImmediate } from 'node:timers/promises';
+import type { Completion, Write } from '../runtime/publisher.js';
+import type { Reporter } from '../runtime/reporter.js';
+import type { Settings } from '../runtime/settings.js';
 import { isRefusal } from '../store/connection.js';
 import { readTasks, writeChanges } from '../store/queries/tasks.js';
-import { inTransaction } from '../store/store.js';
+import { inTransaction, type Store } from '../store/store.js';
+import { backoffMs } from '../support/backoff.js';
 import { SchedulerDatabaseError } from '../support/errors.js';
 import { show } from '../support/show.js';
+import { Sleeper } from '../support/sleeper.js';
+import { createChild } from '../task/edit/children.js';
+import type { Policy } from '../task/policy.js';
+import type { RowChange } from '../task/row-change.js';
+import { completeRun, lastRunFields } from '../task/run/complete.js';
+import type { Plan } from '../task/run/plan.js';
+import type { RunResult } from '../task/run/retry.js';
 import { type ClaimedTask, isClaimed, publicName, type Task } from '../task/task.js';
 import type { Claim } from './claim.js';
-import {
-  conclude,
-  concludeLocked,
-  type Conclusion,
-  involvesFamily,
-  type Outcome,
-} from './conclusion.js';
+import { WriteBatch } from './write-batch.js';
 
-/** An outcome that a transaction tried to commit, with no word on whether it did. */
-export interface Attempted {
-  readonly outcome: Outcome;
-  readonly conclusion: Conclusion;
+/** A claim that is ready to be completed. */
+export interface EndedClaim {
+  readonly task: ClaimedTask;
+  readonly policy: Policy;
+  readonly plan: Plan;
+  /** Undefined if no handler was called: there was nothing to run, or the run becomes a child. */
+  readonly result?: RunResult;
 }
 
-interface Entry {
+/** One of this node's claims, waiting in the completer. */
+interface Pending extends EndedClaim {
   readonly claim: Claim;
-  readonly outcome: Outcome;
-  readonly done: (stored: Conclusion | undefined) => void;
-  /** The row as last read; undefined when it must be read again. */
-  row: ClaimedTask | undefined;
-  tries: number;
-  /** Writes that may have been committed although they failed. */
-  readonly doubtful: Attempted[];
+  readonly done: (stored: Completion | undefined) => void;
+  /** Completions whose write failed without a reply, and so may have been committed. */
+  readonly unconfirmed: Completion[];
+  failedAt?: number;
 }
 
-const FIRST_RETRY_MS = 10;
+/** The writes that complete a claim. `row` and `parent` are as they are now, so changes to them are kept. */
+function completionOf(ended: EndedClaim, row: ClaimedTask, parent?: Task): Completion {
+  const { plan, policy, result } = ended;
+  const writes: Write[] = [completeRun(row, plan, policy, result)];
+  if (result && parent) {
+    writes.push({ before: parent, after: { ...parent, ...lastRunFields(parent, row, result) } });
+  }
+  if (!result && plan.run && row.superseded?.repeatable !== false) {
+    writes.push({ before: null, after: createChild(row, plan.run, policy) });
+  }
+  return { writes, result, misfired: plan.misfired, previousFailures: (parent ?? row).failures };
+}
 
-/** Stores the outcomes of this node's claims, in batches, and keeps trying until each is stored or stale. */
-export class Settler {
-  private queue: Entry[] = [];
-  private delayed: Entry[] = [];
-  private isFlushing = false;
-  private timer?: NodeJS.Timeout;
+/**
+ * Completes claims inside a transaction: locks their rows, and writes all their completions at once.
+ * A claim that is in neither `completions` nor `locked` no longer holds its row. The reaper passes
+ * `ifExpired`, since the holder may have renewed a lease since the reaper read it.
+ */
+export async function completeLocked<T extends EndedClaim>(
+  store: Store,
+  claims: readonly T[],
+  lock: 'wait' | 'skip',
+  ifExpired = false,
+): Promise<{ completions: Map<T, Completion>; locked: Set<T>; rows: Map<string, Task> }> {
+  const namesOf = ({ task, result }: T): string[] =>
+    result && task.parent !== null ? [task.name, task.parent] : [task.name];
+  const names = [...new Set(claims.flatMap(namesOf))];
+  const { tasks, now = 0 } = await readTasks(store, names, lock);
+  // A row that was skipped is either locked by another transaction or deleted.
+  const skipped = lock === 'skip' ? names.filter((name) => !tasks.has(name)) : [];
+  const { tasks: lockedRows } = await readTasks(store, skipped);
+  const rows = new Map([...tasks, ...lockedRows]);
+
+  const batch = new WriteBatch(rows);
+  const completions = new Map<T, Completion>();
+  const locked = new Set<T>();
+  for (const ended of claims) {
+    const [row, parent] = namesOf(ended).map((name) => batch.read(name));
+    // This is the fence: a node that has lost its claim writes nothing.
+    if (!row || !isClaimed(row) || row.claim !== ended.task.claim) continue;
+    if (ifExpired && tasks.has(row.name) && row.leaseUntil > now) continue;
+    if (namesOf(ended).some((name) => lockedRows.has(name))) locked.add(ended);
+    else completions.set(ended, batch.add(completionOf(ended, row, parent)));
+  }
+  await batch.send(store);
+  return { completions, locked, rows };
+}
+
+/** Stores the completions of this node's claims in batches, and retries each until it is stored or stale. */
+export class Completer {
+  private ready: Pending[] = [];
+  private delayed: Pending[] = [];
   private retryAt = Infinity;
+  private isFlushing = false;
+  private readonly sleeper = new Sleeper();
 
-  constructor(private readonly context: EngineContext) {}
+  constructor(
+    private readonly store: Store,
+    private readonly reporter: Reporter,
+    private readonly settings: Pick<Settings, 'lease' | 'pollInterval'>,
+  ) {}
 
-  /** Resolves with what was stored, or with nothing if the claim had ceased to hold the row. */
-  settle(claim: Claim, outcome: Outcome, doubtful?: Attempted): Promise<Conclusion | undefined> {
+  /**
+   * Resolves with the completion once it is stored, or with undefined if the claim no longer holds
+   * its row. `unconfirmed` is what a transactional run wrote before its commit failed.
+   */
+  complete(
+    claim: Claim,
+    plan: Plan,
+    result?: RunResult,
+    unconfirmed?: Completion,
+  ): Promise<Completion | undefined> {
     return new Promise((done) => {
-      const row = doubtful ? undefined : claim.task;
-      this.enqueue([{ claim, outcome, done, row, tries: 0, doubtful: doubtful ? [doubtful] : [] }]);
+      if (claim.state === 'abandoned') return done(undefined);
+      const { task, policy } = claim;
+      const tried = unconfirmed ? [unconfirmed] : [];
+      this.ready.push({ task, policy, plan, result, claim, done, unconfirmed: tried });
+      this.sleeper.wake();
+      if (!this.isFlushing) void this.flush();
     });
   }
 
-  /** Stops trying. */
+  /** Gives up on all that is not stored yet. */
   stop(): void {
-    clearTimeout(this.timer);
-    for (const entry of [...this.queue.splice(0), ...this.delayed.splice(0)]) entry.done(undefined);
-  }
-
-  private enqueue(entries: readonly Entry[]): void {
-    for (const entry of entries) this.queue.push(entry);
-    if (this.isFlushing) return;
-    this.isFlushing = true;
-    // Runs that end in the same turn of the event loop share a statement.
-    setImmediate(() => void this.flush());
+    for (const { done } of [...this.ready.splice(0), ...this.delayed.splice(0)]) done(undefined);
+    this.sleeper.wake();
   }
 
   private async flush(): Promise<void> {
-    while (this.queue.length > 0) await this.attempt(this.queue.splice(0));
+    this.isFlushing = true;
+    // Runs that end in the same turn of the event loop share a statement.
+    await setImmediate();
+    while (this.ready.length + this.delayed.length > 0) {
+      if (performance.now() >= this.retryAt) {
+        this.ready = this.ready.concat(this.delayed.splice(0));
+        this.retryAt = Infinity;
+      }
+      if (this.ready.length > 0) await this.tryBatch(this.ready.splice(0));
+      else await this.sleeper.sleep(this.retryAt - performance.now(), true).then(setImmediate);
+    }
     this.isFlushing = false;
   }
 
-  private async attempt(batch: readonly Entry[]): Promise<void> {
+  /** Stores what it can of a batch, and has the rest tried again. Never rejects. */
+  private async tryBatch(batch: readonly Pending[]): Promise<void> {
     const open = new Set(batch);
-    const finish = (entry: Entry, stored?: Conclusion): void => {
-      open.delete(entry);
-      entry.done(stored);
+    const finish = (pending: Pending, stored?: Completion): void => {
+      open.delete(pending);
+      pending.done(stored);
     };
     try {
-      await this.store(batch, finish);
+      await this.writeUnchanged(batch, finish);
+      if (open.size > 0) await this.writeLocked([...open], finish);
     } catch (error) {
-      if (isRefusal(error) || !(error instanceof SchedulerDatabaseError)) {
-        return this.isolate([...open], error);
-      }
+      const mayPass = error instanceof SchedulerDatabaseError && !isRefusal(error);
+      if (!mayPass) return this.isolate([...open], error);
     }
-    for (const entry of open) this.retry(entry);
+    for (const pending of open) this.retry(pending);
   }
 
-  private async store(
-    batch: readonly Entry[],
-    finish: (entry: Entry, stored?: Conclusion) => void,
+  /**
+   * The usual case, which needs no read: the completion is one write to the row as it was claimed.
+   * The write names the row's revision, so it misses if anyone has changed or taken the row since.
+   */
+  private async writeUnchanged(
+    batch: readonly Pending[],
+    finish: (pending: Pending, stored: Completion) => void,
   ): Promise<void> {
-    const { context } = this;
-    const unread = batch.filter(({ row }) => row === undefined);
-    const { tasks } = await readTasks(
-      context.store,
-      unread.map(({ claim }) => claim.task.name),
-    );
-    for (const entry of unread) {
-      const task = tasks.get(entry.claim.task.name);
-      if (task && isClaimed(task) && task.claim === entry.claim.task.claim) entry.row = task;
-      else finish(entry, committedAfterAll(entry, task));
+    const sent: [Pending, Completion][] = [];
+    for (const pending of batch) {
+      const { task, failedAt, unconfirmed } = pending;
+      if (task.parent !== null || failedAt !== undefined || unconfirmed.length > 0) continue;
+      const completion = completionOf(pending, task);
+      if (completion.writes.length === 1) sent.push([pending, completion]);
     }
-
-    const held = batch.filter(({ row }) => row !== undefined);
-    const single = held.filter(({ outcome }) => !involvesFamily(outcome));
-    const conclusions = single.map(({ row, outcome }) =>
-      conclude(context, row as ClaimedTask, outcome),
+    const changes = sent.map(([, { writes }]) => writes[0] as RowChange);
+    const applied = await writeChanges(this.store, changes).catch((error: unknown) =>
+      recordUnconfirmedWrites(sent, error),
     );
-    const made = await doubting(single, conclusions, writeChanges(context.store, conclusions));
-    single.forEach((entry, index) => made[index] && finish(entry, conclusions[index]));
+    sent.forEach(([pending, completion], index) => applied[index] && finish(pending, completion));
+  }
 
-    for (const entry of held.filter(({ outcome }) => involvesFamily(outcome))) {
-      const results: Conclusion[] = [];
-      const written = inTransaction(context.store, async (store) => {
-        const result = await concludeLocked(context, store, entry.outcome, 'skip');
-        if (typeof result === 'object') results[0] = result;
-        return result;
-      });
-      const result = await doubting([entry], results, written);
-      if (typeof result === 'object') finish(entry, result);
+  private async writeLocked(
+    batch: readonly Pending[],
+    finish: (pending: Pending, stored?: Completion) => void,
+  ): Promise<void> {
+    let sent = new Map<Pending, Completion>();
+    const { locked, rows } = await inTransaction(this.store, async (store) => {
+      const written = await completeLocked(store, batch, 'skip');
+      sent = written.completions;
+      return written;
+    }).catch((error: unknown) => recordUnconfirmedWrites(sent, error));
+    for (const pending of batch) {
+      if (locked.has(pending)) continue;
+      finish(pending, sent.get(pending) ?? findCommitted(pending, rows.get(pending.task.name)));
     }
   }
 
-  /** One outcome that cannot be stored must not hold up the others. Its lease then expires. */
-  private async isolate(entries: readonly Entry[], error: unknown): Promise<void> {
-    const [only] = entries;
-    if (entries.length === 1 && only) {
-      const name = publicName(only.claim.task);
+  /** One completion that the database refuses must not hold up the others. Its lease then expires. */
+  private async isolate(batch: readonly Pending[], error: unknown): Promise<void> {
+    const [only] = batch;
+    if (batch.length === 1 && only) {
+      const name = publicName(only.task);
       const subject = `Task ${show(name)}: the end of its run cannot be stored`;
-      this.context.reporter.error(subject, { source: 'database', name, error });
+      this.reporter.error(subject, { source: 'database', name, error });
       return only.done(undefined);
     }
-    for (const entry of entries) await this.attempt([{ ...entry, row: undefined }]);
+    for (const pending of batch) await this.tryBatch([pending]);
   }
 
-  private retry(entry: Entry): void {
-    entry.row = undefined;
-    if (entry.claim.isAbandoned) return entry.done(undefined);
-    // The first miss is usually a change made during the run; later ones a lock, or an outage.
-    if (entry.tries++ === 0) return this.enqueue([entry]);
-    this.delayed.push(entry);
-    const { lease, pollInterval } = this.context.settings;
-    const wait = Math.min(FIRST_RETRY_MS * 2 ** (entry.tries - 2), lease / 10, pollInterval);
-    if (performance.now() + wait >= this.retryAt) return;
-    this.retryAt = performance.now() + wait;
-    clearTimeout(this.timer);
-    this.timer = setTimeout(() => {
-      this.retryAt = Infinity;
-      this.enqueue(this.delayed.splice(0));
-    }, wait);
+  private retry(pending: Pending): void {
+    if (pending.claim.state === 'abandoned') return pending.done(undefined);
+    const now = performance.now();
+    const longestMs = Math.min(this.settings.lease / 10, this.settings.pollInterval);
+    const pauseMs = backoffMs(now - (pending.failedAt ??= now), longestMs);
+    this.retryAt = Math.min(this.retryAt, now + pauseMs);
+    this.delayed.push(pending);
   }
 }
 
-async function doubting<T>(
-  entries: readonly Entry[],
-  conclusions: readonly Conclusion[],
-  written: Promise<T>,
-): Promise<T> {
-  try {
-    return await written;
-  } catch (error) {
-    entries.forEach(({ doubtful, outcome }, index) => {
-      const conclusion = conclusions[index];
-      if (conclusion && !doubtful.some((tried) => tried.outcome === outcome)) {
-        doubtful.push({ outcome, conclusion });
-      }
-    });
-    throw error;
+/** Remembers the completions of a write that failed, in case only its reply was lost, and rethrows. */
+function recordUnconfirmedWrites(sent: Iterable<[Pending, Completion]>, error: unknown): never {
+  for (const [{ unconfirmed }, completion] of sent) {
+    if (!unconfirmed.some((other) => other.result === completion.result)) {
+      unconfirmed.push(completion);
+    }
   }
+  throw error;
 }
 
-/** Whether it was one of our own writes, whose reply was lost, that released the row. */
-function committedAfterAll(
-  { claim, doubtful }: Entry,
-  row: Task | undefined,
-): Conclusion | undefined {
-  const byRow = row?.lastFence === claim.task.fence;
-  const isOurs = ({ outcome }: Attempted): boolean =>
-    byRow && outcome.ending?.status !== 'skipped'
-      ? row.lastOutcome === outcome.ending?.status && row.lastFinishedAt === outcome.ending.at
-      : performance.now() < claim.safeUntil;
-  return doubtful.findLast(isOurs)?.conclusion;
+/** For a claim that no longer holds its row: the unconfirmed write that released the row, if one did. */
+function findCommitted({ claim, unconfirmed }: Pending, row?: Task): Completion | undefined {
+  const showsThisRun = row?.lastFence === claim.task.fence;
+  return unconfirmed.findLast(({ result }) =>
+    showsThisRun && result?.status !== 'skipped'
+      ? row.lastOutcome === result?.status && row.lastFinishedAt === result.at
+      : // While the lease holds, no other node can have released the row.
+        performance.now() < claim.safeUntil,
+  );
 }

@@ -1,219 +1,231 @@
-import type { Handler } from '../runtime/catalog/catalog.js';
-import type { EngineContext } from '../runtime/context.js';
-import {
-  checkBeforeCommit,
-  markTransactionEnded,
-  runAsPartOf,
-  skipReasonOf,
-} from '../runtime/current-run.js';
+import type { EntityManager } from 'typeorm';
+import type { Catalog } from '../runtime/catalog/catalog.js';
+import type { DatabaseClock } from '../runtime/clock.js';
+import { checkBeforeCommit, markTransactionEnded, runAsPartOf } from '../runtime/current-run.js';
 import type { RunInterceptor } from '../runtime/events.js';
-import { BrokenTransactionError } from '../store/database/run-transactions.js';
+import type { Completion, Publisher } from '../runtime/publisher.js';
+import type { Reporter } from '../runtime/reporter.js';
+import type { Settings } from '../runtime/settings.js';
+import {
+  BrokenTransactionError,
+  type RunTransactions,
+} from '../store/database/run-transactions.js';
 import type { Store } from '../store/store.js';
-import { couldNotWait } from '../support/errors.js';
 import { show } from '../support/show.js';
-import { startTimer } from '../support/timer.js';
-import { parsePayload, PayloadRefusal, validatePayload } from '../task/payload.js';
-import { resultOfShutdown, type RunResult } from '../task/run/retry.js';
-import { describeError } from '../task/run-record.js';
-import type { Run } from '../task/task.js';
-import { formatDuration } from '../time/duration.js';
+import { parsePayload, validatePayload } from '../task/payload.js';
+import { type Plan, PUT_BACK, runsAsChild } from '../task/run/plan.js';
+import { isRecovery, type RunResult } from '../task/run/retry.js';
+import { publicName } from '../task/task.js';
 import type { Claim } from './claim.js';
-import type { Attempted } from './completer.js';
-import { concludeLocked, type Outcome } from './conclusion.js';
-import { HandlersRun } from './handler-run.js';
+import { completeLocked, type Completer } from './completer.js';
+import { HandlerRun } from './handler-run.js';
+import { putBackLate } from './late-put-back.js';
+import type { Recoveries } from './recoveries.js';
+import { noteOnRuns } from './run-notes.js';
+import { resultOf, type RunProgress } from './run-result.js';
+import type { Slot } from './slots.js';
+import { withTimeLimits } from './time-limits.js';
 import { wrapCall } from './wrap-run.js';
+/** What a run needs from its node. */
+export interface RunParts {
+  readonly settings: Pick<Settings, 'wrapRun' | 'lease' | 'overdueAfter'>;
+  readonly store: Store;
+  readonly transactions: RunTransactions;
+  readonly clock: DatabaseClock;
+  readonly catalog: Catalog;
+  readonly reporter: Reporter;
+  readonly publisher: Publisher;
+  readonly completer: Completer;
+  readonly recoveries: Recoveries;
+  readonly interceptors: ReadonlySet<RunInterceptor>;
+}
 
-/** A handler that has not returned this long after its `timeout` is taken to ignore it. */
-const TIMEOUT_GRACE_MS = 250;
+const NOTHING_WRITTEN: Completion = { writes: [] };
 
-/** For a task without `retry`, after a failure that may pass and that has left nothing of the run behind. */
-const FALLBACK_RETRY = { attempts: 5, delay: 1000, factor: 2, maxDelay: 60_000 };
+// With its backoff, a run has been waiting for about a minute by its tenth postponement.
+const WARN_AT_POSTPONEMENT = 10;
 
-/** One call of a handler: its limits, its transaction, and how it ended. */
-export class Execution {
-  /** What its own transaction wrote, and whether that is known to be committed. */
-  attempted?: Attempted;
-  isCommitted = false;
-  private readonly run: HandlersRun;
-  /** How far it has come, which tells what a failure means. */
-  private stage: 'wrappers' | 'opening' | 'payload' | 'declined' | 'handler' = 'wrappers';
-  private hasLostTransaction = false;
-  private endTransaction?: () => void;
+/**
+ * Takes one claimed row through its run, and returns the completion that was stored. Returns
+ * undefined if the handler ran but its result could not be stored, because the claim was gone.
+ */
+export async function executeRun(
+  parts: RunParts,
+  claim: Claim,
+  slot: Slot,
+): Promise<Completion | undefined> {
+  const { catalog, completer, publisher, recoveries, reporter, transactions } = parts;
+  const { task, policy, plan } = claim;
 
-  constructor(
-    private readonly context: EngineContext,
-    private readonly claim: Claim,
-    run: Run,
-  ) {
-    this.run = new HandlersRun(claim, run);
+  // 1. Some claims call no handler: they only record missed ticks, create a child, or are put back.
+  if (plan.run === null || runsAsChild(task, plan.run, policy)) {
+    return completeUnstarted(parts, claim, plan);
   }
 
-  /**
-   * Calls the handler, and resolves when it has returned or `lockAtMostFor` is over. Resolves with nothing
-   * if the lease or the node came to an end before the handler was called. Never rejects.
-   */
-  perform(
-    interceptors: readonly RunInterceptor[],
-    onIgnoredTimeout: () => void,
-  ): Promise<Outcome | undefined> {
-    const { claim, context } = this;
-    // A slow reply, a frozen process or another run's blocking may have used up the lease.
-    if (!claim.mayStart) return Promise.resolve(undefined);
-    const job = context.catalog.jobOf(claim.task);
-    if (job) job.runsInProgress++;
-    if (claim.task.parent === null) job?.observe(claim.task);
-    return new Promise((resolve) => {
-      const end = (failure?: { error: unknown }): void => {
-        if (!claim.isRunning) return;
-        claim.isRunning = false;
-        claim.cancelLimits?.();
-        if (job) job.runsInProgress--;
-        // A wrapper or a schema may have thrown because the signal aborted.
-        const isPutBack =
-          this.stage === 'declined' || (this.stage !== 'handler' && !claim.mayStart);
-        resolve(isPutBack ? undefined : this.outcome(failure));
-      };
-      this.startLimits(onIgnoredTimeout, end);
-      claim.isRunning = true;
-      const call = (): Promise<void> =>
-        claim.policy.transactional ? this.transact() : this.callHandler();
-      runAsPartOf(this.run, wrapCall(context, claim, this.run, interceptors, call)).then(
-        () => end(),
-        (error: unknown) => end({ error }),
-      );
-    });
+  // 2. The run takes its slot. A recovery waits for its turn, and a transactional run for a connection.
+  slot.beginRun();
+  const heldFunction = task.parent === null ? catalog.functions.find(task) : undefined;
+  if (isRecovery(task, plan.run)) await recoveries.add(claim, plan.run);
+  if (policy.transactional) await slot.reserveConnection(transactions.turns);
+
+  // 3. The handler runs, unless a slow reply or a frozen process has used up the lease.
+  const progress: RunProgress = { run: new HandlerRun(claim, plan.run), stage: 'wrappers' };
+  const result = claim.mayStart ? await runHandler(parts, claim, slot, progress) : undefined;
+  slot.endRun();
+  if (result === undefined) return completeUnstarted(parts, claim, PUT_BACK);
+  logResult(reporter, claim, result);
+
+  // 4. The result is stored, unless the run's own transaction has committed it already.
+  const completion = progress.isCommitted
+    ? progress.completion
+    : await completer.complete(claim, plan, result, progress.completion);
+  if (completion === undefined) return afterTakeover(parts, claim, result);
+
+  // 5. The log, the listeners and the other parts of the node hear of it.
+  publisher.publish(completion);
+  if (heldFunction && !heldFunction.isPending()) {
+    catalog.functions.releaseUnless(heldFunction, completion.writes[0]?.after);
+  }
+  return completion;
+}
+
+/** Runs the handler inside its wrappers and time limits. Returns undefined if it was never called. */
+async function runHandler(
+  parts: RunParts,
+  claim: Claim,
+  slot: Slot,
+  progress: RunProgress,
+): Promise<RunResult | undefined> {
+  const { task, policy } = claim;
+  const job = parts.catalog.jobOf(task);
+  const call = (): Promise<void> =>
+    (policy.transactional ? callInTransaction : callHandler)(parts, claim, progress);
+  let failure: { thrown: unknown } | undefined;
+
+  if (task.parent === null) job?.observe(task);
+  if (job) job.runsInProgress++;
+  claim.isRunning = true;
+  try {
+    await withTimeLimits(
+      claim,
+      progress,
+      () => runAsPartOf(progress.run, wrapCall(parts, claim, progress.run, call)),
+      () => onIgnoredTimeout(parts, claim, slot),
+    );
+  } catch (thrown) {
+    failure = { thrown };
+  }
+  claim.isRunning = false;
+  if (job) job.runsInProgress--;
+
+  // A wrapper or a schema may have thrown only because the signal aborted. That is no failure.
+  const { stage } = progress;
+  if (stage === 'declined' || (stage !== 'handler' && !claim.mayStart)) return undefined;
+  return resultOf(claim, progress, parts.clock.latest(), failure);
+}
+
+/** Validates the payload, checks the claim once more, and calls the app's code. */
+async function callHandler(
+  { catalog }: RunParts,
+  claim: Claim,
+  progress: RunProgress,
+): Promise<void> {
+  const { task } = claim;
+  const handler = catalog.handlerOf(task);
+  const work = catalog.jobOf(task)?.registration ?? catalog.functions.find(task);
+  if (!handler && !work) throw new Error('its function is no longer registered on this node');
+  if (handler?.schema) progress.stage = 'payload';
+  let payload = parsePayload(task.payload);
+  if (handler?.schema) payload = await validatePayload(payload, handler.schema);
+
+  // The wrappers, the transaction and the schema may each have waited for long.
+  if (progress.timeoutError) throw progress.timeoutError;
+  progress.stage = claim.mayStart ? 'handler' : 'declined';
+  if (progress.stage === 'declined') {
+    throw new Error('the run was put back before its handler began');
   }
 
-  private startLimits(onIgnoredTimeout: () => void, onGivenUp: () => void): void {
-    const { timeout, lockAtMostFor } = this.claim.policy;
-    if (timeout === undefined && lockAtMostFor === undefined) return;
-    const cancels: (() => void)[] = [];
-    const limit = (option: string, ms: number | undefined, then: () => void): void => {
-      if (ms === undefined) return;
-      const abort = (): void => {
-        const message = `the run took longer than its ${option} of ${formatDuration(ms)}`;
-        this.claim.abort('timeout', message);
-        then();
-      };
-      cancels.push(startTimer(ms, abort));
-    };
-    // The run has failed either way, so its transaction only keeps a connection and rows from others.
-    const stopWaiting = (then: () => void): void => {
-      this.endTransaction?.();
-      then();
-    };
-    limit('timeout', timeout, () => {
-      if (this.stage === 'opening') return;
-      cancels.push(startTimer(TIMEOUT_GRACE_MS, () => stopWaiting(onIgnoredTimeout)));
-    });
-    limit('lockAtMostFor', lockAtMostFor, () => stopWaiting(onGivenUp));
-    this.claim.cancelLimits = (): void => cancels.forEach((cancel) => cancel());
-  }
+  await (handler ? handler.run(payload, progress.run) : work?.run(progress.run));
+  if (progress.timeoutError) throw progress.timeoutError;
+  // A handler that watches its signal may have returned with its work half done.
+  if (claim.abortedBy === 'shutdown' && claim.isSignalUsed) throw claim.signal.reason;
+}
 
-  private async callHandler(): Promise<void> {
-    const { claim, context } = this;
-    const { catalog } = context;
-    const { task } = claim;
-    const handler = catalog.handlerOf(task);
-    if (handler) {
-      const payload = handler.schema
-        ? await this.validated(handler.schema)
-        : parsePayload(task.payload);
-      this.begin();
-      await handler.run(payload, this.run);
-    } else {
-      const work =
-        task.kind === 'declared' ? catalog.jobOf(task)?.registration : catalog.functions.find(task);
-      if (!work) throw new Error('its function is no longer registered on this node');
-      this.begin();
-      await work.run(this.run);
+/** Calls the handler and writes its completion in one transaction, so that both commit or neither. */
+async function callInTransaction(
+  parts: RunParts,
+  claim: Claim,
+  progress: RunProgress,
+): Promise<void> {
+  const { run } = progress;
+  const work = async (manager: EntityManager, rollBack: () => void): Promise<void> => {
+    // The wait for a connection may have used up the run's time.
+    if (progress.timeoutError) throw progress.timeoutError;
+    progress.stage = 'wrappers';
+    progress.rollBack = rollBack;
+    run.manager = manager;
+    await callHandler(parts, claim, progress);
+  };
+  const complete = async (store: Store): Promise<void> => {
+    if (progress.timeoutError) throw progress.timeoutError;
+    const { task, policy, plan } = claim;
+    const ended = { task, policy, plan, result: resultOf(claim, progress, parts.clock.latest()) };
+    const completion = (await completeLocked(store, [ended], 'wait')).completions.get(ended);
+    if (completion === undefined) {
+      throw new Error(`the node no longer holds ${show(run.name)}, so its writes are rolled back`);
     }
-    if (claim.overran) throw claim.overran;
-    // A handler that watches its signal may have returned with its work half done.
-    if (claim.abortedBy === 'shutdown' && claim.isSignalUsed) throw claim.signal.reason;
-  }
+    checkBeforeCommit(run);
+    progress.completion = completion;
+  };
 
-  private validated(schema: NonNullable<Handler['schema']>): Promise<unknown> {
-    this.stage = 'payload';
-    return validatePayload(parsePayload(this.claim.task.payload), schema);
+  progress.stage = 'opening';
+  try {
+    await parts.transactions.run(work, complete);
+  } catch (error) {
+    if (!(error instanceof BrokenTransactionError)) throw error;
+    progress.hasLostTransaction = true;
+    throw error.cause;
+  } finally {
+    await markTransactionEnded(run);
   }
+  progress.isCommitted = true;
+}
 
-  /** Checks the claim once more, as all that comes before the handler may have waited. */
-  private begin(): void {
-    if (this.claim.overran) throw this.claim.overran;
-    this.stage = this.claim.mayStart ? 'handler' : 'declined';
-    if (this.stage === 'declined') throw new Error('the run was put back before its handler began');
+/** Completes a claim for which no handler was called. Such a claim is no loss, however late this is. */
+async function completeUnstarted(parts: RunParts, claim: Claim, plan: Plan): Promise<Completion> {
+  const completion = await parts.completer.complete(claim, plan);
+  if (completion) parts.publisher.publish(completion);
+  else await putBackLate(parts, claim);
+  return completion ?? NOTHING_WRITTEN;
+}
+
+/** Deals with a result that was not stored, because the claim no longer held the row. */
+async function afterTakeover(parts: RunParts, claim: Claim, result: RunResult): Promise<undefined> {
+  if (claim.state === 'abandoned') return;
+  if (result.again === 'postponed') return void (await putBackLate(parts, claim));
+  parts.reporter.logger.warn(
+    `Task ${show(publicName(claim.task))} ended after its lease had expired and was taken over`,
+  );
+}
+
+/** A handler that runs on past its `timeout` keeps its task's lock, but not its slot. */
+function onIgnoredTimeout(parts: RunParts, claim: Claim, slot: Slot): void {
+  slot.release();
+  parts.reporter.logger.warn(
+    `Task ${show(publicName(claim.task))} goes on past its timeout. It stays locked until its ` +
+      'handler returns, but no longer takes a slot. Have the handler stop when run.signal aborts',
+  );
+  void noteOnRuns(parts, [claim], 'timedOut', parts.settings.lease).then(() =>
+    parts.recoveries.markHung(claim),
+  );
+}
+
+function logResult(reporter: Reporter, { task, plan }: Claim, result: RunResult): void {
+  const name = publicName(task);
+  if (result.status === 'failed' || result.status === 'lost') {
+    reporter.error(`Task ${show(name)} failed`, { source: 'handler', name, error: result.thrown });
   }
-
-  private async transact(): Promise<void> {
-    this.stage = 'opening';
-    await this.context.database.transactions
-      .run(
-        async (manager, giveUp) => {
-          // The wait for a connection may have used up the run's time.
-          if (this.claim.overran) throw this.claim.overran;
-          this.stage = 'wrappers';
-          this.run.manager = manager;
-          this.endTransaction = giveUp;
-          await this.callHandler();
-        },
-        (store) => this.settleWithin(store),
-      )
-      .catch((error: unknown) => {
-        if (!(error instanceof BrokenTransactionError)) throw error;
-        this.hasLostTransaction = true;
-        throw error.cause;
-      })
-      .finally(() => markTransactionEnded(this.run));
-    this.isCommitted = true;
-  }
-
-  private async settleWithin(store: Store): Promise<void> {
-    if (this.claim.overran) throw this.claim.overran;
-    const outcome = this.outcome();
-    const conclusion = await concludeLocked(this.context, store, outcome, 'wait');
-    if (typeof conclusion !== 'object') {
-      throw new Error(
-        `the node no longer holds ${show(this.run.name)}, so its writes are rolled back`,
-      );
-    }
-    checkBeforeCommit(this.run);
-    this.attempted = { outcome, conclusion };
-  }
-
-  private outcome(failure?: { error: unknown }): Outcome {
-    const { task: claimed, plan, policy, overran } = this.claim;
-    const error = overran ?? failure?.error;
-    const at = Math.max(this.context.clock.latest(), claimed.claimedAt);
-    const ending = overran || failure ? this.failure(error, at) : this.success(at);
-    return { claimed, plan, policy, ending, error };
-  }
-
-  private success(at: number): RunResult {
-    const reason = skipReasonOf(this.run);
-    if (reason === undefined) return { status: 'succeeded', at, error: null };
-    const { schedule, parent } = this.claim.task;
-    // A job has a next tick, but a one-off that is skipped would never do its work.
-    const again = schedule.type === 'once' && parent === null ? 'postponed' : undefined;
-    return { status: 'skipped', at, error: { ...describeError(reason), name: 'Skipped' }, again };
-  }
-
-  private failure(thrown: unknown, at: number): RunResult {
-    const { task, policy, abortedBy, overran } = this.claim;
-    const error = describeError(thrown);
-    if (abortedBy === 'shutdown') return resultOfShutdown(task, policy, at);
-    if (this.stage === 'opening' && (overran || this.hasLostTransaction)) {
-      return { status: 'skipped', at, error, again: 'postponed' };
-    }
-    // The handler did not fail by its own fault, so `recover` decides and not `retry`.
-    if (abortedBy === 'lease' || (this.hasLostTransaction && !overran)) {
-      return { status: 'lost', at, error };
-    }
-    // A schema may ask a database, and on SQLite a lock can only be waited for between transactions.
-    const mayPass =
-      this.stage === 'payload' || (policy.transactional && couldNotWait.has(thrown as object));
-    // No further attempt would find another payload.
-    const final = thrown instanceof PayloadRefusal;
-    return { status: 'failed', at, error, final, retry: mayPass ? FALLBACK_RETRY : undefined };
+  if (result.again === 'postponed' && plan.run?.postponements === WARN_AT_POSTPONEMENT) {
+    reporter.logger.warn(`Task ${show(name)} keeps waiting to begin: ${result.error?.message}`);
   }
 }

@@ -3,13 +3,12 @@ import type { TaskRun } from '../task/task-run.js';
 import { publicName, type Run } from '../task/task.js';
 import type { Claim } from './claim.js';
 
-/** What a handler sees of a claim. */
-export class HandlersRun implements TaskRun {
-  // An own property, so that a copy of the run has it; with one getter for all, which V8 keeps cheap.
+/** The `TaskRun` that a handler receives. */
+export class HandlerRun implements TaskRun {
+  // `signal` is an own property, so that a copy of the run has it. One shared getter keeps that cheap.
   private static readonly SIGNAL = {
     enumerable: true,
-    get(this: HandlersRun): AbortSignal {
-      this.#claim.isSignalUsed = true;
+    get(this: HandlerRun): AbortSignal {
       return this.#claim.signal;
     },
   };
@@ -28,6 +27,6 @@ export class HandlersRun implements TaskRun {
     this.attempt = attempt;
     this.fencingToken = claim.task.fence;
     this.#claim = claim;
-    Object.defineProperty(this, 'signal', HandlersRun.SIGNAL);
+    Object.defineProperty(this, 'signal', HandlerRun.SIGNAL);
   }
 }

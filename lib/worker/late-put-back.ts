@@ -1,4 +1,6 @@
-import type { EngineContext } from '../runtime/context.js';
+import type { Completion, Publisher } from '../runtime/publisher.js';
+import type { Reporter } from '../runtime/reporter.js';
+import type { Settings } from '../runtime/settings.js';
 import { deleteRecord } from '../store/queries/claims.js';
 import { readTasks, writeChanges } from '../store/queries/tasks.js';
 import { readHistory } from '../store/reports/history.js';
@@ -9,24 +11,30 @@ import { planLoss } from '../task/run/plan.js';
 import { endsWithLossOf, undoLoss } from '../task/run/undo-loss.js';
 import { publicName } from '../task/task.js';
 import type { Claim } from './claim.js';
-import { type Conclusion, keptOf, publish } from './conclusion.js';
 
 const LOSSES_READ = 100;
+
+interface PutBackParts {
+  readonly settings: Pick<Settings, 'overdueAfter'>;
+  readonly store: Store;
+  readonly reporter: Reporter;
+  readonly publisher: Publisher;
+}
 
 /**
  * Puts back a claim whose handler never started, after another node has recorded it as lost. The row
  * may be busy with a later tick by then, so this waits for it, for up to `overdueAfter`.
  */
-export async function putBackLate(context: EngineContext, claim: Claim): Promise<void> {
-  const { reporter, settings } = context;
+export async function putBackLate(parts: PutBackParts, claim: Claim): Promise<void> {
+  const { settings, store, reporter, publisher } = parts;
   const name = publicName(claim.task);
   await retryWhileLocked(settings.overdueAfter, async () => {
-    if (claim.isAbandoned) return [];
+    if (claim.state === 'abandoned') return [];
     try {
-      const result = await inTransaction(context.store, (store) => undo(context, store, claim));
-      if (typeof result === 'string') return result === 'busy' ? [name] : [];
+      const undone = await inTransaction(store, (transaction) => undo(transaction, claim));
+      if (typeof undone === 'string') return undone === 'busy' ? [name] : [];
       reporter.logger.log(`Task ${show(name)} was not lost after all: its run had never begun`);
-      publish(context, result);
+      publisher.publish(undone);
       return [];
     } catch (error) {
       reporter.unexpected(error);
@@ -35,17 +43,17 @@ export async function putBackLate(context: EngineContext, claim: Claim): Promise
   });
 }
 
+/** Takes the loss off the row and out of history. Returns `stands` if the loss is to stay. */
 async function undo(
-  context: EngineContext,
   store: Store,
   { task: claimed, policy }: Claim,
-): Promise<Conclusion | 'busy' | 'stands'> {
+): Promise<Completion | 'busy' | 'stands'> {
   const name = publicName(claimed);
   const { tasks, now = 0 } = await readTasks(store, [name]);
   const before = tasks.get(name);
   const query = { name, status: 'lost', since: claimed.claimedAt } as const;
   const losses = await readHistory(store, query, LOSSES_READ);
-  // All rows of one claim have the same fence, so it does not tell a task's children apart.
+  // All rows of one claim statement share a fencing token, so only the tick tells children apart.
   const tick = planLoss(claimed, policy).run?.scheduledAt;
   const record = losses.find(
     ({ fence, scheduledAt }) => fence === claimed.fence && scheduledAt === tick,
@@ -56,15 +64,9 @@ async function undo(
   const undone = undoLoss(before, claimed, policy, now);
   if (typeof undone === 'string') return undone;
 
-  const conclusion: Conclusion = {
-    before,
-    after: undone.after,
-    records: keptOf(context, undone.records),
-    allRecords: undone.records,
-    previousFailures: undone.after.failures,
-    misfired: true,
-  };
-  const [isMade] = await writeChanges(store, [conclusion]);
-  if (isMade && record) await deleteRecord(store, record.id);
-  return isMade ? conclusion : 'busy';
+  const change = { before, ...undone };
+  const [isApplied] = await writeChanges(store, [change]);
+  if (!isApplied) return 'busy';
+  if (record) await deleteRecord(store, record.id);
+  return { writes: [change], previousFailures: undone.after.failures, misfired: true };
 }

@@ -1,138 +1,137 @@
-import type { EngineContext } from '../runtime/context.js';
+// The last tenth of a lease is the margin for a late timer, and for clocks that run at different rates.
+import type { DatabaseClock } from '../runtime/clock.js';
+import type { Reporter } from '../runtime/reporter.js';
+import type { Settings } from '../runtime/settings.js';
 import { renewLeases } from '../store/queries/claims.js';
 import { readTasks } from '../store/queries/tasks.js';
+import type { LeaseKey, Store } from '../store/store.js';
 import { Routine } from '../support/routine.js';
 import { show } from '../support/show.js';
 import { publicName, type Task } from '../task/task.js';
 import { isHung } from '../task/timing.js';
 import type { Claim } from './claim.js';
 
-// The rest is the margin for a late timer, and for clocks that run at different rates.
 const SAFE_PART = 0.9;
 
-/** Keeps this node's claims alive, and aborts a run before another node may take its row. */
+/** Renews the leases of this node's claims, and aborts a run before another node may take its row. */
 export class Leases {
   private readonly claims = new Set<Claim>();
   private readonly reportedHung = new WeakSet<Claim>();
   private readonly renewal: Routine;
+  // Apart from the renewal, which may be waiting for a silent database when a lease runs out.
+  private readonly watchdog: Routine;
   private readonly intervalMs: number;
-  private readonly retryMs: number;
-  private watchdog?: NodeJS.Timeout;
-  private watchedTime = Infinity;
 
-  constructor(private readonly context: EngineContext) {
-    const { lease, refreshInterval } = context.settings;
+  constructor(
+    private readonly store: Store,
+    private readonly clock: DatabaseClock,
+    private readonly reporter: Reporter,
+    private readonly settings: Pick<Settings, 'lease' | 'refreshInterval'>,
+  ) {
     // A renewal is also how a run learns of an operator's abort.
-    this.intervalMs = Math.min(lease / 3, refreshInterval);
-    this.retryMs = Math.min(lease / 10, this.intervalMs);
-    this.renewal = new Routine(() => this.renew(), context.reporter.unexpected);
+    this.intervalMs = Math.min(settings.lease / 3, settings.refreshInterval);
+    this.renewal = new Routine(() => this.renew(), reporter.unexpected);
+    this.watchdog = new Routine(async () => this.abortUnsafe(), reporter.unexpected);
     this.renewal.start(Infinity);
+    this.watchdog.start(Infinity);
   }
 
-  /** The time until which a claim or renewal that was sent at `sentAt` holds. */
+  /** The claims that have not been completed. */
+  get all(): Claim[] {
+    return [...this.claims];
+  }
+
+  /** The monotonic time until which a claim or renewal that was sent at `sentAt` is certain to hold. */
   safeUntil(sentAt: number): number {
-    return sentAt + this.context.settings.lease * SAFE_PART;
+    return sentAt + this.settings.lease * SAFE_PART;
   }
 
   add(claim: Claim): void {
+    const now = performance.now();
     // A claim whose reply was slow has less of its lease left.
-    const age = this.safeUntil(performance.now()) - claim.safeUntil;
+    const ageMs = this.safeUntil(now) - claim.safeUntil;
     this.claims.add(claim);
-    this.renewal.within(this.intervalMs - age);
-    this.watch(claim.safeUntil);
+    this.renewal.within(this.intervalMs - ageMs);
+    this.watchdog.within(claim.safeUntil - now);
   }
 
   release(claim: Claim): void {
     this.claims.delete(claim);
   }
 
-  /** This node's claim on a row as it was read, if it has it. */
+  /** This node's claim on a row, if the claim that the row shows is one of this node's. */
   find({ name, claim: token }: Pick<Task, 'name' | 'claim'>): Claim | undefined {
-    return [...this.claims].find(({ task }) => task.claim === token && task.name === name);
+    return this.all.find(({ task }) => task.claim === token && task.name === name);
   }
 
-  /** The claims that have not been settled. */
-  get all(): Claim[] {
-    return [...this.claims];
-  }
-
-  /** Leaves all leases to expire. */
+  /** Stops renewing, and leaves all leases to expire. */
   abandon(): void {
     for (const claim of this.claims) {
-      claim.isGone = claim.isAbandoned = true;
-      claim.cancelLimits?.();
+      claim.state = 'abandoned';
+      claim.onAbandoned?.();
     }
     this.claims.clear();
-    clearTimeout(this.watchdog);
+    void this.watchdog.stop();
     void this.renewal.stop();
   }
 
   private async renew(): Promise<void> {
-    const { store, settings } = this.context;
-    const claims = [...this.claims].filter((claim) => !claim.isGone);
+    const { lease } = this.settings;
+    const isHeld = (claim: Claim): boolean => this.claims.has(claim) && claim.state === 'held';
+    const claims = this.all.filter(isHeld);
     if (claims.length === 0) return;
     this.renewal.within(this.intervalMs);
-    const missing = new Map(claims.map((claim) => [keyOf(claim.task), claim]));
+    const unrenewed = new Map(claims.map((claim) => [keyOf(claim.task), claim]));
     try {
       const safeUntil = this.safeUntil(performance.now());
-      const held = claims.map(({ task }) => task);
-      for (const row of await renewLeases(store, held, settings.lease)) {
-        const claim = missing.get(keyOf(row));
-        missing.delete(keyOf(row));
-        if (claim) this.renewed(claim, safeUntil, row.abortRequested);
+      const tasks = claims.map(({ task }) => task);
+      for (const row of await renewLeases(this.store, tasks, lease)) {
+        const claim = unrenewed.get(keyOf(row));
+        unrenewed.delete(keyOf(row));
+        if (claim) this.afterRenewal(claim, safeUntil, row.abortRequested);
       }
-      await this.findOut([...missing.values()].filter((claim) => this.claims.has(claim)));
+      await this.markTaken([...unrenewed.values()].filter(isHeld));
     } finally {
-      const isOwed = (claim: Claim): boolean => this.claims.has(claim) && !claim.isGone;
-      if ([...missing.values()].some(isOwed)) this.renewal.within(this.retryMs);
+      if ([...unrenewed.values()].some(isHeld)) this.renewal.retry(lease / 10);
     }
   }
 
-  private renewed(claim: Claim, safeUntil: number, abortRequested: boolean): void {
-    const { clock, reporter } = this.context;
+  private afterRenewal(claim: Claim, safeUntil: number, abortRequested: boolean): void {
     claim.safeUntil = safeUntil;
     if (!this.claims.has(claim)) return;
-    this.watch(safeUntil);
+    this.watchdog.within(safeUntil - performance.now());
     if (abortRequested) claim.abortOnRequest();
-    if (!claim.isRunning || claim.overran || this.reportedHung.has(claim)) return;
-    if (!isHung(claim.task, clock.earliest())) return;
+    if (!claim.isRunning || claim.abortedBy === 'timeout' || this.reportedHung.has(claim)) return;
+    if (!isHung(claim.task, this.clock.earliest())) return;
     this.reportedHung.add(claim);
-    reporter.logger.warn(
+    this.reporter.logger.warn(
       `Task ${show(publicName(claim.task))} may be hung: its run has blocked three ticks or lasted ` +
         'an hour. A timeout or lockAtMostFor would bound it',
     );
   }
 
-  /** A row that was not renewed is either locked for now, or no longer ours. */
-  private async findOut(claims: readonly Claim[]): Promise<void> {
-    const { tasks } = await readTasks(
-      this.context.store,
-      claims.map(({ task }) => task.name),
-    );
+  /** A row that was not renewed is either locked for the moment, or has been taken by another node. */
+  private async markTaken(claims: readonly Claim[]): Promise<void> {
+    const names = claims.map(({ task }) => task.name);
+    const { tasks } = await readTasks(this.store, names);
     for (const claim of claims) {
-      if (tasks.get(claim.task.name)?.claim === claim.task.claim) continue;
-      claim.isGone = true;
-      if (claim.isRunning)
+      if (claim.state !== 'held' || tasks.get(claim.task.name)?.claim === claim.task.claim)
+        continue;
+      claim.state = 'taken';
+      if (claim.isRunning) {
         claim.abort('lease', 'the lease expired, and another node took the task');
+      }
     }
   }
 
-  private watch(time: number): void {
-    if (time >= this.watchedTime) return;
-    clearTimeout(this.watchdog);
-    this.watchedTime = time;
-    this.watchdog = setTimeout(() => this.abortUnsafe(), time - performance.now()).unref();
-  }
-
   private abortUnsafe(): void {
-    this.watchedTime = Infinity;
     for (const claim of this.claims) {
-      if (claim.isSafe) this.watch(claim.safeUntil);
+      if (claim.isSafe) this.watchdog.within(claim.safeUntil - performance.now());
       else if (claim.isRunning) claim.abort('lease', 'the lease could not be renewed in time');
     }
   }
 }
 
-function keyOf({ name, claim }: { name: string; claim: string }): string {
+function keyOf({ name, claim }: LeaseKey): string {
   return `${claim} ${name}`;
 }

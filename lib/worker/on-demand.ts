@@ -1,70 +1,125 @@
-import type { EngineContext } from '../runtime/context.js';
-import { peek, readDueNames } from '../store/queries/claims.js';
-import type { ClaimFilter } from '../store/store.js';
+import type { Catalog } from '../runtime/catalog/catalog.js';
+import type { Job } from '../runtime/catalog/job.js';
+import type { DatabaseClock } from '../runtime/clock.js';
+import type { Completion } from '../runtime/publisher.js';
+import type { Reporter } from '../runtime/reporter.js';
+import type { Settings } from '../runtime/settings.js';
+import { readDueNames } from '../store/queries/claims.js';
+import type { Store } from '../store/store.js';
 import { retryWhileLocked } from '../support/backoff.js';
-import type { Claimer } from './claimer.js';
-import type { Source, Sources } from './queues.js';
-import type { ClaimResult } from './runner.js';
+import { showSome } from '../support/errors.js';
+import type { RunRecord } from '../task/run-record.js';
+import type { RunDueResult } from '../task/views.js';
+import { formatDuration } from '../time/duration.js';
+import type { Claimer, ClaimTarget } from './claimer.js';
+import { drain, type DrainTarget } from './drain.js';
+import type { Queues } from './queues.js';
 
-const ALL_THE_FUTURE_MS = 1e15;
+const NAMES_READ = 10;
 
-/** Runs one task because a caller asks, rather than the loop: `fireOnTick` and the test kit. */
+interface OnDemandParts {
+  readonly settings: Pick<Settings, 'lease'>;
+  readonly store: Store;
+  readonly clock: DatabaseClock;
+  readonly catalog: Catalog;
+  readonly reporter: Reporter;
+  readonly queues: Queues;
+  readonly claimer: Claimer;
+}
+
+/**
+ * Runs tasks because a caller asks, and not the poller. A claim skips locked rows, so an empty claim
+ * is no proof that nothing is due: these calls also read without a lock, and try again.
+ */
 export class OnDemand {
-  constructor(
-    private readonly context: EngineContext,
-    private readonly sources: Sources,
-    private readonly claimer: Claimer,
-    private readonly isStopped: () => boolean,
-  ) {}
-
-  /** The earliest due time among all that this node can run. */
-  async nextDueAt(): Promise<number | null> {
-    return (await this.earliest())?.dueAt ?? null;
-  }
+  constructor(private readonly parts: OnDemandParts) {}
 
   /**
-   * Runs the task that has been due longest, or the one of that name. False if it is not due, or
-   * stays locked or without a slot for `patienceMs`.
+   * Runs all that is due at `until`, and then once each job that this makes due. `scheduleDependants`
+   * makes those jobs due, and returns the names of the rows that it found locked.
    */
-  async runNext(name: string | undefined, patienceMs: number): Promise<boolean> {
-    const job = name === undefined ? undefined : this.context.catalog.jobs.get(name);
-    if (job) {
-      const filter = { queue: 'declared', jobs: [job.name] };
-      return this.runOne(filter, this.sources.ofJob(job.policy), patienceMs);
-    }
-    const added = this.context.catalog.added.laneOf(name);
-    const source = added && this.sources.all.find(({ queue }) => queue === added.queue);
-    if (source) return this.runOne(added, source, patienceMs);
-    const next = await this.earliest(name);
-    if (next === undefined || next.dueAt > this.context.clock.latest()) return false;
-    return this.runOne(next.filter, next.source, patienceMs);
-  }
+  async runDue(
+    until: number,
+    scheduleDependants: () => Promise<readonly string[]>,
+  ): Promise<RunDueResult> {
+    const { settings, clock, catalog, reporter, queues, claimer } = this.parts;
+    const by = 'runDue';
+    const due = queues.all.map((queue): DrainTarget => ({ queue, by, until, left: Infinity }));
+    const dependants = [...catalog.jobs.values()]
+      .filter((job) => job.isClaimable && job.declaration.schedule?.type === 'dependsOn')
+      .map((job): DrainTarget => ({ ...this.targetOfDeclared(job), by, left: 1 }));
+    const waitingDependants = (): string[] =>
+      dependants.flatMap((target) => (target.left > 0 && claimer.filterOf(target)?.jobs) || []);
+    const result = { succeeded: 0, failed: 0 };
+    const count = (completion: Completion | undefined): void => {
+      const status = completion ? statusOfRun(completion) : 'lost';
+      if (status === 'succeeded') result.succeeded++;
+      if (status === 'failed' || status === 'lost') result.failed++;
+    };
 
-  private async runOne(filter: ClaimFilter, source: Source, patienceMs: number): Promise<boolean> {
-    let runs: Promise<ClaimResult>[] = [];
-    await retryWhileLocked(patienceMs, async () => {
-      if (this.isStopped()) return [];
-      if (this.sources.room(source) > 0) {
-        const terms = { slots: source.slots, behindSince: Infinity };
-        runs = await this.claimer.claim({ filter, limit: 1 }, terms);
+    const locked = await retryWhileLocked(settings.lease, async () => {
+      await drain(claimer, due, count);
+      let unscheduled: readonly string[] = [];
+      // Each round goes one step further down the chains of dependants.
+      while (waitingDependants().length > 0) {
+        unscheduled = await scheduleDependants();
+        await clock.catchUp();
+        if ((await drain(claimer, dependants, count)) === 0) break;
       }
-      return runs.length > 0 ? [] : readDueNames(this.context.store, { filter, limit: 1 });
+      const heldBack = waitingDependants().filter((name) => unscheduled.includes(name));
+      return [...heldBack, ...(await this.readStillDue([...due, ...dependants]))];
     });
-    if ((await runs[0]) === 'child') await this.runOne(filter, source, patienceMs);
-    return runs.length > 0;
+    if (locked.length > 0) {
+      reporter.logger.warn(
+        `runDue left out ${showSome([...new Set(locked)])}: ` +
+          `another transaction kept the row locked for ${formatDuration(settings.lease)}`,
+      );
+    }
+    return result;
   }
 
-  private async earliest(
-    only?: string,
-  ): Promise<{ source: Source; filter: ClaimFilter; dueAt: number } | undefined> {
-    const filters = this.sources.all.flatMap((source) => {
-      const filter = source.filter();
-      return filter ? { source, filter: { ...filter, only }, after: -1 } : [];
+  /** Runs one row of a target. Returns false if none is due, or if it has no lock or slot within `patienceMs`. */
+  async runOne(target: ClaimTarget, patienceMs: number): Promise<boolean> {
+    const targets = [{ ...target, left: 1 }];
+    let claimed = 0;
+    await retryWhileLocked(patienceMs, async () => {
+      claimed += await drain(this.parts.claimer, targets);
+      return this.readStillDue(targets);
     });
-    const request = { filters, handlers: [], expiryAfter: 0, withinMs: ALL_THE_FUTURE_MS };
-    const { dueTimes } = await peek(this.context.store, request);
-    const dueAt = Math.min(...dueTimes.map((time) => time ?? Infinity));
-    const first = filters[dueTimes.indexOf(dueAt)];
-    return first && { ...first, dueAt };
+    return claimed > 0;
   }
+
+  /** The row of one of this node's jobs, declared or added, even while the job is stopped here. */
+  targetOfJob(name: string): ClaimTarget | undefined {
+    const { catalog, queues } = this.parts;
+    const declared = catalog.jobs.get(name);
+    if (declared) return this.targetOfDeclared(declared);
+    const filter = catalog.added.filterOf(name);
+    const [queue] = filter ? queues.named(filter.queue) : [];
+    return queue && { queue, by: 'caller', filter: () => filter };
+  }
+
+  private targetOfDeclared({ name, policy }: Job): ClaimTarget {
+    const queue = this.parts.queues.ofJob(policy);
+    return { queue, by: 'caller', filter: () => ({ queue: queue.name, jobs: [name] }) };
+  }
+
+  /** The names of some rows that are still wanted and due, locked or not. */
+  private async readStillDue(targets: readonly DrainTarget[]): Promise<string[]> {
+    const { store, claimer } = this.parts;
+    const names: string[] = [];
+    for (const target of targets) {
+      const filter = target.left > 0 ? claimer.filterOf(target) : undefined;
+      if (filter === undefined) continue;
+      names.push(
+        ...(await readDueNames(store, { filter, until: target.until, limit: NAMES_READ })),
+      );
+    }
+    return names;
+  }
+}
+
+/** The status that history got for the run, if the claim made one. */
+function statusOfRun({ writes }: Completion): RunRecord['status'] | undefined {
+  return writes[0]?.records?.find(({ startedAt }) => startedAt !== null)?.status;
 }

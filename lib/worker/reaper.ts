@@ -1,65 +1,71 @@
-import type { EngineContext } from '../runtime/context.js';
+import type { Catalog } from '../runtime/catalog/catalog.js';
+import type { Publisher } from '../runtime/publisher.js';
+import type { Reporter } from '../runtime/reporter.js';
 import { readExpired } from '../store/queries/claims.js';
-import { inTransaction } from '../store/store.js';
+import { inTransaction, type Store } from '../store/store.js';
 import { show } from '../support/show.js';
 import { planLoss } from '../task/run/plan.js';
 import { resultOfShutdown, type RunResult } from '../task/run/retry.js';
-import type { ClaimedTask, Task } from '../task/task.js';
-import { concludeLocked, type Outcome, publish } from './conclusion.js';
+import type { ClaimedTask } from '../task/task.js';
+import { completeLocked, type EndedClaim } from './completer.js';
 import type { Leases } from './leases.js';
 
+/** What the reaper needs from its node. */
+export interface ReaperParts {
+  readonly store: Store;
+  readonly catalog: Catalog;
+  readonly leases: Leases;
+  readonly publisher: Publisher;
+  readonly reporter: Reporter;
+}
+
 /**
- * Records as lost the runs whose lease ended after `after` and by `now`, and so frees their rows. Where it found
- * some of them locked, it gives the latest end of a lease among those.
+ * Frees the rows whose lease ended after `after` and by `now`, and records their runs as lost. If it
+ * finds some of those rows locked, it returns the latest end of a lease among them.
  */
 export async function reapExpired(
-  context: EngineContext,
-  leases: Leases,
+  parts: ReaperParts,
   now: number,
   after = -1,
 ): Promise<number | undefined> {
-  const { store, catalog } = context;
+  const { store, catalog, leases, publisher } = parts;
   const { batchSize } = store.dialect;
   let lockedSince: number | undefined;
-  const leave = ({ leaseUntil }: Task): void => {
-    lockedSince = Math.max(lockedSince ?? 0, leaseUntil ?? 0);
-  };
-  for (let more = true; more;) {
+  for (;;) {
     const expired = await readExpired(store, [...catalog.handlers.keys()], now, batchSize, after);
-    // This node's own may yet be renewed or settled.
-    const outcomes = expired
+    // This node may still renew or complete its own claims.
+    const losses = expired
       .filter((task) => !leases.find(task))
-      .flatMap((task) => lossOf(context, task, now));
-    for (const outcome of outcomes) {
-      const result = await inTransaction(store, (locked) =>
-        concludeLocked(context, locked, outcome, 'expired'),
-      );
-      if (typeof result === 'object') publish(context, result);
-      if (result === 'locked') leave(outcome.claimed);
-    }
-    more = expired.length === batchSize && lockedSince === undefined && outcomes.length > 0;
+      .flatMap((task) => lossOf(parts, task, now) ?? []);
+    if (losses.length === 0) return lockedSince;
+
+    const { completions, locked } = await inTransaction(store, (transaction) =>
+      completeLocked(transaction, losses, 'skip', true),
+    );
+    for (const completion of completions.values()) publisher.publish(completion);
+    for (const { task } of locked) lockedSince = Math.max(lockedSince ?? 0, task.leaseUntil);
+    if (expired.length < batchSize || completions.size === 0) return lockedSince;
   }
-  return lockedSince;
 }
 
 function lossOf(
-  { catalog, reporter }: EngineContext,
-  claimed: ClaimedTask,
+  { catalog, reporter }: ReaperParts,
+  task: ClaimedTask,
   now: number,
-): Outcome[] {
+): EndedClaim | undefined {
   try {
-    const policy = catalog.policyOf(claimed);
-    const plan = planLoss(claimed, policy);
-    if (plan.run === null) return [{ claimed, plan, policy }];
-    const message = `the node ${show(claimed.claimedBy)} stopped renewing its lease`;
-    const ending: RunResult =
-      claimed.notes?.shuttingDown === claimed.fence
-        ? resultOfShutdown(claimed, policy, now)
+    const policy = catalog.policyOf(task);
+    const plan = planLoss(task, policy);
+    if (plan.run === null) return { task, policy, plan };
+    const message = `the node ${show(task.claimedBy)} stopped renewing its lease`;
+    const result: RunResult =
+      task.notes?.shuttingDown === task.fence
+        ? resultOfShutdown(task, policy, now)
         : { status: 'lost', at: now, error: { name: 'Lost', message } };
-    return [{ claimed, plan, policy, ending }];
+    return { task, policy, plan, result };
   } catch (error) {
-    // A row that this node cannot read, such as for a zone that it lacks, must not hide the others.
+    // A row that this node cannot read, as for a time zone that it lacks, must not hide the others.
     reporter.unexpected(error);
-    return [];
+    return undefined;
   }
 }

@@ -1,43 +1,42 @@
+import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { EngineContext } from '../runtime/context.js';
 import type { ClaimFilter } from '../store/store.js';
 import { LOCK_PATIENCE_MS } from '../support/backoff.js';
 import { isRecovery, MAX_LOSSES } from '../task/run/retry.js';
 import type { Run, Task } from '../task/task.js';
 import type { Claim } from './claim.js';
-import { noteOnRuns } from './run-notes.js';
+import { noteOnRuns, type NoteParts } from './run-notes.js';
 
-/** The most losses after which a further one cannot end the recovery. */
+/** A tick that has been lost at most this often is recovered again if it is lost once more. */
 const HARMLESS_LOSSES = MAX_LOSSES - 2;
 
-/** Runs that were lost together may have blocked the event loop together, so they start apart. */
+/** Runs that were lost together may have blocked the event loop together, so they start this far apart. */
 const SPACING_MS = 25;
 
 /**
- * The recoveries that this node runs. A node that dies takes all its runs along, so a loss shows that
- * a run kills nodes only if no other recovery ran beside it. A recovery that its loss would end
- * therefore runs as the only one. The others run side by side, so that a crash delays none.
+ * Limits the recoveries that this node runs at once. A node that dies loses all its runs, so a loss
+ * proves that a run kills nodes only if no other recovery ran beside it. A recovery whose loss would
+ * be its last therefore runs alone. The others run side by side, so that a crash delays none of them.
+ * Emits `idle` when rows that `narrow` has hidden may be claimed again.
  */
-export class Recoveries {
+export class Recoveries extends EventEmitter<{ idle: [] }> {
   private readonly running = new Set<Claim>();
-  /** Those that go on past their timeout. They hold up no other, but may still kill the node. */
+  /** Recoveries that run on past their timeout. They hold up no other, but may still kill the node. */
   private readonly hung = new Set<Claim>();
   private sole?: Claim;
   private lastStart?: Promise<void>;
 
-  /** `onRoom` is called when rows that `narrow` has hidden may be claimed again. */
-  constructor(
-    private readonly context: EngineContext,
-    private readonly onRoom: () => void,
-  ) {}
+  constructor(private readonly parts: NoteParts) {
+    super();
+  }
 
-  /** The lane without the recoveries that could not start now. */
+  /** The filter without the recoveries that could not start now. */
   narrow(filter: ClaimFilter | undefined): ClaimFilter | undefined {
     const { maxLosses } = this;
     return filter && maxLosses !== undefined ? { ...filter, maxLosses } : filter;
   }
 
-  /** Whether the run may start. One claim can bring several that must each run alone. */
+  /** Whether a run may start. One claim statement can return several recoveries that must each run alone. */
   hasRoomFor(task: Task, run: Run): boolean {
     return !isRecovery(task, run) || run.losses <= (this.maxLosses ?? Infinity);
   }
@@ -48,7 +47,7 @@ export class Recoveries {
     if (run.losses > HARMLESS_LOSSES) {
       this.sole = claim;
       if (this.hung.size > 0) return Promise.resolve();
-      return noteOnRuns(this.context, [claim], 'soleRecovery', LOCK_PATIENCE_MS);
+      return noteOnRuns(this.parts, [claim], 'soleRecovery', LOCK_PATIENCE_MS);
     }
     this.lastStart = this.lastStart?.then(() => sleep(SPACING_MS)) ?? Promise.resolve();
     return this.lastStart;
@@ -57,18 +56,18 @@ export class Recoveries {
   /** Lets other recoveries start beside a run that ignores its timeout. */
   markHung(claim: Claim): void {
     if (this.running.has(claim)) this.hung.add(claim);
-    this.leave(claim);
+    this.stopCounting(claim);
   }
 
   delete(claim: Claim): void {
     this.hung.delete(claim);
-    this.leave(claim);
+    this.stopCounting(claim);
   }
 
-  private leave(claim: Claim): void {
+  private stopCounting(claim: Claim): void {
     if (!this.running.delete(claim) || this.running.size > 0) return;
     this.sole = this.lastStart = undefined;
-    this.onRoom();
+    this.emit('idle');
   }
 
   private get maxLosses(): number | undefined {

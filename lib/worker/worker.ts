@@ -1,72 +1,108 @@
-import type { EngineContext } from '../runtime/context.js';
+import type { Catalog } from '../runtime/catalog/catalog.js';
+import type { DatabaseClock } from '../runtime/clock.js';
+import type { EventLoopWatch } from '../runtime/event-loop.js';
 import type { RunInterceptor } from '../runtime/events.js';
+import type { Guest } from '../runtime/guest.js';
+import type { OutageWatch } from '../runtime/outage.js';
+import type { Publisher } from '../runtime/publisher.js';
+import type { Reporter } from '../runtime/reporter.js';
+import type { Settings } from '../runtime/settings.js';
+import type { Database } from '../store/database/database.js';
 import type { Announcements } from '../store/dialect.js';
+import type { Store } from '../store/store.js';
 import { withDeadline } from '../support/deadline.js';
 import { showSome } from '../support/errors.js';
 import { Routine } from '../support/routine.js';
-import { queueOf, type Task } from '../task/task.js';
+import { publicName, queueOf, type Task } from '../task/task.js';
 import type { RunDueResult } from '../task/views.js';
 import { formatDuration } from '../time/duration.js';
 import { Claimer } from './claimer.js';
-import { DuePass, type HandOver } from './drain.js';
+import { Completer } from './completer.js';
+import { Leases } from './leases.js';
 import { OnDemand } from './on-demand.js';
-import { Loop } from './poller.js';
-import { Sources } from './queues.js';
+import { Poller } from './poller.js';
+import { Queues } from './queues.js';
 import { reapExpired } from './reaper.js';
 import { Recoveries } from './recoveries.js';
-import { Runner } from './runner.js';
+import { noteOnRuns } from './run-notes.js';
 
-/** The last fifth of `shutdownTimeout`, and at most this, is for aborted runs to clean up in. */
+/** The last fifth of `shutdownTimeout`, and at most this long, is for aborted runs to clean up in. */
 const LONGEST_CLEANUP_MS = 5000;
 
-/** The part of a node that runs tasks. It is made once the node knows its jobs and handlers. */
+interface WorkerParts {
+  readonly settings: Settings;
+  readonly database: Database;
+  readonly store: Store;
+  readonly clock: DatabaseClock;
+  readonly catalog: Catalog;
+  readonly guest: Guest;
+  readonly reporter: Reporter;
+  readonly publisher: Publisher;
+  readonly outage: OutageWatch;
+  readonly eventLoop: EventLoopWatch;
+}
+
+/** Puts together the parts of a node that run tasks, and starts and stops them. */
 export class Worker {
-  private readonly sources: Sources;
-  private readonly runner: Runner;
-  private readonly claimer: Claimer;
-  private readonly onDemand: OnDemand;
+  /** These wrap every run that starts while they are in the set. */
+  readonly interceptors = new Set<RunInterceptor>();
+  readonly queues: Queues;
+  readonly claimer: Claimer;
+  readonly poller: Poller;
+  readonly onDemand: OnDemand;
+  private readonly leases: Leases;
   private readonly listening: Routine;
-  private isDraining = false;
-  private loop?: Loop;
   private announcements?: Announcements;
 
-  constructor(
-    private readonly context: EngineContext,
-    interceptors: () => readonly RunInterceptor[],
-  ) {
-    const recoveries = new Recoveries(context, () => this.poll());
-    this.sources = new Sources(context, recoveries);
-    this.runner = new Runner(context, recoveries, interceptors, () => this.loop?.wake());
-    this.claimer = new Claimer(context, this.runner);
-    this.onDemand = new OnDemand(context, this.sources, this.claimer, () => this.isDraining);
-    this.listening = new Routine(
-      async () => this.announcements?.listen(),
-      context.reporter.unexpected,
-    );
-  }
+  constructor(private readonly parts: WorkerParts) {
+    const { settings, database, store, clock, catalog, guest, reporter, publisher, outage } = parts;
+    const queues = (this.queues = new Queues(catalog, settings));
+    const leases = (this.leases = new Leases(store, clock, reporter, settings));
+    const recoveries = new Recoveries({ store, reporter });
+    const claimer = (this.claimer = new Claimer({
+      ...parts,
+      leases,
+      recoveries,
+      completer: new Completer(store, reporter, settings),
+      transactions: database.transactions,
+      interceptors: this.interceptors,
+    }));
+    const poller = (this.poller = new Poller({ ...parts, queues, claimer, leases }));
+    this.onDemand = new OnDemand({ ...parts, queues, claimer });
+    this.listening = new Routine(async () => this.announcements?.listen(), reporter.unexpected);
 
-  /** False only if a loop was started and has stopped coming round. */
-  get isAlive(): boolean {
-    return this.loop?.isAlive ?? true;
+    claimer.on('slotFreed', () => poller.wake());
+    recoveries.on('idle', () => poller.pollNow());
+    publisher.on('written', (task) => {
+      if (task.dueAt !== null) poller.expect(queueOf(task), task.dueAt);
+    });
+    guest.on('ended', () => {
+      // The rows that the guest held back were waiting for it, which is no misfire.
+      for (const queue of queues.all) queue.behindSince = Math.min(queue.behindSince, guest.since);
+      poller.pollNow();
+    });
+    outage.on('recovered', () => {
+      // The listening connection may have died without an error, so it is replaced.
+      this.announcements?.stop();
+      this.listening.within(0);
+    });
   }
 
   /** Runs tasks as they fall due. */
-  startLoop(): void {
-    const { database, settings } = this.context;
-    this.announcements = database.announcements((queue, dueAt) => this.expect(queue, dueAt));
+  startPolling(): void {
+    const { database, settings } = this.parts;
+    this.announcements = database.announcements((queue, at) => this.poller.expect(queue, at));
     this.listening.start(settings.refreshInterval);
     this.listening.within(0);
-    this.loop = new Loop(this.context, this.sources, this.claimer, this.runner.leases);
-    this.loop.start();
+    this.poller.start();
   }
 
-  /** Says in the log when leases are at risk because nothing can run in this process. */
+  /** Logs a warning when a blocked event loop puts the leases of runs at risk. */
   watchEventLoop(): void {
-    const { eventLoop, reporter } = this.context;
-    eventLoop.start((ms) => {
-      const { names } = this.runner;
+    this.parts.eventLoop.start((ms) => {
+      const names = this.claimedNames();
       if (names.length === 0) return;
-      reporter.logger.warn(
+      this.parts.reporter.logger.warn(
         `The event loop was blocked for ${formatDuration(Math.round(ms / 1000) * 1000)}, or the process ` +
           'was suspended. No lease is renewed meanwhile, so other nodes may repeat these runs: ' +
           `${showSome(names)}. Move long computations to a worker thread, or raise lease`,
@@ -74,82 +110,51 @@ export class Worker {
     });
   }
 
-  /** Takes note of when a row is due. */
-  notice(task: Task): void {
-    if (task.dueAt !== null) this.expect(queueOf(task), task.dueAt);
-  }
-
-  /** Asks the database now what is due. */
-  poll(): void {
-    this.loop?.poll();
-  }
-
-  /** Claims what a guest held back. The wait for that was no misfire. */
-  catchUpSince(time: number): void {
-    for (const source of this.sources.all) source.behindSince = Math.min(source.behindSince, time);
-    this.poll();
-  }
-
-  /** Listens on a new connection, as the old one may have died without a word. */
-  reconnect(): void {
-    this.announcements?.stop();
-    this.listening.within(0);
-  }
-
-  /** Aborts a run, if it is on this node. */
+  /** Aborts the run of a claimed row, if it is on this node. */
   abort(task: Task): void {
-    this.runner.leases.find(task)?.abortOnRequest();
+    this.leases.find(task)?.abortOnRequest();
   }
 
-  async runDue(handOver: HandOver): Promise<RunDueResult> {
-    const { clock, store } = this.context;
+  /** Does once what the poller does all the time: reaps expired leases, and runs all that is due. */
+  async runDue(scheduleDependants: () => Promise<readonly string[]>): Promise<RunDueResult> {
+    const { clock, store } = this.parts;
     await this.claimer.readBack();
-    await reapExpired(this.context, this.runner.leases, await clock.read(store));
-    const pass = new DuePass(this.context, this.sources, this.claimer, () => this.isDraining);
-    return pass.perform(await clock.read(store), handOver);
+    await reapExpired({ ...this.parts, leases: this.leases }, await clock.read(store));
+    return this.onDemand.runDue(await clock.read(store), scheduleDependants);
   }
 
-  runNext(name: string | undefined, patienceMs: number): Promise<boolean> {
-    return this.onDemand.runNext(name, patienceMs);
-  }
-
-  nextDueAt(): Promise<number | null> {
-    return this.onDemand.nextDueAt();
-  }
-
-  /** Stops claiming, and waits for the runs. It aborts them shortly before `shutdownTimeout`, and then lets their leases expire. */
-  async drain(): Promise<void> {
-    const { settings, reporter, outage, eventLoop } = this.context;
+  /**
+   * Stops claiming, and waits for the runs. Shortly before `shutdownTimeout` it aborts those that are
+   * left, and at the timeout it leaves their leases to expire.
+   */
+  async stop(): Promise<void> {
+    const { settings, reporter, outage, eventLoop } = this.parts;
+    const { claimer, leases } = this;
     const cleanupMs = Math.min(LONGEST_CLEANUP_MS, settings.shutdownTimeout / 5);
-    this.isDraining = true;
     void this.listening.stop();
     this.announcements?.stop();
-    const finish = async (): Promise<void> => {
-      await this.loop?.stop();
-      await this.claimer.arrived();
-      if (outage.isReachable) await this.claimer.readBack().catch(reporter.unexpected);
-      // The platform may kill the process at any time from here on.
-      if (cleanupMs > 0) await this.runner.noteShutdown();
-      await this.runner.idle();
+    const finishRuns = async (): Promise<true> => {
+      await Promise.all([this.poller.stop(), claimer.close()]);
+      if (outage.isReachable) await claimer.readBack().catch(reporter.unexpected);
+      // The platform may kill the process at any time now, which must not count against the tasks.
+      if (cleanupMs > 0) {
+        await noteOnRuns(this.parts, leases.all, 'shuttingDown', settings.shutdownTimeout);
+      }
+      await claimer.idle();
+      return true;
     };
-    const finished = finish();
-    if (
-      !(await withDeadline(
-        finished.then(() => true),
-        settings.shutdownTimeout - cleanupMs,
-        () => false,
-      )) &&
-      cleanupMs > 0
-    ) {
-      this.runner.interrupt();
-      await withDeadline(
-        finished.then(() => true),
-        cleanupMs,
-        () => false,
-      );
+    const finished = finishRuns();
+    const isInTime = await withDeadline(
+      finished,
+      settings.shutdownTimeout - cleanupMs,
+      () => false,
+    );
+    if (!isInTime && cleanupMs > 0) {
+      claimer.interrupt();
+      await withDeadline(finished, cleanupMs, () => false);
     }
-    const { names } = this.runner;
-    this.runner.stop();
+    const names = this.claimedNames();
+    claimer.abandon();
     eventLoop.stop();
     if (names.length === 0) return;
     reporter.logger.warn(
@@ -157,7 +162,7 @@ export class Worker {
     );
   }
 
-  private expect(queue: string, dueAt: number): void {
-    if (this.sources.expect(queue, dueAt)) this.loop?.wake();
+  private claimedNames(): string[] {
+    return this.leases.all.map(({ task }) => publicName(task));
   }
 }

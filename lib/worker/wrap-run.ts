@@ -1,22 +1,29 @@
-import type { EngineContext } from '../runtime/context.js';
+import type { DatabaseClock } from '../runtime/clock.js';
 import type { RunInterceptor, RunStartedEvent } from '../runtime/events.js';
+import type { Reporter } from '../runtime/reporter.js';
+import type { Settings } from '../runtime/settings.js';
 import { publicHandler } from '../task/run-record.js';
 import type { TaskRun } from '../task/task-run.js';
 import type { Claim } from './claim.js';
 
 type Step = () => Promise<unknown>;
 
+interface WrapParts {
+  readonly settings: Pick<Settings, 'wrapRun'>;
+  readonly interceptors: ReadonlySet<RunInterceptor>;
+  readonly reporter: Reporter;
+  readonly clock: DatabaseClock;
+}
+
 /** Emits `started`, and puts the app's `wrapRun` and the interceptors around the call of a handler. */
 export function wrapCall(
-  { settings, reporter, clock }: EngineContext,
+  { settings: { wrapRun }, interceptors, reporter, clock }: WrapParts,
   claim: Claim,
   run: TaskRun,
-  interceptors: readonly RunInterceptor[],
   call: Step,
 ): Step {
-  const { wrapRun } = settings;
   const step = wrapRun ? wrapped((next) => wrapRun(run, next), call) : call;
-  if (interceptors.length === 0 && !reporter.isHeard('started')) return step;
+  if (interceptors.size === 0 && !reporter.hasListeners('started')) return step;
 
   const event: RunStartedEvent = {
     name: run.name,
@@ -26,13 +33,13 @@ export function wrapCall(
     latenessMs: Math.max(0, clock.latest() - claim.plan.dueAt),
   };
   reporter.emit('started', event);
-  return interceptors.reduceRight<Step>(
+  return [...interceptors].reduceRight<Step>(
     (inner, interceptor) => wrapped((next) => interceptor(event, next), inner),
     step,
   );
 }
 
-/** Runs a step inside a wrapper, which can neither hide its failure nor end the run before it. */
+/** Runs a step inside a wrapper. The wrapper can neither hide the step's failure nor end the run early. */
 function wrapped(wrapper: (next: () => Promise<void>) => unknown, inner: Step): Step {
   return async () => {
     let called: Promise<unknown> | undefined;

@@ -27,7 +27,7 @@ describeEachDatabase('a job that several nodes add', (database) => {
         }),
       /** Stores what the nodes have changed, moves the clock, and lets them run in turn. */
       async runAt(hours: number, ...nodes: Node[]) {
-        for (const node of nodes) await node.reread();
+        for (const node of nodes) await node.reconcile();
         now = START + hours * HOUR;
         for (const node of nodes) await runDueAt(node);
       },
@@ -55,9 +55,9 @@ describeEachDatabase('a job that several nodes add', (database) => {
     const { start, add, runAt, runs } = await cluster();
     const [a, b] = [await start('a'), await start('b')];
     const onA = add(a, { stopped: true });
-    await a.reread();
+    await a.reconcile();
     add(b, { when: HALF_PAST });
-    await b.reread();
+    await b.reconcile();
     onA.start();
     await runAt(1, a, b);
     expect(onA.nextDates(1)).toEqual([new Date(START + 1.5 * HOUR)]);
@@ -70,12 +70,12 @@ describeEachDatabase('a job that several nodes add', (database) => {
     const { start, add, runAt, setTime, runs } = await cluster();
     const [a, b] = [await start('a'), await start('b')];
     const onA = add(a);
-    await a.reread();
+    await a.reconcile();
     const stalled = jest.spyOn(b['cluster'].added, 'store').mockResolvedValue(undefined);
     add(b);
     setTime(0.1);
     onA.setSchedule(HALF_PAST);
-    await a.reread();
+    await a.reconcile();
     stalled.mockRestore();
     await runAt(0.9, a, b);
     expect(runs).toEqual(['a@0.5']);
@@ -88,7 +88,7 @@ describeEachDatabase('a job that several nodes add', (database) => {
     await startNode(options, { cronJobs: [job] });
     const node = await startNode(options);
     node.addCronJob({ ...job, when: HALF_PAST });
-    await node.reread();
+    await node.reconcile();
     expect(await node.inspector.getTask('bill')).toMatchObject({ schedule: HALF_PAST });
   });
 
@@ -96,14 +96,14 @@ describeEachDatabase('a job that several nodes add', (database) => {
     const { start, add, runAt, runs } = await cluster();
     const server = await start('server');
     add(server);
-    await server.reread();
+    await server.reconcile();
     const guest = await start('guest', {
       mayBeGuest: true,
       cronJobs: [{ name: 'bill', when: HALF_PAST, run: () => {} }],
     });
-    guest['context'].guest.stop();
+    guest['runtime'].guest.stop();
     await runAt(1, server, guest);
-    guest.stays();
+    guest.endGuest();
     await runAt(1.5, server, guest);
     expect(runs).toEqual(['server@1', 'server@1.5']);
   });
@@ -112,7 +112,7 @@ describeEachDatabase('a job that several nodes add', (database) => {
     const { start, add, runAt, setTime, runs } = await cluster();
     const a = await start('a');
     const first = add(a);
-    await a.reread();
+    await a.reconcile();
     setTime(1);
     first.remove();
     await runAt(1, a);
@@ -124,7 +124,7 @@ describeEachDatabase('a job that several nodes add', (database) => {
     setTime(2);
     second.remove();
     await runAt(2.1, a);
-    await a.reread();
+    await a.reconcile();
     expect(await a.inspector.getTask('bill')).toBeNull();
   });
 
@@ -138,7 +138,7 @@ describeEachDatabase('a job that several nodes add', (database) => {
     await runAt(0, old, next);
     stopped.stop();
     deleted.remove();
-    await next.reread();
+    await next.reconcile();
     await old.close();
     await next.refresh();
     setTime(1.5);
@@ -157,7 +157,7 @@ describeEachDatabase('a job that several nodes add', (database) => {
     const deleted = add(next);
     await runAt(0, old, next);
     deleted.remove();
-    await next.reread();
+    await next.reconcile();
     await old.close();
     setTime(1.1);
     add(next, { when: HALF_PAST });
@@ -189,14 +189,14 @@ describeEachDatabase('a job that several nodes add', (database) => {
     setTime(2);
     const b = await start('b');
     add(b, { when, stopped: true });
-    await b.reread();
+    await b.reconcile();
     expect(await history(b)).toMatchObject([{ status: 'skipped', scheduledAt: when }]);
   });
 
   it('is removed by a delete from its own run, also during a shutdown', async () => {
     const { start, add, runAt, setTime } = await cluster();
     const a = await start('a');
-    const onA = add(a, { run: () => (void a.drain(), onA.remove()) });
+    const onA = add(a, { run: () => (void a.stop(), onA.remove()) });
     await runAt(1, a);
     await a.close();
     setTime(2);
@@ -222,13 +222,13 @@ describeEachDatabase('a job that several nodes add', (database) => {
     await runAt(0, a, b, c);
     onA.remove();
     await runAt(1, a, b, c);
-    await c.drain();
+    await c.stop();
     onC.stop();
     onC.remove();
     await c.close();
     expect(runs).toEqual(['b@1']);
     onB.remove();
-    await b.reread();
+    await b.reconcile();
     expect(await a.inspector.getTask('bill')).toBeNull();
   });
 
@@ -236,7 +236,7 @@ describeEachDatabase('a job that several nodes add', (database) => {
     const { start, add, runAt, setTime, runs } = await cluster();
     const a = await start('a');
     const onA = add(a);
-    await a.drain();
+    await a.stop();
     onA.stop();
     onA.remove();
     await a.close();
@@ -275,12 +275,12 @@ describeEachDatabase('a job that several nodes add', (database) => {
     const { start, add, runAt, runs } = await cluster();
     const worker = await start('worker');
     add(worker);
-    await worker.reread();
+    await worker.reconcile();
     const cronJobs = [{ name: 'bill', when: HALF_PAST, run: () => {} }];
     const web = await start('web', { runTasks: false, cronJobs });
     await runAt(1, worker);
     add(web, { when: HALF_PAST });
-    await web.reread();
+    await web.reconcile();
     await runAt(1.5, worker);
     expect(runs).toEqual(['worker@1', 'worker@1.5']);
   });
@@ -289,7 +289,7 @@ describeEachDatabase('a job that several nodes add', (database) => {
     const { start, add, runAt, setTime, runs } = await cluster();
     const a = await start('a');
     const onA = add(a);
-    await a.reread();
+    await a.reconcile();
     setTime(1.1);
     onA.remove();
     add(a, { when: HALF_PAST });
@@ -390,10 +390,10 @@ describeEachDatabase(
       const node = await startNode(await database.create(), { clock: () => now });
       const run = jest.fn();
       const job = node.addCronJob({ name: 'bill', when: HOURLY, run });
-      await node.reread();
+      await node.reconcile();
       now += HOUR;
       // The app stops the job between the claim and its reply.
-      const { dialect } = node['context'].store;
+      const { dialect } = node['runtime'].store;
       const claim = dialect.claim.bind(dialect);
       const spy = jest.spyOn(dialect, 'claim').mockImplementationOnce(async (...values) => {
         const claimed = await claim(...values);

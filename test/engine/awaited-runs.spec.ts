@@ -63,7 +63,7 @@ describeEachDatabase('runAndWait', (database) => {
     ];
     const node = await startNode(await database.create(), { jobs, clock: () => now });
     now += HOUR;
-    const { dialect } = node.context.store;
+    const { dialect } = node.runtime.store;
     const { claim } = dialect;
     const asked = deferred<{ outcome: Promise<unknown> }>();
     const spy = jest.spyOn(dialect, 'claim').mockImplementationOnce(async (store, request) => {

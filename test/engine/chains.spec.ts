@@ -104,7 +104,7 @@ describeEachDatabase('dependsOn', (database) => {
     const step = async (action: () => Promise<unknown>) => {
       now += 1000;
       await action();
-      await node.reread();
+      await node.reconcile();
       await runDueAt(node);
       return names(await history(node, { status: 'succeeded' })).join('');
     };
@@ -123,7 +123,7 @@ describeEachDatabase('dependsOn', (database) => {
     await node.controls.pause('b');
     await node.controls.runAndWait('a');
     await node.controls.resume('b');
-    await node.reread();
+    await node.reconcile();
     await runDueAt(node);
     await node.controls.runAndWait('a');
     await runDueAt(node);

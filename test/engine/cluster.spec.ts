@@ -14,7 +14,7 @@ describeEachDatabase('a cluster', (database) => {
     };
     const nodes = await Promise.all([1, 2, 3].map(() => startNode(options, { jobs: [job] })));
     await waitFor(() => ticks.length >= 10);
-    await Promise.all(nodes.map((node) => node.drain()));
+    await Promise.all(nodes.map((node) => node.stop()));
 
     expect(ticks).toEqual(ticks.map((_, index) => ticks[0] + 50 * index));
     expect(await history(nodes[0])).toHaveLength(ticks.length);

@@ -119,9 +119,9 @@ describeEachDatabase('a shutdown', (database) => {
     });
     await node.tasks.schedule(dueNow('first'));
     await waitFor(() => started.length === 1);
-    const drained = node.drain();
+    const drained = node.stop();
     // A claim that was on its way could still take the next task.
-    await node['worker']['loop']['running'];
+    await node['worker'].poller['running'];
     await node.tasks.schedule(dueNow('second'));
     const leaseEnd = async () => {
       const [row] = await node.dataSource.query('SELECT MAX(lease_until) AS t FROM scheduler_task');

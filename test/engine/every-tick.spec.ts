@@ -85,8 +85,8 @@ class Cluster {
     this.worker = await this.boot();
     this.leaving.push(old.close().then(() => old.dataSource.destroy()));
     await old['cluster']['membership'].publish();
-    await this.worker.reread();
-    await this.operator.reread();
+    await this.worker.reconcile();
+    await this.operator.reconcile();
   }
 
   async restart(code) {
@@ -98,9 +98,10 @@ class Cluster {
 
   async run(during) {
     this.during = [...during];
-    await this.worker.reread();
+    await this.worker.reconcile();
     // Not `runNext`, which goes on to use a node that a deploy in mid-run has closed.
-    await this.worker['worker'].runNext(undefined, 0);
+    const target = await this.worker['findDue']();
+    if (target) await this.worker['worker'].onDemand.runOne(target, 0);
     this.during = [];
     await Promise.all(this.leaving.splice(0));
   }
@@ -145,7 +146,7 @@ describeEachDatabase('edits, pauses, deploys and downtime in any order', (databa
           try {
             for (const [name, value] of given) await cluster[name](value);
             if (cluster.isPaused) await cluster.togglePause();
-            await cluster.worker.reread();
+            await cluster.worker.reconcile();
             await runDueAt(cluster.worker);
 
             const records = await cluster.records();

@@ -17,7 +17,7 @@ describeEachDatabase('a guest', (database) => {
   /** A guest for as long as the test needs it, however slow the machine. */
   async function startGuest(options, more) {
     const guest = await startNode(options, { mayBeGuest: true, nodeId: 'guest', ...more });
-    guest['context'].guest.stop();
+    guest['runtime'].guest.stop();
     return guest;
   }
 
@@ -40,7 +40,7 @@ describeEachDatabase('a guest', (database) => {
 
     expect(await roundOf(guest, 'probe')).toEqual(['past', 'asked', 'probe']);
     expect(guest.logs).toEqual([expect.stringMatching(/^log: This process listens on no port/)]);
-    guest.stays();
+    guest.endGuest();
     await recorded(guest, { name: 'overdue' });
   });
 
@@ -75,7 +75,7 @@ describeEachDatabase('a guest', (database) => {
     const guest = await startGuest(options, { handlers: [work, own] });
 
     expect(await roundOf(guest, 'probe')).toEqual(['probe']);
-    guest.stays();
+    guest.endGuest();
     await recorded(guest, { name: 'lost', status: 'succeeded' });
   });
 

@@ -37,7 +37,7 @@ function lockRow({ dataSource }, name: string) {
 
 /** Resolves once that many of the node's claims have found nothing, or `call` has ended. */
 async function claimsMissed(node, count: number, call: () => unknown = () => deferred().promise) {
-  const { dialect } = node.context.store;
+  const { dialect } = node.runtime.store;
   const { claim } = dialect;
   const missed = deferred();
   const spy = jest.spyOn(dialect, 'claim').mockImplementation(async (store, request) => {
@@ -112,7 +112,7 @@ describeEachDatabase(
       await node.tasks.schedule(dueNow('locked'));
       await lockRow(node, 'locked');
       const { result } = await claimsMissed(node, 3, () => node.runDue());
-      await node.drain();
+      await node.stop();
 
       expect(await result).toEqual({ succeeded: 0, failed: 0 });
     });
@@ -171,13 +171,13 @@ describeEachDatabase(
       const node = await startNode(await database.create(), { pollInterval: '1h' });
       const other = await startNode(node.dataSource.options, { runTasks: false });
       const held = deferred();
-      const { dialect } = node.context.store;
+      const { dialect } = node.runtime.store;
       const { claim } = dialect;
       // The node's claim goes second, as it may when both wake for the same tick.
       const spy = jest.spyOn(dialect, 'claim').mockImplementationOnce(async (store, request) => {
-        const filter = { ...request.filter, holder: other.context.id };
+        const filter = { ...request.filter, holder: other.runtime.catalog.node };
         const release = await holdOpen(
-          (work) => inTransaction(other.context.store, work),
+          (work) => inTransaction(other.runtime.store, work),
           (inside) => claimTasks(inside, { ...request, filter, token: newToken() }),
         );
         const tasks = await claim(store, request);

@@ -5,6 +5,7 @@ import { Engine } from '../../lib/engine.js';
 import type { EngineOptions } from '../../lib/runtime/options.js';
 import type { HandlerRegistration, JobRegistration } from '../../lib/runtime/work.js';
 import type { RunFilter, RunInfo } from '../../lib/task/views.js';
+import { ManualEngine } from '../../lib/testing/manual-engine.js';
 import { onCleanup } from '../support/cleanup.js';
 import { connect } from '../support/databases.js';
 import { waitFor } from '../support/wait.js';
@@ -20,12 +21,18 @@ export interface NodeOptions extends EngineOptions {
   mayBeGuest?: boolean;
 }
 
-export type Node = Engine & {
+export type Node = ManualEngine & {
   dataSource: DataSource;
   /** `level: message` */
   logs: string[];
   jobs: Record<string, JobHandle>;
 };
+
+/** An engine with its poller and its intervals, which a test may also step as the test kit does. */
+class SteppedEngine extends Engine {}
+for (const step of Object.getOwnPropertyNames(ManualEngine.prototype)) {
+  if (!(step in Engine.prototype)) SteppedEngine.prototype[step] = ManualEngine.prototype[step];
+}
 
 /** A started engine with a DataSource of its own, which is closed afterwards. */
 export async function startNode(
@@ -36,7 +43,7 @@ export async function startNode(
   const writer = (level: string) => (message: string) => void logs.push(`${level}: ${message}`);
   const logger = { log: writer('log'), warn: writer('warn'), error: writer('error') };
   const dataSource = await connect(database);
-  const engine = await Engine.open(
+  const engine = await (clock ? ManualEngine : SteppedEngine).open(
     dataSource,
     { pollInterval: 50, refreshInterval: 100, shutdownTimeout: '1s', ...options },
     { logger, clock, mayBeGuest },
@@ -84,7 +91,7 @@ export function dueNow(name: string, handler = 'work', payload?: unknown) {
 }
 
 /** Runs all that is due by a manual clock. */
-export async function runDueAt(node: Engine): Promise<void> {
+export async function runDueAt(node: Node): Promise<void> {
   while (await node.runNext());
 }
 

@@ -126,7 +126,7 @@ describeEachDatabase('a change during a run', (database) => {
     const running = node.runNext();
     await waitFor(() => calls.length === 1);
     node.jobs.bill.setSchedule({ fixedDelay: '10m' });
-    await node.reread();
+    await node.reconcile();
     at(30);
     hold.resolve();
     await running;
@@ -142,7 +142,7 @@ describeEachDatabase("a pause of an overlap: 'allow' task", (database) => {
   };
   const bySql = (statement: string) => async (node) => {
     await node.dataSource.query(statement);
-    await node.reread();
+    await node.reconcile();
   };
 
   it.each([
@@ -253,7 +253,7 @@ describeEachDatabase(
       await waitFor(async () => (await admin.inspector.listNodes()).length === 1);
       second.proxy.restore();
       await waitFor(() => other.status().databaseReachable);
-      await other.reread();
+      await other.reconcile();
 
       expect(await stored()).toContain('0 0 1 1 *');
       await waitFor(async () => (await stored()).includes('0 0 1 7 *'));

@@ -64,7 +64,7 @@ describeEachDatabase(
       await admin.tasks.schedule(dueNow('task'));
       await lost;
       await waitFor(() => finished.length > 0);
-      await node.drain();
+      await node.stop();
 
       expect(await history(admin)).toMatchObject([{ status: 'succeeded', attempt: 1 }]);
       expect([attempts, finished]).toEqual([[1], ['succeeded']]);

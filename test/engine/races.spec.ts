@@ -254,7 +254,7 @@ describeEachDatabase('a shutdown', (database) => {
     await node.nextDueAt();
     const ran = node.runNext('job');
     await setImmediate();
-    await node.drain();
+    await node.stop();
 
     expect(await ran).toBe(true);
     expect(await history(node)).toMatchObject([{ status: 'succeeded' }]);
@@ -290,6 +290,6 @@ describeEachDatabase('functions whose tasks have gone', (database) => {
     await expect(rolledBack).rejects.toThrow('no');
     await node.refresh();
 
-    expect(node['context'].catalog.functions.isEmpty).toBe(true);
+    expect(node['runtime'].catalog.functions.isEmpty).toBe(true);
   });
 });

@@ -201,7 +201,7 @@ describeEachDatabase(
       await startNode(options, { handlers });
       await recorded(slow, { status: 'succeeded' });
       hold.resolve();
-      await slow.drain();
+      await slow.stop();
 
       expect(await entries()).toEqual([2]);
       expect((await history(slow)).map(({ status }) => status)).toEqual(['lost', 'succeeded']);

@@ -21,7 +21,7 @@ describeEachDatabase('nodes that declare one job', (database) => {
     const pass = async (ms, ...live) => {
       time.now += ms;
       for (const node of live) {
-        await node.reread();
+        await node.reconcile();
         await runDueAt(node);
       }
     };
@@ -33,7 +33,7 @@ describeEachDatabase('nodes that declare one job', (database) => {
     const stale = await boot('stale', '0 9 * * *');
     const other = await boot('other', '0 1 * * *');
     await stale.dataSource.query("DELETE FROM scheduler_node WHERE label = 'stale'");
-    await other.reread();
+    await other.reconcile();
     time.now += HOUR;
     await runDueAt(stale);
     expect(await history(stale)).toEqual([]);
@@ -61,7 +61,7 @@ describeEachDatabase('nodes that declare one job', (database) => {
     const worker = await boot('worker', '0 9 * * *');
     const api = await boot('api', '0 9 * * *', { runTasks: false });
     api.jobs.job.setSchedule('0 * * * *');
-    await api.reread();
+    await api.reconcile();
     await pass(HOUR, worker);
     await api.close();
     await pass(0, worker);
@@ -183,7 +183,7 @@ describeEachDatabase('nodes that declare one job', (database) => {
   it('owe the ticks of a downtime, although a shutdown stops the job', async () => {
     const { time, ran, boot, pass } = await cluster();
     const node = await boot('a', '0 9 * * *');
-    await node.drain();
+    await node.stop();
     node.jobs.job.stop();
     await node.close();
     time.now += 10 * HOUR;

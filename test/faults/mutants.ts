@@ -32,17 +32,17 @@ export const MUTANTS: Mutant[] = [
     edits: [['store/dialects/shared.js', ' AND t.due_at <= ${store.now()}', '']],
   },
   {
-    without: 'the fence on a settle',
+    without: 'the fence on a completion',
     rule: 'stale-settle',
     provoke: freezeHolder('plain'),
-    edits: [['worker/completer.js', ' && task.claim === entry.claim.task.claim', '']],
+    edits: [['worker/completer.js', ' || row.claim !== ended.task.claim', '']],
   },
   {
     without: "the fence on a transaction's commit",
     rule: 'transactional-write',
     provoke: freezeHolder('transactional'),
     needsServer: true,
-    edits: [['worker/execute-run.js', "typeof conclusion !== 'object'", 'false']],
+    edits: [['worker/execute-run.js', 'completion === undefined) {', 'false) {']],
   },
   {
     without: 'the abort at the end of a lease',
@@ -86,7 +86,7 @@ function freezeHolder(handler: 'plain' | 'transactional'): Mutant['provoke'] {
   return async (cluster, random) => {
     const work = { ms: 1.7 * LEASE_MS, stubborn: true };
     await strikeInMidRun(cluster, ['freeze'], random, handler, work);
-    // By then the frozen holder has come to its settle.
+    // By then the frozen holder has come to its completion.
     await sleep(LEASE_MS * 0.7);
   };
 }

@@ -181,7 +181,7 @@ describeEachDatabase('history', (database) => {
     await node.tasks.schedule(dueNow('new'));
     await node.runNext();
 
-    await pruneRuns(node['context'].store, START + 1);
+    await pruneRuns(node['runtime'].store, START + 1);
     const [{ total }] = await node.dataSource.query(
       "SELECT COUNT(*) AS total FROM scheduler_run WHERE name = 'old'",
     );

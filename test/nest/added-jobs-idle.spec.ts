@@ -34,7 +34,7 @@ describeEachDatabase('5,000 added jobs', (database) => {
     const imports = [typeOrm(await database.create()), DistributedScheduleModule.forRoot()];
     const { app, scheduler } = await simulate({ imports });
     const engine = app.get(Engine);
-    const { store } = engine['context'];
+    const { store } = engine['runtime'];
     const { family } = store.dialect;
     // Every other one is stopped and has ticks behind it, which must not count as due.
     const add = async (from: number, to: number) => {
@@ -49,7 +49,7 @@ describeEachDatabase('5,000 added jobs', (database) => {
     const transaction = jest.spyOn(store.connection, 'transaction');
     const idleRound = async () => {
       // Else a reading that has grown old would be one more statement.
-      await engine['context'].clock.read(store);
+      await engine['runtime'].clock.read(store);
       query.mockClear();
       transaction.mockClear();
       await engine['cluster']['membership'].heartbeat.run();

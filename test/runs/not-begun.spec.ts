@@ -17,7 +17,7 @@ const HOUR = 3_600_000;
 // A renewal between a jump of the test's clock and the reaper would keep the lease from ending.
 const NO_RENEWALS = { lease: '10m', refreshInterval: '1h' };
 const PAST_LEASE = 11 * 60_000;
-const leasesOf = (node) => node.worker.runner.leases;
+const leasesOf = (node) => node.worker.leases;
 const schemaOf = (validate) => ({ '~standard': { validate } });
 
 describeEachDatabase('a task whose handler has not begun', (database) => {

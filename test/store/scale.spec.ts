@@ -11,7 +11,7 @@ const many = (count: number) => Array.from({ length: count }, (_, index) => late
 describeEachDatabase('many tasks', (database) => {
   it('are stored in one call, and change nothing in what an idle node asks and reads', async () => {
     const node = await startNode(await database.create(), { handlers, clock: () => START });
-    const { store, clock } = node['context'];
+    const { store, clock } = node['runtime'];
     const query = jest.spyOn(store.connection, 'query');
     const idleRound = async () => {
       // Else a reading that has grown old would be one more statement.
@@ -59,7 +59,7 @@ describeEachDatabase(
         );
       const before = await rowsRead();
 
-      expect(await pruneRuns(node['context'].database.shared, 10_000)).toBe(true);
+      expect(await pruneRuns(node['runtime'].database.shared, 10_000)).toBe(true);
       expect((await rowsRead()) - before).toBeLessThan(5000);
     });
   },

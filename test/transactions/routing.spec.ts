@@ -245,7 +245,7 @@ describeEachDatabase(
       const runs = await perform(async () => {
         await node.controls.abortRun('task-0');
         const stop = node.events.on('overdue', decline);
-        node['context'].reporter.emit('overdue', {});
+        node['runtime'].reporter.emit('overdue', {});
         await Promise.all([aborted.promise, heard.promise]).finally(stop);
         await dataSource.query('SELECT 1').then(decline);
       });

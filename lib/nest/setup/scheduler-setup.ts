@@ -18,6 +18,8 @@ export const SIMULATION = Symbol('Simulation');
 
 /** What the test kit puts in place of the real world. */
 export interface Simulation {
+  /** The engine that the test kit drives. */
+  readonly engine: Pick<typeof Engine, 'open'>;
   /** The manual clock, in epoch milliseconds. */
   readonly clock: () => number;
   /** Options that replace the app's. */
@@ -56,7 +58,7 @@ export class SchedulerSetup {
       const { dataSource, exclude, alerts, locks, ...engineOptions } = options;
       engineOptions.namespace = simulation?.namespaceOn(database.dataSource) ?? options.namespace;
       if (database.owned && !isDataSourceOptions(dataSource)) engineOptions.createTables = true;
-      const engine = await Engine.open(database.dataSource, engineOptions, {
+      const engine = await (simulation?.engine ?? Engine).open(database.dataSource, engineOptions, {
         logger,
         separateDatabase: isDataSourceOptions(dataSource),
         clock: simulation?.clock,

@@ -1,6 +1,6 @@
+import { checkingTask } from '../../support/errors.js';
 import { type AddedJobState, definitionOf } from '../../task/edit/added-job.js';
 import { createTask } from '../../task/edit/change.js';
-import { checkingTask } from '../../support/errors.js';
 import type { Policy } from '../../task/policy.js';
 import type { Schedule } from '../../task/schedule/schedule.js';
 import type { Override, Task } from '../../task/task.js';
@@ -14,23 +14,23 @@ const CLAIMED_WITHIN_MS = 1000;
 /** What a job from `addCronJob` is made of. */
 export type AddedJobRegistration = Omit<JobRegistration, 'trigger'>;
 
-/** A job from `addCronJob`, as this process sees and steers it. */
+/** A job from `addCronJob`, as the app's code sees and controls it. */
 export interface AddedJobHandle extends Omit<JobHandle, 'name' | 'offered' | 'running'> {
-  /** Takes this node out of those that have the job. */
+  /** Deletes the job on this node. Other nodes that added it keep it. */
   remove(): void;
 }
 
-/** What an added job needs from the list that it is in. */
+/** What an added job needs from the part of the node that stores it. */
 export interface AddedJobHost {
   now(): number;
-  /** The present as bounds, for a time that is compared with those of other nodes. */
+  /** The bounds of the present time, for a time that is compared with those of other nodes. */
   moment(): AddedJobState['scheduleSetAt'];
   parse(name: string, when: unknown): Schedule;
   /** How a schedule that is set now ranks against the stored one. */
   replaces(): AddedJobState['replaces'];
-  /** Whether a stop or delete of the job is part of a shutdown, and so no stop or delete. */
+  /** Whether a stop or delete of the job is part of a shutdown, and so is to be ignored. */
   isLeaving(name: string): boolean;
-  /** The job's row in the schedule table, as of the last refresh. */
+  /** The job's row in the schedule table, as of the last reconcile. */
   overrideOf(name: string): Override | null;
   onChange(name: string): void;
   remove(name: string): void;
@@ -40,9 +40,9 @@ export interface AddedJobHost {
 /** A job that the app has added to this node's `SchedulerRegistry`. */
 export class AddedJob implements AddedJobHandle {
   readonly name: string;
-  /** A new object after each change. */
+  /** The job as the app has it now. Each change replaces the object. */
   state: AddedJobState;
-  /** The row as this node last wrote or read it. No refresh reads it, as there may be thousands. */
+  /** The row as this node last wrote or read it. The reconciler does not read it, as there may be thousands. */
   row?: Task;
   private stoppedAt?: number;
 
@@ -69,11 +69,11 @@ export class AddedJob implements AddedJobHandle {
     return this.state.started;
   }
 
-  /** Whether the process should stay for it, as it would for the job's own timer. */
+  /** Whether the job keeps the process alive, as its own timer would. */
   get keepsProcessAlive(): boolean {
     const { started, schedule } = this.state;
     if (!started || this.registration.unref) return false;
-    // Another node may have run a `Date` that has passed; this one has a moment to claim it.
+    // Another node may have run a `Date` that has passed; this node gets a moment to claim it.
     return schedule.type !== 'once' || schedule.at + CLAIMED_WITHIN_MS > this.host.now();
   }
 
@@ -114,13 +114,13 @@ export class AddedJob implements AddedJobHandle {
     return this.host.fire(this.name);
   }
 
-  /** Takes note that the row has been brought in line with a state, or with none of them wholly. */
-  stored(state: AddedJobState | undefined, row: Task | undefined): void {
+  /** Records the row that was written for `state`. Without a state, a part of the job is still to be stored. */
+  markStored(state: AddedJobState | undefined, row: Task | undefined): void {
     this.row = row;
     if (state === this.state) this.state = { ...state, replaces: false, stoppedSince: undefined };
   }
 
-  /** Has the job stored again. A call that is not stored yet keeps its time. */
+  /** Has the job stored again. A change that is not stored yet keeps its time. */
   storeAgain(isUnstored: boolean): void {
     this.change(isUnstored ? { changedAt: this.state.changedAt } : {});
   }

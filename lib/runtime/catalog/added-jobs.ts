@@ -1,6 +1,6 @@
 import type { ClaimFilter } from '../../store/store.js';
-import { checkName } from '../../support/validation.js';
 import { checkingTask } from '../../support/errors.js';
+import { checkName } from '../../support/validation.js';
 import { holderOfAdded, markOfNode } from '../../task/holders.js';
 import { parsePolicy, type PolicyLimits } from '../../task/policy.js';
 import { publicName, queueOf, type Task } from '../../task/task.js';
@@ -9,7 +9,7 @@ import { AddedJob, type AddedJobHost, type AddedJobRegistration } from './added-
 /** The jobs that the app has added to this node's `SchedulerRegistry`. Each is a function task. */
 export class AddedJobs {
   readonly byName = new Map<string, AddedJob>();
-  /** The names whose rows do not yet say what this node does, deleted jobs included. */
+  /** The names of the jobs with changes that are not stored yet, deleted jobs included. */
   readonly unstored = new Set<string>();
 
   constructor(
@@ -38,9 +38,9 @@ export class AddedJobs {
     return job && this.isHolder(task) ? job : undefined;
   }
 
-  /** The row of a job for a claim by name, which `fireOnTick` also makes while the job is stopped here. */
-  laneOf(name: string | undefined): ClaimFilter | undefined {
-    const row = name === undefined ? undefined : this.byName.get(name)?.row;
+  /** Selects a job's row for `fireOnTick`, which runs the job also while it is stopped here. */
+  filterOf(name: string): ClaimFilter | undefined {
+    const row = this.byName.get(name)?.row;
     if (row === undefined) return undefined;
     return {
       queue: queueOf(row),
@@ -49,13 +49,7 @@ export class AddedJobs {
     };
   }
 
-  /** Takes note of a row that this node has written. */
-  observe(task: Task): void {
-    const job = task.parent === null ? this.of(task) : undefined;
-    if (job) job.row = task;
-  }
-
-  /** Whether a claim is to be put back: the app has stopped or deleted the job, and the row did not say so yet. */
+  /** Whether a claim is to be put back: the app has stopped or deleted the job, and that was not stored yet. */
   declines(task: Task): boolean {
     if (task.kind !== 'function' || task.parent !== null) return false;
     if (!this.isHolder(task)) return false;
@@ -63,7 +57,7 @@ export class AddedJobs {
     return job === undefined || (!job.offered && task.requestedAt === null);
   }
 
-  /** Stores all jobs again: others drop the holders of a node whose heartbeat has lapsed. */
+  /** Has all jobs stored again. */
   storeAgain(): void {
     for (const job of this.byName.values()) job.storeAgain(this.unstored.has(job.name));
   }

@@ -1,3 +1,5 @@
+import { EventEmitter } from 'node:events';
+import { newToken } from '../../store/store.js';
 import { checking, checkingTask } from '../../support/errors.js';
 import { show } from '../../support/show.js';
 import { checkName } from '../../support/validation.js';
@@ -14,28 +16,32 @@ export interface Handler extends HandlerRegistration {
   readonly policy: Policy;
 }
 
-/** The work that this node has: its jobs, its handlers and its functions. */
-export class Catalog {
+/** The code that this node can run: its jobs, its handlers and its functions. Emits `jobChanged` when the app changes a job. */
+export class Catalog extends EventEmitter<{ jobChanged: [] }> {
+  /** This process's identity in the cluster. The `nodeId` option is only a label. */
+  readonly node = newToken();
   readonly jobs = new Map<string, Job>();
   readonly handlers = new Map<string, Handler>();
   readonly added: AddedJobs;
   readonly functions: HeldFunctions;
 
-  constructor(
-    node: string,
-    private readonly settings: Settings,
-    private readonly host: JobHost,
-  ) {
-    this.added = new AddedJobs(node, settings);
-    this.functions = new HeldFunctions(node, this.added);
+  private readonly settings: Settings;
+
+  constructor(private readonly parts: Omit<JobHost, 'onChange' | 'fire'> & { settings: Settings }) {
+    super();
+    this.settings = parts.settings;
+    this.added = new AddedJobs(this.node, parts.settings);
+    this.functions = new HeldFunctions(this.node, this.added);
   }
 
-  addJob(registration: JobRegistration): Job {
+  /** `fire` runs the job outside its schedule. */
+  addJob(registration: JobRegistration, fire: () => Promise<void>): Job {
     return checkingTask(registration.name, () => {
       const name = checkName(registration.name);
       if (this.jobs.has(name)) throw new Error('two jobs have this name; give one of them another');
       const policy = this.merge(registration.policy);
-      const job = new Job(registration, policy, this.host);
+      const onChange = (): void => void this.emit('jobChanged');
+      const job = new Job(registration, policy, { ...this.parts, onChange, fire });
       this.jobs.set(name, job);
       return job;
     });
@@ -47,6 +53,14 @@ export class Catalog {
       if (this.handlers.has(name)) throw new Error('two methods handle this name');
       this.handlers.set(name, { ...registration, policy: this.merge(registration.policy) });
     });
+  }
+
+  /** Updates what a job knows of its row, after this node has written the row. */
+  observe(task: Task): void {
+    if (task.parent !== null) return;
+    const added = this.added.of(task);
+    if (added) added.row = task;
+    this.jobOf(task)?.observe(task);
   }
 
   /** The job that a row belongs to, if this node declares it. */
@@ -68,7 +82,7 @@ export class Catalog {
     return Object.keys(task.policy).length === 0 ? base : { ...base, ...task.policy };
   }
 
-  /** Whether waiting for this node's work is a reason for the process to stay. */
+  /** Whether waiting for this node's work keeps the process alive. */
   get keepsProcessAlive(): boolean {
     if (this.handlers.size > 0 || this.functions.keepsProcessAlive) return true;
     return [...this.jobs.values()].some((job) => job.offered && !job.registration.unref);

@@ -2,13 +2,13 @@ import { publicName, type Task } from '../../task/task.js';
 import type { TaskFunction } from '../work.js';
 import type { AddedJobs } from './added-jobs.js';
 
-/** A function that this process gave as a task's work. */
+/** A function that this process has scheduled as a task's work. */
 export interface HeldFunction {
   readonly name: string;
-  /** What stands for it among the row's holders. */
+  /** Its entry among the `holders` of the task's row. */
   readonly holder: string;
   readonly run: TaskFunction;
-  /** True until the call that gave it has ended, and its transaction too. */
+  /** True until the call that scheduled it has ended, and that call's transaction too. */
   isPending: () => boolean;
 }
 
@@ -20,7 +20,7 @@ export class HeldFunctions {
   private readonly byName = new Map<string, HeldFunction[]>();
   private count = 0;
 
-  /** `added` stay until the app deletes them, so no row is read to find out whether they are needed. */
+  /** The functions of `added` jobs are kept apart: they stay until the app deletes the job. */
   constructor(
     private readonly node: string,
     private readonly added: AddedJobs,
@@ -30,7 +30,7 @@ export class HeldFunctions {
     return this.byName.size === 0 && this.added.byName.size === 0;
   }
 
-  /** Whether waiting for these functions is a reason for the process to stay. */
+  /** Whether waiting for these functions keeps the process alive. */
   get keepsProcessAlive(): boolean {
     return this.byName.size > 0 || this.added.keepsProcessAlive;
   }
@@ -42,21 +42,22 @@ export class HeldFunctions {
     return held;
   }
 
-  /** The function of a row. A child may have outlived the one that it was made with. */
+  /** The function of a row. A child may have outlived the function that it was created with, and then runs the newest. */
   find(task: Task): HeldFunction | undefined {
+    if (task.kind !== 'function') return undefined;
     const job = this.added.of(task)?.registration;
     if (job) return { name: job.name, holder: '', run: job.run, isPending: () => true };
     const held = this.byName.get(publicName(task));
     return held?.find(({ holder }) => task.holders.includes(holder)) ?? held?.at(-1);
   }
 
-  /** The functions of these names that any row read from now on must show, if they still count. */
-  established(names: readonly string[]): HeldFunction[] {
+  /** The functions of these names whose call has ended. A row that is read from now on shows whether they are needed. */
+  committed(names: readonly string[]): HeldFunction[] {
     if (this.isEmpty) return [];
     return names.flatMap((name) => this.byName.get(name) ?? []).filter((held) => !held.isPending());
   }
 
-  /** Some of the names, and the next call others. */
+  /** Returns up to `limit` names, round-robin. */
   nextNames(limit: number): string[] {
     const names: string[] = [];
     for (const name of this.byName.keys()) if (names.push(name) === limit) break;
@@ -68,7 +69,7 @@ export class HeldFunctions {
     return names;
   }
 
-  /** Lets go of a function unless its task's row, read after it was established, still needs it. Tells whether it did. */
+  /** Forgets a function unless its task's row, read after the function was committed, needs it. Returns whether it did. */
   releaseUnless(held: HeldFunction, task: Task | null | undefined): boolean {
     // A claim may be on its way to this node.
     if (task?.claim) return false;

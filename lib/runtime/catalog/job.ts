@@ -15,13 +15,15 @@ import {
 import type { Task } from '../../task/task.js';
 import { upcomingTicks } from '../../task/timing.js';
 import { processZone } from '../../time/zone.js';
+import type { DatabaseClock } from '../clock.js';
 import type { Reporter } from '../reporter.js';
+import type { Settings } from '../settings.js';
 import type { JobRegistration } from '../work.js';
 
-/** A declared job, as this process sees and steers it. */
+/** A declared job, as the app's code sees and controls it. */
 export interface JobHandle {
   readonly name: string;
-  /** Whether this node offers to run it. */
+  /** Whether this node offers to run the job. False while it is stopped here. */
   readonly offered: boolean;
   /** Whether it is running on this node. */
   readonly running: boolean;
@@ -29,30 +31,30 @@ export interface JobHandle {
   stop(): void;
   /** Declares another schedule, for as long as this process lives. Throws if it is invalid. */
   setSchedule(when: unknown): void;
-  /** The next ticks by the schedule that holds, as of the last refresh. */
+  /** The next ticks by the schedule in effect, as of the last reconcile. */
   nextDates(count: number): Date[];
-  /** The last start anywhere in the cluster, as of the last refresh or local run. */
+  /** The last start anywhere in the cluster, as of the last reconcile or local run. */
   lastDate(): Date | null;
-  /** Runs it outside its schedule, through the lock, and waits for the end. */
+  /** Runs the job outside its schedule, never beside another run of it, and waits for the end. */
   fire(): Promise<void>;
 }
 
 /** What a job needs from its engine. */
 export interface JobHost {
-  readonly timeZone: string | undefined;
+  readonly settings: Pick<Settings, 'timeZone'>;
   readonly reporter: Reporter;
-  readonly now: () => number;
+  readonly clock: DatabaseClock;
   readonly bootedAt: number;
   /** Has the job's declaration stored. */
   readonly onChange: () => void;
-  readonly fire: (job: Job) => Promise<void>;
+  readonly fire: () => Promise<void>;
 }
 
 /** A job in this node's code. */
 export class Job implements JobHandle {
   readonly name: string;
   runsInProgress = 0;
-  /** Whether the loop may claim it, by its row as last seen. `accepts` has the last word. */
+  /** Whether the poller may claim the job, judged by its row as last seen. `accepts` checks the claimed row again. */
   isClaimable = false;
   /** Its row, as this node last read or wrote it. */
   row?: Task;
@@ -77,7 +79,7 @@ export class Job implements JobHandle {
       isSetAtRunTime: false,
       overridesOtherNodes: false,
     };
-    this.review();
+    this.updateClaimable();
   }
 
   get offered(): boolean {
@@ -88,17 +90,17 @@ export class Job implements JobHandle {
     return this.runsInProgress > 0;
   }
 
-  /** A new object after each change. */
+  /** The job as the code has it now. Each change replaces the object. */
   get declaration(): Declaration {
     return this.current;
   }
 
-  /** Whether this node may run what a claim on the row is for. The row may have changed since it was seen. */
+  /** Whether this node may run the job under the schedule that the row has. */
   accepts(row: Task): boolean {
     return mayClaim(this.current.schedule, row);
   }
 
-  /** What other nodes learn of it. */
+  /** What the node's heartbeat tells other nodes about the job. */
   describe(): JobDeclaration {
     const { name, schedule, policy } = this.current;
     return {
@@ -127,7 +129,7 @@ export class Job implements JobHandle {
   }
 
   nextDates(count: number): Date[] {
-    const now = this.host.now();
+    const now = this.host.clock.latest();
     const { row, current, policy } = this;
     const { schedule, overridesOtherNodes } = current;
     const stored =
@@ -142,10 +144,10 @@ export class Job implements JobHandle {
   }
 
   fire(): Promise<void> {
-    return this.host.fire(this);
+    return this.host.fire();
   }
 
-  /** Takes note of the job's row. Readings may arrive out of order. */
+  /** Records the job's row, unless a newer one is known: readings may arrive out of order. */
   observe(row: Task): void {
     const known = this.row;
     const isOlder =
@@ -153,11 +155,11 @@ export class Job implements JobHandle {
       (row.fence < known.fence || (row.fence === known.fence && !!row.claim && !known.claim));
     if (isOlder) return;
     this.row = row;
-    this.review();
+    this.updateClaimable();
   }
 
-  /** Takes note that the row has been brought in line with a declaration. */
-  declared(declaration: Declaration): void {
+  /** Records that the row has been brought in line with a declaration. */
+  markStored(declaration: Declaration): void {
     if (declaration !== this.current) return;
     this.current = {
       ...declaration,
@@ -165,10 +167,10 @@ export class Job implements JobHandle {
       ranSince: undefined,
       stoppedSince: undefined,
     };
-    this.review();
+    this.updateClaimable();
   }
 
-  /** Asks the trigger, unless it still owes an answer. Never rejects. */
+  /** Calls the trigger, unless its last call has not answered yet. Never rejects. */
   askTrigger(): Promise<void> {
     return (this.asking ??= this.takeAnswer().finally(() => (this.asking = undefined)));
   }
@@ -181,7 +183,7 @@ export class Job implements JobHandle {
       const known = this.current.schedule;
       this.triggerFailure = undefined;
       if (known && scheduleKey(known) === scheduleKey(schedule)) return;
-      // An answer at boot is like any code: it does not push aside what live nodes declare.
+      // An answer at boot counts as code, and so does not override what live nodes declare.
       const overridesOtherNodes = this.row !== undefined && schedule.type !== 'off';
       const ranSince = overridesOtherNodes ? undefined : this.unchangedSince;
       this.change({ schedule, isSetAtRunTime: overridesOtherNodes, overridesOtherNodes, ranSince });
@@ -199,30 +201,30 @@ export class Job implements JobHandle {
     }
   }
 
-  /** Since when it has been as it is. Undefined during the boot, when a change is part of the code. */
+  /** Since when the job has been as it is now. Undefined during the boot, when a change counts as code. */
   private get unchangedSince(): number | undefined {
     return this.row && (this.changedAt ?? this.host.bootedAt);
   }
 
   private change(fields: Partial<Declaration>): void {
     this.current = { ...this.current, ...fields };
-    if (this.row) this.changedAt = this.host.now();
-    this.review();
+    if (this.row) this.changedAt = this.host.clock.latest();
+    this.updateClaimable();
     this.host.onChange();
   }
 
-  /** The loop waits until the ticks of a time in which the job was stopped have been dealt with. */
-  private review(): void {
+  /** A job that was stopped is not claimed until the reconciler has dropped the ticks of that time. */
+  private updateClaimable(): void {
     const { offered, stoppedSince } = this.current;
     this.isClaimable =
       offered && stoppedSince === undefined && (!this.row || this.accepts(this.row));
   }
 
   private parse(when: unknown): Schedule {
-    const { timeZone, reporter } = this.host;
+    const { settings, reporter } = this.host;
     const warn = (message: string): void =>
       reporter.warnOnce(`Task ${show(this.name)}: ${message}`);
-    const schedule = parseWhen(when, { timeZone, warn });
+    const schedule = parseWhen(when, { timeZone: settings.timeZone, warn });
     if (schedule.type === 'delay') throw new Error('a job cannot be declared with a delay');
     return schedule;
   }

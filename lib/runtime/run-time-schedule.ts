@@ -1,0 +1,31 @@
+import { show } from '../support/show.js';
+import { parseWhen, type When } from '../task/schedule/schedule.js';
+import type { Reporter } from './reporter.js';
+import type { Settings } from './settings.js';
+
+/** Which kind of schedule a call is for. */
+export type ExpectedSchedule = 'recurring' | 'one-off';
+
+/** Checks the schedule of a run-time task. An ambiguous cron passes, and is checked against the stored task later. */
+export function parseRunTimeSchedule(
+  { settings, reporter }: { settings: Pick<Settings, 'timeZone'>; reporter: Reporter },
+  name: string,
+  input: unknown,
+  expected?: ExpectedSchedule,
+): When {
+  // The warning is given once for each expression, as ten thousand tenants may share one.
+  const warn = (message: string): void =>
+    reporter.warnOnce(`Task ${show(name)}: ${message}`, message);
+  const notOneOff = (): Error =>
+    new Error(`the time must be a Date or { delay }, got ${show(input)}`);
+  // Text would be read as a cron, whose error message would mislead someone who gave a date as text.
+  if (expected === 'one-off' && typeof input !== 'object') throw notOneOff();
+  const when = parseWhen(input, { timeZone: settings.timeZone, warn, defersAmbiguity: true });
+  if (when.type === 'dependsOn') throw new Error('dependsOn is only for @Scheduled jobs');
+  const isOneOff = when.type === 'once' || when.type === 'delay';
+  if (expected === 'recurring' && isOneOff) {
+    throw new Error(`${show(input)} is one time, not a recurring schedule; use scheduleOnce`);
+  }
+  if (expected === 'one-off' && !isOneOff) throw notOneOff();
+  return when;
+}

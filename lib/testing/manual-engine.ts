@@ -1,0 +1,93 @@
+// Under the manual clock, a year may pass between two heartbeats.
+import { Controls, type ControlsParts, type WaitOptions } from '../client/controls.js';
+import type { Intervals } from '../cluster/cluster.js';
+import { Engine } from '../engine.js';
+import { readFirstDueTimes } from '../runtime/first-due-times.js';
+import { LOCK_PATIENCE_MS } from '../support/backoff.js';
+import type { Task } from '../task/task.js';
+import type { AwaitedRun } from '../task/views.js';
+import type { ClaimTarget } from '../worker/claimer.js';
+
+const FOR_EVER_MS = 1e14;
+
+/** The test kit's engine. It has no poller and no intervals, so nothing happens until it is asked for. */
+export class ManualEngine extends Engine {
+  override readonly controls: Controls = new ManualControls(
+    this.runtime,
+    (task) => this.abortRun(task),
+    (name) => this.runNext(name),
+  );
+
+  /** Reads the triggers and the schedule table, and brings the tasks in line. */
+  reconcile(): Promise<void> {
+    return this.cluster.reconcileNow();
+  }
+
+  /** Does one round of all that a node does in the background, apart from running tasks. */
+  async refresh(): Promise<void> {
+    await this.cluster.reconcileNow();
+    await this.cluster.maintenance.routine.run();
+  }
+
+  /** The earliest due time among all that this node can run. */
+  async nextDueAt(): Promise<number | null> {
+    await this.cluster.catchUp();
+    return (await this.findEarliest())?.dueAt ?? null;
+  }
+
+  /** Runs the task that has been due longest, or the one of that name. False if it is not due, or stays locked. */
+  runNext(name?: string): Promise<boolean> {
+    return this.runHere(() => this.findDue(name), LOCK_PATIENCE_MS);
+  }
+
+  protected override intervals(): Intervals {
+    const never = Infinity;
+    return {
+      heartbeatMs: never,
+      nodeLifetimeMs: FOR_EVER_MS,
+      reconcileMs: never,
+      maintenanceMs: never,
+    };
+  }
+
+  protected override startWorker(): void {}
+
+  private async findDue(name?: string): Promise<ClaimTarget | undefined> {
+    const job = name === undefined ? undefined : this.worker.onDemand.targetOfJob(name);
+    if (job) return job;
+    const next = await this.findEarliest(name);
+    return next && next.dueAt <= this.runtime.clock.latest() ? next.target : undefined;
+  }
+
+  private async findEarliest(
+    only?: string,
+  ): Promise<{ target: ClaimTarget; dueAt: number } | undefined> {
+    const { queues, claimer } = this.worker;
+    const open = queues.all.flatMap((queue) => {
+      const filter = claimer.filterOf({ queue, by: 'caller' });
+      return filter ? { queue, filter: { ...filter, only } } : [];
+    });
+    const filters = open.map(({ filter }) => filter);
+    const dueTimes = await readFirstDueTimes(this.runtime.store, filters, 10 * FOR_EVER_MS);
+    const dueAt = Math.min(...dueTimes);
+    const first = dueAt === Infinity ? undefined : open[dueTimes.indexOf(dueAt)];
+    return (
+      first && { target: { queue: first.queue, by: 'caller', filter: () => first.filter }, dueAt }
+    );
+  }
+}
+
+/** No poller would start the run that `runAndWait` waits for, so these controls run it themselves. */
+class ManualControls extends Controls {
+  constructor(
+    parts: ControlsParts,
+    abortHere: (task: Task) => void,
+    private readonly runNext: (name: string) => Promise<boolean>,
+  ) {
+    super(parts, abortHere);
+  }
+
+  override runAndWait(name: string, options?: WaitOptions): Promise<AwaitedRun> {
+    return super.runAndWait(name, options, () => this.runNext(name));
+  }
+}

@@ -1,0 +1,69 @@
+import { skipReasonOf } from '../runtime/current-run.js';
+import type { Completion } from '../runtime/publisher.js';
+import { couldNotWait } from '../support/errors.js';
+import { PayloadRefusal } from '../task/payload.js';
+import { describeError } from '../task/run-record.js';
+import { resultOfShutdown, type RunResult } from '../task/run/retry.js';
+import type { Claim } from './claim.js';
+import type { HandlerRun } from './handler-run.js';
+
+/** The retries of a task without `retry`, after a failure that may pass and that left nothing behind. */
+const FALLBACK_RETRY = { attempts: 5, delay: 1000, factor: 2, maxDelay: 60_000 };
+
+/** How far one call of a handler has come. What a failure means depends on that. */
+export interface RunProgress {
+  readonly run: HandlerRun;
+  /** `opening` the transaction, validating the `payload`; `declined`: the claim was no longer safe. */
+  stage: 'wrappers' | 'opening' | 'payload' | 'declined' | 'handler';
+  /** Set once the run has lasted longer than its `timeout` or `lockAtMostFor`. */
+  timeoutError?: Error;
+  /** Ends a transactional run's transaction at once, without waiting for the handler. */
+  rollBack?: () => void;
+  hasLostTransaction?: boolean;
+  /** What the run's own transaction wrote. Unless `isCommitted`, its commit was not confirmed. */
+  completion?: Completion;
+  isCommitted?: boolean;
+}
+
+/** Classifies how a run ended. `failure` is set if the handler, or something around it, threw. */
+export function resultOf(
+  claim: Claim,
+  progress: RunProgress,
+  now: number,
+  failure?: { thrown: unknown },
+): RunResult {
+  const { task } = claim;
+  const at = Math.max(now, task.claimedAt);
+  if (failure || progress.timeoutError) {
+    const thrown = progress.timeoutError ?? failure?.thrown;
+    return { ...resultOfFailure(claim, progress, at, thrown), thrown };
+  }
+  const reason = skipReasonOf(progress.run);
+  if (reason === undefined) return { status: 'succeeded', at, error: null };
+  // A skipped job has its next tick, but a skipped one-off would never do its work.
+  const again = task.schedule.type === 'once' && task.parent === null ? 'postponed' : undefined;
+  return { status: 'skipped', at, error: { ...describeError(reason), name: 'Skipped' }, again };
+}
+
+function resultOfFailure(
+  { task, policy, abortedBy }: Claim,
+  { stage, timeoutError, hasLostTransaction }: RunProgress,
+  at: number,
+  thrown: unknown,
+): RunResult {
+  if (abortedBy === 'shutdown') return resultOfShutdown(task, policy, at);
+  const error = describeError(thrown);
+  if (stage === 'opening' && (timeoutError || hasLostTransaction)) {
+    return { status: 'skipped', at, error, again: 'postponed' };
+  }
+  // The handler did not fail by its own fault, so `recover` decides and not `retry`.
+  if (abortedBy === 'lease' || (hasLostTransaction && !timeoutError)) {
+    return { status: 'lost', at, error };
+  }
+  // A schema may query a database, and on SQLite a lock can only be waited for between transactions.
+  const mayPass =
+    stage === 'payload' || (policy.transactional && couldNotWait.has(thrown as object));
+  // A payload that the schema refuses would be refused at every further attempt.
+  const final = thrown instanceof PayloadRefusal;
+  return { status: 'failed', at, error, final, retry: mayPass ? FALLBACK_RETRY : undefined };
+}
