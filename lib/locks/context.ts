@@ -5,15 +5,15 @@ import type { Handle } from './handle.js';
 import type { HeldLock } from './lock.js';
 
 interface Frame {
-  /** Apps in one process have a locker each, and hold nothing for each other. */
+  /** Each app in a process has its own locker, and does not share another app's locks. */
   readonly locker: object;
   readonly handle: Handle;
 }
 
-/** Innermost first. */
+/** The locks that are held around the calling code, innermost first. */
 const frames = new AsyncLocalStorage<readonly Frame[]>();
 
-/** A timer that a callback started keeps its context after the release, so that is checked. */
+/** Leaves out released locks: a timer that was started under a lock keeps its async context. */
 function openFrames(): Frame[] {
   return (frames.getStore() ?? []).filter(({ handle }) => !handle.isReleased);
 }
@@ -23,12 +23,12 @@ export function runHolding<T>(locker: object, handle: Handle, work: () => T): T 
   return frames.run([{ locker, handle }, ...openFrames()], work);
 }
 
-/** Runs `work` as the holder of nothing, for what goes on to serve other callers. */
-export function runOutside<T>(work: () => T): T {
+/** Runs `work` outside the caller's locks, for code that goes on to serve other callers. */
+export function runWithoutLocks<T>(work: () => T): T {
   return frames.getStore() === undefined ? work() : frames.run([], work);
 }
 
-/** The innermost lock around the caller; only one with `name`, and of `locker`, where given. */
+/** Returns the innermost lock around the caller that matches `name` and `locker`, if given. */
 export function enclosingLock(name?: string, locker?: object): Handle | undefined {
   return openFrames().find(
     (frame) =>
@@ -37,7 +37,7 @@ export function enclosingLock(name?: string, locker?: object): Handle | undefine
   )?.handle;
 }
 
-/** Gives `handle` if there is one and it is still held. */
+/** Returns `handle`, or throws if it is missing or its lock is lost. */
 export function requireHeld(handle: Handle | undefined, name?: string): HeldLock {
   if (handle === undefined) {
     const lock = name === undefined ? 'a lock' : `the lock ${show(name)}`;
@@ -50,8 +50,8 @@ export function requireHeld(handle: Handle | undefined, name?: string): HeldLock
 }
 
 /**
- * Gives the innermost lock that `withLock`, `tryWithLock` or `@SchedulerLock` holds around the caller,
- * or the one of that name. Throws a `NotLockedError` outside one, and a `LockLostError` if it is lost.
+ * Returns the innermost lock, or the lock `name`, that `withLock`, `tryWithLock` or `@SchedulerLock`
+ * holds around the caller. Throws `NotLockedError` if there is none, and `LockLostError` if it is lost.
  */
 export function assertLocked(name?: string): HeldLock {
   return requireHeld(enclosingLock(name), name);

@@ -1,19 +1,19 @@
 import { messageOf } from '../support/errors.js';
 import { show } from '../support/show.js';
 
-/** A lock's name or option was refused. Nothing was taken. */
+/** A lock's name or option was refused. No lock was acquired. */
 export class InvalidLockError extends Error {
   override readonly name: string = 'InvalidLockError';
 }
 
-/** Another holder kept the lock for the whole of `wait`. None of the names asked for is held. */
+/** Another holder kept the lock for the whole of `wait`. The caller holds none of its locks. */
 export class LockTimeoutError extends Error {
   override readonly name: string = 'LockTimeoutError';
 
   constructor(
-    /** The name that was held. */
+    /** The name of the lock that someone else held. */
     readonly lockName: string,
-    /** Left out by a call inside a transaction on SQLite, which cannot wait. */
+    /** Undefined for a call inside a SQLite transaction, which cannot wait. */
     wait?: number,
   ) {
     const waited =
@@ -25,33 +25,33 @@ export class LockTimeoutError extends Error {
 }
 
 /**
- * The holder can no longer prove that it holds the lock. It is the reason of the lock's signal, and
- * what `withLock` and `tryWithLock` reject with when their work has ended without the lock.
+ * The holder can no longer prove that it holds the lock. The lock's signal aborts with this error,
+ * and `withLock` and `tryWithLock` reject with it if the lock was lost during their work.
  */
 export class LockLostError extends Error {
   override readonly name: string = 'LockLostError';
-  /** The work's result, where `withLock` or `tryWithLock` ran it to its end. */
+  /** The work's result, if `withLock` or `tryWithLock` ran the work to its end. */
   declare readonly value?: unknown;
-  readonly #why: string;
+  readonly #reason: string;
 
   constructor(
-    /** The name that was lost. */
+    /** The name of the lock that was lost. */
     readonly lockName: string,
-    why: string,
+    reason: string,
     options?: { cause?: unknown },
   ) {
-    super(`Lock ${show(lockName)} is no longer held: ${why}`, options);
-    this.#why = why;
+    super(`Lock ${show(lockName)} is no longer held: ${reason}`, options);
+    this.#reason = reason;
   }
 
-  /** The same loss with the result of one call's work, as nested calls share a loss. */
+  /** Returns a copy that carries one call's result. Nested calls share the original error. */
   withValue(value: unknown): LockLostError {
     const options = 'cause' in this ? { cause: this.cause } : undefined;
-    return Object.assign(new LockLostError(this.lockName, this.#why, options), { value });
+    return Object.assign(new LockLostError(this.lockName, this.#reason, options), { value });
   }
 }
 
-/** The store failed or gave no reply, so nobody knows whether the lock is free. See `cause`. */
+/** The store failed or did not reply, so nobody knows whether the lock is free. See `cause`. */
 export class LockStoreError extends Error {
   override readonly name: string = 'LockStoreError';
 }
@@ -61,23 +61,29 @@ export class NotLockedError extends Error {
   override readonly name: string = 'NotLockedError';
 }
 
-/** Why everything fails from the start of a shutdown. */
+/** The reason with which calls fail and locks are lost once the shutdown has begun. */
 export const SHUT_DOWN = 'the application has shut down';
 
 export function storeFailure(name: string, cause: unknown): LockStoreError {
   return new LockStoreError(`Lock ${show(name)} failed: ${messageOf(cause)}`, { cause });
 }
 
-/** The warning for a release that failed after the work was done. */
-export function unreleased(error: unknown): string {
+/** Returns the warning for a release that failed after the work was done. */
+export function releaseWarning(error: unknown): string {
   return `${messageOf(error)}. Until it is released or expires, it stays taken`;
 }
 
-/** Runs a check, and puts its subject in front of what it throws. */
-export function checkingLock<T>(subject: () => string, check: () => T): T {
+/** Runs a check, and rethrows its error as an `InvalidLockError` that starts with `subject`. */
+export function checkingLock<T>(subject: string | (() => string), check: () => T): T {
   try {
     return check();
   } catch (error) {
-    throw new InvalidLockError(`${subject()}: ${messageOf(error)}`);
+    const prefix = typeof subject === 'string' ? subject : subject();
+    throw new InvalidLockError(`${prefix}: ${messageOf(error)}`);
   }
+}
+
+/** Like `checkingLock`, with the lock's name or names as the subject. */
+export function checkingLockName<T>(names: unknown, check: () => T): T {
+  return checkingLock(() => `Lock ${show(names)}`, check);
 }

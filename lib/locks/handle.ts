@@ -1,16 +1,16 @@
 import { show } from '../support/show.js';
 import type { Duration } from '../time/duration.js';
-import { checkingLock, InvalidLockError, LockLostError, unreleased } from './errors.js';
+import { checkingLockName, InvalidLockError, LockLostError, releaseWarning } from './errors.js';
 import type { Hold } from './hold.js';
 import type { Lease } from './lease.js';
 import type { LockHandle } from './lock.js';
-import { checkSpan } from './request.js';
+import { checkLockDuration } from './request.js';
 
-/** The names that one call holds, as one lock. */
+/** The locks that one call holds, presented to the caller as one lock. */
 export class Handle implements LockHandle {
   readonly #holds = new Map<string, Hold>();
   readonly #lost = new AbortController();
-  readonly #unwatch: (() => void)[] = [];
+  readonly #listenerRemovers: (() => void)[] = [];
   readonly #lease: number;
   readonly #warn: (message: string) => void;
   #released?: Promise<boolean>;
@@ -25,7 +25,7 @@ export class Handle implements LockHandle {
   }
 
   get signal(): AbortSignal {
-    for (const lease of this.#leases()) lease.check();
+    for (const lease of this.#leases()) lease.detectLoss();
     return this.#lost.signal;
   }
 
@@ -44,9 +44,9 @@ export class Handle implements LockHandle {
 
   /** Aborts the signal when `lease` is lost, from now until the release. */
   watch(lease: Lease): void {
-    const loss = lease.check();
+    const loss = lease.detectLoss();
     if (loss) this.#lost.abort(loss);
-    else this.#unwatch.push(lease.watch((reason) => this.#lost.abort(reason)));
+    else this.#listenerRemovers.push(lease.onLoss((reason) => this.#lost.abort(reason)));
   }
 
   holdOf(name: string): Hold | undefined {
@@ -60,9 +60,8 @@ export class Handle implements LockHandle {
   }
 
   async extend(duration: Duration = this.#lease): Promise<void> {
-    const ttl = checkingLock(
-      () => `Lock ${show(this.#holds.size === 1 ? this.names[0] : this.names)}`,
-      () => checkSpan(duration, 'the duration'),
+    const ttl = checkingLockName(this.#holds.size === 1 ? this.names[0] : this.names, () =>
+      checkLockDuration(duration, 'the duration'),
     );
     if (this.isReleased) throw new LockLostError(this.names[0]!, 'it was released');
     await Promise.all(this.#leases().map((lease) => lease.extend(ttl)));
@@ -70,21 +69,21 @@ export class Handle implements LockHandle {
 
   release(): Promise<boolean> {
     if (this.#released === undefined) {
-      // Set first: releasing may notice a loss, and the signal's listeners may call this again.
-      let settle!: (outcome: Promise<boolean>) => void;
-      this.#released = new Promise((resolve) => (settle = resolve));
-      settle(this.#releaseAll());
+      // The promise is stored first: releasing may abort the signal, whose listeners may call this.
+      let resolveReleased!: (wasHeld: Promise<boolean>) => void;
+      this.#released = new Promise((resolve) => (resolveReleased = resolve));
+      resolveReleased(this.#releaseAll());
     }
     return this.#released;
   }
 
   /**
-   * Releases once the work is done, and gives the loss if there was one. A failure of the store is only
-   * logged, since an error would invite the caller to do the work again.
+   * Releases the locks after the work, and returns the loss if there was one. A failure of the store
+   * is only logged, since an error would invite the caller to do the work again.
    */
   async finish(): Promise<LockLostError | undefined> {
     if (this.isReleased) return undefined;
-    await this.release().catch((error: unknown) => this.#warn(unreleased(error)));
+    await this.release().catch((error: unknown) => this.#warn(releaseWarning(error)));
     return this.#loss();
   }
 
@@ -94,9 +93,9 @@ export class Handle implements LockHandle {
   }
 
   async #releaseAll(): Promise<boolean> {
-    for (const lease of this.#leases()) lease.check();
+    for (const lease of this.#leases()) lease.detectLoss();
     const releases = Array.from(this.#holds.values(), (hold) => hold.release());
-    for (const unwatch of this.#unwatch) unwatch();
+    for (const remove of this.#listenerRemovers) remove();
     await Promise.allSettled(releases);
     await Promise.all(releases);
     return this.#loss() === undefined;

@@ -1,22 +1,18 @@
+import { Semaphore } from '../support/semaphore.js';
 import type { Lease } from './lease.js';
-import type { Terms } from './request.js';
-import { Turns, type WaitLimits } from './turns.js';
+import type { LockDurations } from './request.js';
+import { lockMutex, type WaitLimits } from './wait-limits.js';
 
-/** Where a hold has its name from: the store, an enclosing call or a transaction. */
-export interface HoldSource {
-  /** Called once the caller has all its names, with its time limits. */
-  begin(terms: Terms): Promise<void>;
-  /** Gives the name back. */
-  release(): Promise<void>;
-}
+/** Where a hold got its lock: from the store, an enclosing call or a transaction. */
+type HoldSource = Pick<Lease, 'startLimits' | 'release'>;
 
 /**
- * One call's share of a lease. The calls below it take turns, and it ends only after the last of
- * them, so one that was not awaited still keeps everyone else out.
+ * One call's reference to a lease, which makes locks re-entrant. Nested calls run one at a time. The
+ * hold ends only after the last of them, so a call that was not awaited still keeps the lock.
  */
 export class Hold {
-  private readonly turns = new Turns();
-  private users = 1;
+  private readonly nestedCalls = new Semaphore(1);
+  private references = 1;
 
   constructor(
     readonly lease: Lease,
@@ -25,28 +21,29 @@ export class Hold {
     readonly transaction?: object,
   ) {}
 
-  begin(terms: Terms): Promise<void> {
-    return this.source.begin(terms);
+  startLimits(durations: LockDurations): Promise<void> {
+    return this.source.startLimits(durations);
   }
 
-  /** Keeps the hold from ending until a further `release`. */
+  /** Adds a reference, which needs a `release` of its own. */
   retain(): this {
-    this.users++;
+    this.references++;
     return this;
   }
 
   async release(): Promise<void> {
-    if (--this.users === 0) await this.source.release();
+    if (--this.references === 0) await this.source.release();
   }
 
-  /** A hold for a call below this one, or null if its turn has not come by the deadline. */
+  /** Returns a hold for a nested call, or null if another nested call still runs at the deadline. */
   async nest(limits: WaitLimits): Promise<Hold | null> {
-    if (!(await this.turns.take(limits))) return null;
+    const unlock = await lockMutex(this.nestedCalls, limits);
+    if (unlock === null) return null;
     this.retain();
     const source: HoldSource = {
-      // The time limits are those of the outermost call.
-      begin: async () => {},
-      release: () => (this.turns.end(), this.release()),
+      // Only the outermost call's time limits apply.
+      startLimits: async () => {},
+      release: () => (unlock(), this.release()),
     };
     return new Hold(this.lease, source, this.transaction);
   }

@@ -1,176 +1,193 @@
-import { Alarm } from './alarm.js';
+import { startTimer } from '../support/timer.js';
 import { LockLostError } from './errors.js';
 import type { LockClaim } from './lock-provider.js';
 import type { LockStore } from './lock-store.js';
-import type { Terms } from './request.js';
+import type { LockDurations } from './request.js';
 
 const LONGEST_MARGIN_MS = 1000;
 const LONGEST_RETRY_MS = 1000;
 const GONE = 'the store has it as expired, removed or taken by someone else';
 
-/** One grant of one name: renews it, and knows until when it is surely held. */
+/** One grant of one lock. It renews itself, and tracks until when the lock is certainly held. */
 export class Lease {
-  /** Resolves when the next caller in this process may ask for the name. */
+  /** Resolves when the lease is released or lost, and the next waiter may ask the store. */
   readonly ended: Promise<void>;
-  /** Why it was lost, once that is known. */
+  /** Why the lock was lost, once that is known. */
   loss?: LockLostError;
-  private readonly watchers = new Set<(loss: LockLostError) => void>();
-  private readonly expiry = new Alarm(() => this.check());
+  private readonly lossListeners = new Set<(loss: LockLostError) => void>();
+  private resolveEnded!: () => void;
+  private cancelExpiry?: () => void;
+  /** The `performance.now()` until which the lock is certainly held. */
+  private validUntil = 0;
+  /** The end of `lockAtLeastFor`. */
   private keepUntil = 0;
-  private limit: number;
-  private end!: () => void;
-  private hasBegun = false;
+  /** The end of `lockAtMostFor`. */
+  private renewUntil: number;
+  /** The store has granted all of `lockAtMostFor`, so renewal has stopped. */
+  private isFullyExtended = false;
+  private hasStartedLimits = false;
   private isReleased = false;
-  private safeUntil = 0;
-  private reachedLimit = false;
-  private renewalFailure: unknown;
+  private renewalError: unknown;
 
   private constructor(
     private readonly store: LockStore,
-    private readonly claim: LockClaim,
-    private terms: Terms,
+    readonly claim: LockClaim,
+    private durations: LockDurations,
     readonly fencingToken: number,
     sentAt: number,
-    ttl: number,
   ) {
-    this.ended = new Promise((resolve) => (this.end = resolve));
-    this.limit = sentAt + terms.atMost;
-    this.confirm(sentAt, ttl);
-    this.planRenewal(sentAt + terms.lease / 3);
+    this.ended = new Promise((resolve) => (this.resolveEnded = resolve));
+    this.renewUntil = sentAt + durations.atMost;
+    this.recordGrant(sentAt, firstTtl(durations));
+    this.scheduleRenewal(sentAt + durations.lease / 3 - performance.now());
   }
 
-  /** Asks the store once. Null if someone else holds the name. */
-  static async take(store: LockStore, claim: LockClaim, terms: Terms): Promise<Lease | null> {
-    const ttl = firstTtl(terms);
-    const { token, sentAt } = await store.acquire(claim, ttl);
-    return token === null ? null : new Lease(store, claim, terms, token, sentAt, ttl);
+  /** Asks the store once. Returns null if someone else holds the lock. */
+  static async tryAcquire(
+    store: LockStore,
+    claim: LockClaim,
+    durations: LockDurations,
+  ): Promise<Lease | null> {
+    const { token, sentAt } = await store.acquire(claim, firstTtl(durations));
+    return token === null ? null : new Lease(store, claim, durations, token, sentAt);
   }
 
   get name(): string {
     return this.claim.name;
   }
 
-  /** Whether a caller in this process surely holds it now. */
   get isHeld(): boolean {
-    return !this.isReleased && this.check() === undefined;
+    return !this.isReleased && this.detectLoss() === undefined;
   }
 
   /**
-   * Starts the caller's time limits, once it has all its names. Until then a release keeps nothing.
-   * A transaction's later calls for the name begin it again, and can only make it last longer.
+   * Starts `lockAtMostFor` and `lockAtLeastFor`, once the caller has all of its locks. A later call in
+   * the same transaction starts them again, which can only make the lock last longer.
    */
-  async begin(terms: Terms): Promise<void> {
+  async startLimits(durations: LockDurations): Promise<void> {
     const now = performance.now();
-    const limit = now + terms.atMost;
-    this.keepUntil = now + terms.atLeast;
-    if (!this.hasBegun) {
-      this.hasBegun = true;
-      this.limit = Math.min(this.limit, limit);
-    } else if (limit > this.limit || terms.atLeast > 0) {
-      if (limit > this.limit) [this.terms, this.limit, this.reachedLimit] = [terms, limit, false];
-      this.planRenewal(now + this.terms.lease / 3);
-      await this.extend(firstTtl(terms));
+    const renewUntil = now + durations.atMost;
+    this.keepUntil = now + durations.atLeast;
+    if (!this.hasStartedLimits) {
+      this.hasStartedLimits = true;
+      this.renewUntil = Math.min(this.renewUntil, renewUntil);
+    } else if (renewUntil > this.renewUntil || durations.atLeast > 0) {
+      if (renewUntil > this.renewUntil) {
+        [this.durations, this.renewUntil, this.isFullyExtended] = [durations, renewUntil, false];
+      }
+      this.scheduleRenewal();
+      await this.extend(firstTtl(durations));
     }
   }
 
-  /** Why it is lost, if it is. Reads the clock, as no timer fires in a blocked or frozen process. */
-  check(): LockLostError | undefined {
-    if (!this.isReleased && performance.now() >= this.safeUntil) {
-      this.lose(this.reachedLimit ? 'lockAtMostFor has passed' : 'it was not renewed in time');
+  /** Returns the loss, if any. Reads the clock, as no timer fires in a blocked or frozen process. */
+  detectLoss(): LockLostError | undefined {
+    if (!this.isReleased && performance.now() >= this.validUntil) {
+      this.markLost(
+        this.isFullyExtended ? 'lockAtMostFor has passed' : 'it was not renewed in time',
+      );
     }
     return this.loss;
   }
 
-  /** Tells `watcher` of a loss from now on, until the returned function is called. */
-  watch(watcher: (loss: LockLostError) => void): () => void {
-    this.watchers.add(watcher);
-    return () => this.watchers.delete(watcher);
+  /** Calls `listener` if the lock is lost from now on. Returns the function that removes it. */
+  onLoss(listener: (loss: LockLostError) => void): () => void {
+    this.lossListeners.add(listener);
+    return () => this.lossListeners.delete(listener);
   }
 
   async extend(ttl: number): Promise<void> {
-    if (this.isHeld) await this.prolong(ttl);
+    if (this.isHeld) await this.sendExtension(ttl);
     if (!this.isHeld) throw this.loss ?? new LockLostError(this.name, 'it was released');
   }
 
-  /** Asks the store whether it still has the lock. If it cannot say, the last renewal stands. */
+  /** Asks the store whether the lock is still held. If the store fails, the last renewal counts. */
   async verify(): Promise<void> {
-    if (this.isHeld) await this.prolong(Math.max(this.nextTtl(), 1)).catch(() => {});
+    if (this.isHeld) await this.sendExtension(Math.max(this.nextTtl(), 1)).catch(() => {});
   }
 
-  /** How much of `lockAtLeastFor` is left. */
+  /** Returns how many milliseconds of `lockAtLeastFor` are left. */
   keepFor(): number {
     return Math.max(Math.ceil(this.keepUntil - performance.now()), 0);
   }
 
-  /** Frees the lock. `loss` then tells whether it had been lost. */
+  /** Frees the lock. Afterwards, `loss` tells whether the lock had been lost. */
   async release(): Promise<void> {
-    this.check();
+    this.detectLoss();
     this.isReleased = true;
     this.stopTimers();
     try {
       const wasStored = await this.store.release(this.claim, () => this.keepFor());
-      // A lock that expired while its release was on the way has covered all of the work.
-      if (!wasStored && performance.now() < this.safeUntil) {
+      // A lock that expired while its release was in flight has still covered all of the work.
+      if (!wasStored && performance.now() < this.validUntil) {
         this.loss ??= new LockLostError(this.name, GONE);
       }
     } finally {
-      this.end();
+      this.resolveEnded();
     }
   }
 
-  /** Stops renewing and tells the holders. The store's lock is left to them, or to its expiry. */
-  lose(why: string): void {
+  /** Stops renewing and tells the holders. The lock stays in the store until released or expired. */
+  markLost(reason: string): void {
     if (this.loss || this.isReleased) return;
-    const cause = this.renewalFailure;
-    this.loss = new LockLostError(this.name, why, cause === undefined ? undefined : { cause });
+    const cause = this.renewalError;
+    this.loss = new LockLostError(this.name, reason, cause === undefined ? undefined : { cause });
     this.stopTimers();
-    this.end();
-    for (const watcher of this.watchers) watcher(this.loss);
+    this.resolveEnded();
+    for (const listener of this.lossListeners) listener(this.loss);
   }
 
-  /** A renewal does not wait for the one before, which may hang on a dead link. */
+  /** A renewal does not wait for the previous renewal, which may hang on a dead connection. */
   renew(): void {
-    const { lease } = this.terms;
     const ttl = this.nextTtl();
     if (!this.isHeld || ttl <= 0) return;
-    this.planRenewal(performance.now() + lease / 3);
-    this.prolong(ttl).catch((error: unknown) => {
-      this.renewalFailure = error;
-      this.planRenewal(performance.now() + Math.min(lease / 10, LONGEST_RETRY_MS));
+    this.scheduleRenewal();
+    this.sendExtension(ttl).catch((error: unknown) => {
+      this.renewalError = error;
+      this.scheduleRenewal(Math.min(this.durations.lease / 10, LONGEST_RETRY_MS));
     });
   }
 
   private nextTtl(): number {
-    return Math.min(this.terms.lease, Math.ceil(this.limit - performance.now()));
+    return Math.min(this.durations.lease, Math.ceil(this.renewUntil - performance.now()));
   }
 
   private stopTimers(): void {
-    this.expiry.clear();
-    this.store.renewals.cancel(this);
+    this.cancelExpiry?.();
+    this.store.renewals.remove(this);
   }
 
-  private planRenewal(at: number): void {
-    if (!this.reachedLimit && this.isHeld) this.store.renewals.plan(this, at, this.terms.lease / 6);
+  private scheduleRenewal(delayMs = this.durations.lease / 3): void {
+    if (this.isFullyExtended || !this.isHeld) return;
+    this.store.renewals.add(this, delayMs, this.durations.lease / 6);
   }
 
-  private async prolong(ttl: number): Promise<void> {
+  private async sendExtension(ttl: number): Promise<void> {
     const sentAt = performance.now();
-    const extended = await this.store.extend(this.claim, ttl);
-    this.renewalFailure = undefined;
-    if (!extended) this.lose(GONE);
-    else if (this.isHeld) this.confirm(sentAt, ttl);
+    const isExtended = await this.store.extend(this.claim, ttl);
+    this.renewalError = undefined;
+    if (!isExtended) this.markLost(GONE);
+    else if (this.isHeld) this.recordGrant(sentAt, ttl);
   }
 
-  /** The store counts from after `sentAt`. The margin is for late timers and clocks that drift. */
-  private confirm(sentAt: number, ttl: number): void {
+  /** The store's `ttl` starts after `sentAt`. The margin allows for late timers and clock drift. */
+  private recordGrant(sentAt: number, ttl: number): void {
     const margin = Math.min(ttl / 10, LONGEST_MARGIN_MS);
-    this.safeUntil = Math.max(this.safeUntil, sentAt + ttl - margin);
-    this.reachedLimit ||= sentAt + ttl >= this.limit;
-    this.expiry.set(this.safeUntil);
+    this.validUntil = Math.max(this.validUntil, sentAt + ttl - margin);
+    this.isFullyExtended ||= sentAt + ttl >= this.renewUntil;
+    this.watchExpiry();
+  }
+
+  /** `isHeld` reports an expiry to the holders. If the timer fired early, it is set again. */
+  private watchExpiry(): void {
+    this.cancelExpiry?.();
+    if (!this.isHeld) return;
+    const leftMs = this.validUntil - performance.now();
+    this.cancelExpiry = startTimer(leftMs, () => this.watchExpiry(), false);
   }
 }
 
-/** What the store is asked for at the start of a call. */
-function firstTtl({ lease, atMost, atLeast }: Terms): number {
+/** Returns the time to live that a call first asks the store for. */
+function firstTtl({ lease, atMost, atLeast }: LockDurations): number {
   return Math.max(Math.min(lease, atMost), atLeast);
 }

@@ -1,6 +1,6 @@
 /** One grant of one lock. */
 export interface LockClaim {
-  /** The lock's name, exactly as the caller gave it. */
+  /** The lock's name, exactly as the caller passed it. */
   readonly name: string;
   /** Unique to this grant, and the only proof of ownership. ASCII, at most 150 characters. */
   readonly owner: string;
@@ -8,17 +8,19 @@ export interface LockClaim {
 
 /** A lock that is to last at least `ttl` milliseconds from now. */
 export interface LockExtension {
+  /** The lock and its owner. */
   readonly claim: LockClaim;
+  /** The time to live, in milliseconds. */
   readonly ttl: number;
 }
 
 /**
- * Where locks are kept. Each call is atomic, times are whole milliseconds on the store's clock, and a
- * store that cannot answer rejects. Waiting, renewal and re-entrancy are not a provider's concern.
+ * Stores locks. Each call is atomic, and rejects if the store cannot answer. Times are whole
+ * milliseconds on the store's clock. The library does the waiting, renewal and re-entrancy.
  */
 export interface LockProvider {
   /**
-   * Takes the lock for `ttl` unless another owner holds it. A repeat by the same owner succeeds.
+   * Acquires the lock for `ttl` unless another owner holds it. A repeat by the same owner succeeds.
    * @returns A fencing token above that of every earlier grant of the name, or null if it is held.
    */
   acquire(claim: LockClaim, ttl: number): Promise<number | null>;
@@ -27,16 +29,16 @@ export interface LockProvider {
   /** Ends the ownership now and frees the lock in `keepFor`. False if the owner no longer holds it. */
   release(claim: LockClaim, keepFor: number): Promise<boolean>;
   /**
-   * Does `extend` for up to 500 locks in a few round trips, and gives their replies in order. It may
-   * pass over any by giving `undefined`, and `extend` is then called for that one.
+   * Does `extend` for up to 500 locks in a few round trips, and returns the replies in order. A reply
+   * of `undefined` skips a lock, and `extend` is then called for that lock.
    */
   extendMany?(extensions: readonly LockExtension[]): Promise<readonly (boolean | undefined)[]>;
-  /** How many takes and releases it serves at once. More wait here, where a renewal passes them. */
+  /** The most acquires and releases at once. Others queue in the process; renewals never queue. */
   readonly concurrency?: number;
-  /** Called before the first lock is taken, and again if it failed. */
+  /** Called before the first lock is acquired, and again if that call failed. */
   open?(): Promise<void>;
-  /** Called at shutdown, if `open` was. */
+  /** Called at shutdown, if `open` was called. */
   close?(): Promise<void>;
-  /** The most characters in a name, where the store takes fewer than 255. Read after `open`. */
+  /** The most characters in a name, if the store allows fewer than 255. Read after `open`. */
   readonly maxNameLength?: number;
 }

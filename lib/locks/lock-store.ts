@@ -1,127 +1,126 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { Detached } from '../store/typeorm-internals/detached.js';
+import { backoffMs } from '../support/backoff.js';
+import { withDeadline } from '../support/deadline.js';
 import { Semaphore } from '../support/semaphore.js';
 import { show } from '../support/show.js';
 import { checkName, MAX_NAME_LENGTH } from '../support/validation.js';
-import { checkingLock, SHUT_DOWN, storeFailure } from './errors.js';
+import { checkingLockName, SHUT_DOWN, storeFailure } from './errors.js';
 import { ExtensionBatcher } from './extension-batcher.js';
 import type { LockClaim, LockProvider } from './lock-provider.js';
-import { RenewalTimer } from './renewal-timer.js';
+import { RenewalSchedule } from './renewal-schedule.js';
 
-const GIVE_BACK_DELAYS_MS = [0, 1000, 5000, 20_000];
+/** How long a failed release is retried, before the lock is left to expire. */
+const RELEASE_RETRY_MS = 30_000;
+/** Thousands of releases may fail together, so their retries start slowly. */
+const SHORTEST_RELEASE_PAUSE_MS = 1000;
 
-/** A provider that is opened on first use, answers in time, and fails only with `LockStoreError`. */
+/** Wraps a provider: opens it on first use, times its calls out, and throws only `LockStoreError`. */
 export class LockStore {
-  readonly renewals = new RenewalTimer();
   private readonly batcher = new ExtensionBatcher((batch) =>
-    this.inTime(this.detached.run(() => this.provider.extendMany!(batch))),
+    this.callProvider(() => this.provider.extendMany!(batch)),
   );
   private readonly detached = new Detached();
-  /** For takes and releases. A renewal needs none, so it never waits behind thousands of them. */
+  /** Limits acquires and releases. A renewal needs no slot, so it never waits behind thousands. */
   private readonly slots: Semaphore;
-  private repliedAt = -Infinity;
+  /** The acquires and releases that a shutdown waits for. */
+  private readonly inFlight = new Set<Promise<unknown>>();
+  private lastReplyAt = -Infinity;
   private opening?: Promise<void>;
-  private opened = false;
-  /** From here on nothing is taken. */
-  private closing = false;
-  private closed = false;
-  /** The takes and releases that a shutdown waits for. */
-  private readonly underWay = new Set<Promise<unknown>>();
+  private isOpen = false;
+  private isClosing = false;
+  private isClosed = false;
 
   constructor(
     private readonly provider: LockProvider,
     private readonly timeout: number,
-    private readonly silenceHint = '',
+    private readonly timeoutHint = '',
+    readonly renewals = new RenewalSchedule(),
   ) {
     this.slots = new Semaphore(provider.concurrency ?? Infinity);
   }
 
-  /** Refuses a call for `name` from the start of a shutdown. */
+  /** Throws a `LockStoreError` for `name` once the shutdown has begun. */
   checkRunning(name: string): void {
-    if (this.closing) throw storeFailure(name, new Error(SHUT_DOWN));
+    if (this.isClosing) throw storeFailure(name, new Error(SHUT_DOWN));
   }
 
-  /** Opens the provider if need be, and refuses a name that is too long for it. */
+  /** Opens the provider if necessary, and refuses a name that is too long for it. */
   async prepare(names: readonly string[]): Promise<void> {
     this.checkRunning(names[0]!);
-    if (!this.opened) await this.ask(names[0]!, () => this.open());
+    if (!this.isOpen) await this.send(names[0]!, () => this.open());
     const limit = this.provider.maxNameLength ?? MAX_NAME_LENGTH;
-    for (const name of names) {
-      checkingLock(
-        () => `Lock ${show(name)}`,
-        () => checkName(name, 'name', limit),
-      );
-    }
+    for (const name of names) checkingLockName(name, () => checkName(name, 'name', limit));
   }
 
-  /** Gives the token, or null if the name is held, and the `performance.now()` of the request. */
+  /** Returns the fencing token, or null if the lock is held, and when the request was sent. */
   async acquire(claim: LockClaim, ttl: number): Promise<{ token: number | null; sentAt: number }> {
     let reply: Promise<number | null> | undefined;
     const call = async (): Promise<{ token: number | null; sentAt: number }> => {
-      if (this.closing) throw new Error(SHUT_DOWN);
+      if (this.isClosing) throw new Error(SHUT_DOWN);
       const sentAt = performance.now();
       const token = await (reply = this.provider.acquire(claim, ttl));
       if (token === null || Number.isSafeInteger(token)) return { token, sentAt };
       throw new Error(`acquire must give a whole number or null, got ${show(token)}`);
     };
     try {
-      return await this.track(this.askInTurn(claim.name, call));
+      return await this.track(this.sendInSlot(claim.name, call));
     } catch (error) {
-      // The store may have granted it, or may yet, to a caller who was told that it failed.
-      const giveBack = (): Promise<void> => this.giveBack(claim, () => 0);
-      if (reply !== undefined) void Promise.resolve(reply).then(giveBack, giveBack);
+      // The store may have granted the lock, or may still do so, though the caller gets an error.
+      const release = (): Promise<void> => this.releaseInBackground(claim, () => 0);
+      if (reply !== undefined) void Promise.resolve(reply).then(release, release);
       throw error;
     }
   }
 
   async extend(claim: LockClaim, ttl: number): Promise<boolean> {
     try {
-      const canBatch = this.provider.extendMany !== undefined && !this.closed;
+      const canBatch = this.provider.extendMany !== undefined && !this.isClosed;
       const reply = canBatch ? await this.batcher.add({ claim, ttl }) : undefined;
       if (reply !== undefined) return reply;
     } catch (cause) {
       throw storeFailure(claim.name, cause);
     }
-    return this.ask(claim.name, () => this.provider.extend(claim, ttl));
+    return this.send(claim.name, () => this.provider.extend(claim, ttl));
   }
 
-  /** `keepFor` is asked anew for each attempt: a release that fails is repeated in the background. */
+  /** A release that fails is retried in the background, and calls `keepFor` again for each attempt. */
   async release(claim: LockClaim, keepFor: () => number): Promise<boolean> {
     try {
-      return await this.track(
-        this.askInTurn(claim.name, () => this.provider.release(claim, keepFor())),
-      );
+      return await this.track(this.sendRelease(claim, keepFor));
     } catch (error) {
-      void this.giveBack(claim, keepFor);
+      void this.releaseInBackground(claim, keepFor);
       throw error;
     }
   }
 
   async close(): Promise<void> {
-    if (this.closing) return;
-    this.closing = true;
-    if (this.opening) await this.inTime(this.drainAndClose()).catch(() => {});
+    if (this.isClosing) return;
+    this.isClosing = true;
+    this.renewals.stop();
+    if (this.opening)
+      await withDeadline(this.drainAndClose(), this.timeout, () => {}).catch(() => {});
   }
 
-  /** A take that ends now is followed by its release within the turn, so each round waits one out. */
   private async drainAndClose(): Promise<void> {
     await this.opening?.catch(() => {});
     do {
-      await Promise.allSettled(this.underWay);
+      await Promise.allSettled(this.inFlight);
+      // A lock that has just been granted is released within this turn of the event loop.
       await nextTurn();
-    } while (this.underWay.size > 0);
-    this.closed = true;
+    } while (this.inFlight.size > 0);
+    this.isClosed = true;
     await this.provider.close?.();
   }
 
   private track<T>(call: Promise<T>): Promise<T> {
-    this.underWay.add(call);
-    return call.finally(() => this.underWay.delete(call));
+    this.inFlight.add(call);
+    return call.finally(() => this.inFlight.delete(call));
   }
 
   private open(): Promise<void> {
     return (this.opening ??= Promise.resolve(this.provider.open?.()).then(
-      () => void (this.opened = true),
+      () => void (this.isOpen = true),
       (error: unknown) => {
         this.opening = undefined;
         throw error;
@@ -129,49 +128,50 @@ export class LockStore {
     ));
   }
 
-  private async giveBack(claim: LockClaim, keepFor: () => number): Promise<void> {
-    for (const delay of GIVE_BACK_DELAYS_MS) {
-      await sleep(delay, undefined, { ref: false });
+  private async releaseInBackground(claim: LockClaim, keepFor: () => number): Promise<void> {
+    for (let waitedMs = 0, pauseMs = 0; waitedMs < RELEASE_RETRY_MS;) {
+      await sleep(pauseMs, undefined, { ref: false });
+      waitedMs += pauseMs;
       try {
-        await this.askInTurn(claim.name, () => this.provider.release(claim, keepFor()));
+        await this.sendRelease(claim, keepFor);
         return;
       } catch {
-        // The lock's own expiry is the last resort.
+        pauseMs = Math.max(backoffMs(waitedMs), SHORTEST_RELEASE_PAUSE_MS);
       }
     }
   }
 
-  /** The wait for a slot counts towards the timeout only while the store answers nobody. */
-  private askInTurn<T>(name: string, call: () => Promise<T>): Promise<T> {
+  private sendRelease(claim: LockClaim, keepFor: () => number): Promise<boolean> {
+    return this.sendInSlot(claim.name, () => this.provider.release(claim, keepFor()));
+  }
+
+  /** The wait for a slot counts towards the timeout only while the store replies to nobody. */
+  private sendInSlot<T>(name: string, call: () => Promise<T>): Promise<T> {
     const queuedAt = this.slots.free > 0 ? Infinity : performance.now();
     return this.slots.run(() => {
-      const silentFor = Math.max(performance.now() - Math.max(queuedAt, this.repliedAt), 0);
-      return this.ask(name, call, this.timeout - silentFor);
+      const silentMs = Math.max(performance.now() - Math.max(queuedAt, this.lastReplyAt), 0);
+      return this.send(name, call, this.timeout - silentMs);
     });
   }
 
-  private async ask<T>(name: string, call: () => Promise<T>, timeLeft = this.timeout): Promise<T> {
+  private async send<T>(name: string, call: () => Promise<T>, leftMs = this.timeout): Promise<T> {
     try {
-      if (this.closed) throw new Error(SHUT_DOWN);
-      if (timeLeft <= 0) throw this.silence();
-      const reply = await this.inTime(this.detached.run(call), timeLeft);
-      this.repliedAt = performance.now();
+      if (this.isClosed) throw new Error(SHUT_DOWN);
+      if (leftMs <= 0) this.throwTimeout();
+      const reply = await this.callProvider(call, leftMs);
+      this.lastReplyAt = performance.now();
       return reply;
     } catch (cause) {
       throw storeFailure(name, cause);
     }
   }
 
-  /** Redis clients queue commands for as long as their server is away. */
-  private inTime<T>(reply: Promise<T>, timeLeft = this.timeout): Promise<T> {
-    return new Promise((resolve, reject) => {
-      // After a blocked event loop, timers fire before sockets are read: give the reply that turn.
-      const timer = setTimeout(setImmediate, timeLeft, () => reject(this.silence()));
-      void reply.then(resolve, reject).finally(() => clearTimeout(timer));
-    });
+  /** The deadline is needed because Redis clients queue commands for as long as their server is down. */
+  private callProvider<T>(call: () => Promise<T>, leftMs = this.timeout): Promise<T> {
+    return withDeadline(this.detached.run(call), leftMs, () => this.throwTimeout());
   }
 
-  private silence(): Error {
-    return new Error(`no reply from the store within ${this.timeout} ms${this.silenceHint}`);
+  private throwTimeout(): never {
+    throw new Error(`no reply from the store within ${this.timeout} ms${this.timeoutHint}`);
   }
 }

@@ -2,7 +2,7 @@ import type { Duration } from '../time/duration.js';
 
 /** How a lock is held. */
 export interface TryLockOptions {
-  /** Renewal stops here, and the lock is lost even if its holder still works. Default: no limit. */
+  /** After this long the lock is lost, even if its holder is still working. Default: no limit. */
   lockAtMostFor?: Duration;
   /** A lock that is released sooner stays taken until this long after its grant. Default 0. */
   lockAtLeastFor?: Duration;
@@ -10,7 +10,7 @@ export interface TryLockOptions {
 
 /** How a lock is waited for, and held. */
 export interface LockOptions extends TryLockOptions {
-  /** How long to wait for other holders; 0 asks once, `Infinity` has no end. Default `locks.wait`. */
+  /** How long to wait for other holders: 0 tries once, `Infinity` never times out. Default `locks.wait`. */
   wait?: Duration;
   /** Ends the wait, which then rejects with the signal's reason. It does not release a lock. */
   signal?: AbortSignal;
@@ -18,13 +18,13 @@ export interface LockOptions extends TryLockOptions {
 
 /** One or several locks, as their holder sees them. */
 export interface HeldLock {
-  /** The names, in the order in which they are taken. */
+  /** The names of the locks, in the order in which they are acquired. */
   readonly names: readonly string[];
-  /** Aborts with a `LockLostError` when a name is lost, before anyone else can be granted it. */
+  /** Aborts with a `LockLostError` when a lock is lost, before anyone else can acquire that lock. */
   readonly signal: AbortSignal;
-  /** Grows with every grant, so another system can refuse a stale holder. Of several, the highest. */
+  /** Grows with every grant, so a system can refuse a stale holder. For several locks, the highest. */
   readonly fencingToken: number;
-  /** The fencing token of one of the names. */
+  /** Returns the fencing token of one of the locks. */
   fencingTokenOf(name: string): number;
   /**
    * Keeps the lock for at least this long from now, even past `lockAtMostFor` or through work that
@@ -36,16 +36,16 @@ export interface HeldLock {
 /** A lock that its holder releases, by `release()` or `await using`. */
 export interface LockHandle extends HeldLock {
   /**
-   * Resolves false if the lock had been lost; a successor's is left alone. Rejects with a
-   * `LockStoreError` if the store fails. A second call changes nothing. A lock that was taken inside
-   * a transaction stays held until that has ended.
+   * Releases the lock. Resolves false if it had been lost, and then leaves a new holder's lock alone.
+   * Rejects with a `LockStoreError` if the store fails. A second call changes nothing. A lock that was
+   * acquired inside a transaction stays held until the transaction has ended.
    */
   release(): Promise<boolean>;
-  /** Releases. Rejects with a `LockLostError` if the lock was lost; a failure of the store is logged. */
+  /** Releases the lock. Rejects with a `LockLostError` if it was lost. A store's failure is logged. */
   [Symbol.asyncDispose](): Promise<void>;
 }
 
-/** What `tryWithLock` did. */
+/** Whether `tryWithLock` acquired the lock and, if so, what the work returned. */
 export type TryLockResult<T> =
   | { readonly acquired: true; readonly value: T }
   | { readonly acquired: false; readonly value?: undefined };

@@ -1,26 +1,26 @@
 import { show } from '../support/show.js';
 import { checkKeys, checkName } from '../support/validation.js';
 import { checkDuration } from '../time/duration.js';
-import { checkingLock } from './errors.js';
+import { checkingLockName } from './errors.js';
 
-/** How long a grant lasts, in milliseconds. */
-export interface Terms {
-  /** What the store is asked for at a time. */
+/** How long a lock is held, in milliseconds. */
+export interface LockDurations {
+  /** The time to live that each renewal asks the store for. */
   readonly lease: number;
-  /** Where renewal stops; may be infinite. */
+  /** `lockAtMostFor`, or `Infinity`. */
   readonly atMost: number;
   readonly atLeast: number;
 }
 
-/** A checked call for locks. */
-export interface LockRequest extends Terms {
-  /** Distinct, and in the order in which every process takes them. */
+/** The validated arguments of a call that acquires locks. */
+export interface LockRequest extends LockDurations {
+  /** Distinct and sorted, so that every process acquires them in the same order. */
   readonly names: readonly string[];
   readonly wait: number;
   readonly signal?: AbortSignal;
 }
 
-/** What a call gets where it says nothing. */
+/** The values for options that a call leaves out. */
 export interface LockDefaults {
   readonly lease: number;
   readonly wait: number;
@@ -32,11 +32,11 @@ export const WAIT_KEYS = [...TRY_KEYS, 'wait', 'signal'];
 const MAX_NAMES = 1000;
 const LONGEST_MS = 365 * 86_400_000;
 
-/** A time for which a lock is held. */
-export function checkSpan(value: unknown, what: string, min = 1): number {
-  const span = checkDuration(value, what, min);
-  if (span > LONGEST_MS) throw new Error(`${what} must be at most 365 days, got ${show(value)}`);
-  return span;
+/** Checks a duration for which a lock is held, and returns it in milliseconds. */
+export function checkLockDuration(value: unknown, what: string, min = 1): number {
+  const ms = checkDuration(value, what, min);
+  if (ms > LONGEST_MS) throw new Error(`${what} must be at most 365 days, got ${show(value)}`);
+  return ms;
 }
 
 export function checkWait(value: unknown, what: string): number {
@@ -44,9 +44,9 @@ export function checkWait(value: unknown, what: string): number {
 }
 
 /** Checks `lockAtMostFor` and `lockAtLeastFor`, each by itself and against the other. */
-export function checkLimits(most: unknown, least: unknown): Omit<Terms, 'lease'> {
-  const atMost = most === undefined ? Infinity : checkSpan(most, 'lockAtMostFor');
-  const atLeast = least === undefined ? 0 : checkSpan(least, 'lockAtLeastFor', 0);
+export function checkLimits(most: unknown, least: unknown): Omit<LockDurations, 'lease'> {
+  const atMost = most === undefined ? Infinity : checkLockDuration(most, 'lockAtMostFor');
+  const atLeast = least === undefined ? 0 : checkLockDuration(least, 'lockAtLeastFor', 0);
   if (atLeast > atMost) {
     throw new Error(`lockAtLeastFor (${atLeast} ms) is above lockAtMostFor (${atMost} ms)`);
   }
@@ -60,19 +60,16 @@ export function checkRequest(
   keys: readonly string[],
   defaults: LockDefaults,
 ): LockRequest {
-  return checkingLock(
-    () => `Lock ${show(names)}`,
-    () => {
-      const given = checkKeys(options ?? {}, keys, 'the options');
-      return {
-        names: checkNames(names),
-        lease: defaults.lease,
-        ...checkLimits(given.lockAtMostFor, given.lockAtLeastFor),
-        wait: given.wait === undefined ? defaults.wait : checkWait(given.wait, 'wait'),
-        signal: checkSignal(given.signal),
-      };
-    },
-  );
+  return checkingLockName(names, () => {
+    const given = checkKeys(options ?? {}, keys, 'the options');
+    return {
+      names: checkNames(names),
+      lease: defaults.lease,
+      ...checkLimits(given.lockAtMostFor, given.lockAtLeastFor),
+      wait: given.wait === undefined ? defaults.wait : checkWait(given.wait, 'wait'),
+      signal: checkSignal(given.signal),
+    };
+  });
 }
 
 function checkNames(value: unknown): string[] {
@@ -80,7 +77,7 @@ function checkNames(value: unknown): string[] {
   if (names.length === 0 || names.length > MAX_NAMES) {
     throw new Error(`give 1 to ${MAX_NAMES} names, got ${names.length}`);
   }
-  // By UTF-16 code units, whatever the locale. Nodes of different versions must agree on this order.
+  // The sort ignores the locale, because all nodes, of any version, must agree on the order.
   return [...new Set(Array.from(names, (name) => checkName(name)))].sort();
 }
 

@@ -1,68 +1,70 @@
-import { Alarm } from './alarm.js';
+import { Semaphore } from '../support/semaphore.js';
+import { startTimer } from '../support/timer.js';
 import { Hold } from './hold.js';
 import type { Lease } from './lease.js';
-import type { Terms } from './request.js';
-import type { SqliteGrants } from './sqlite-grants.js';
-import { Turns, type WaitLimits } from './turns.js';
+import type { LockDurations } from './request.js';
+import type { SqliteLeases } from './sqlite-leases.js';
+import { lockMutex, type WaitLimits } from './wait-limits.js';
 
 const LONGEST_GRACE_MS = 1000;
-/** The store rounds its times to whole milliseconds. */
-const ROUNDING_MS = 2;
+/** 2 ms because the store rounds its times to milliseconds, and 2 ms because a timer may fire early. */
+const KEEP_MARGIN_MS = 4;
 
 /**
- * The locks of one open transaction. Each is kept until the transaction has ended, or the next holder
- * would read rows from before the commit. The transaction's own calls for a name share it in turn.
+ * The locks of one open transaction. Each lock is kept until the transaction has ended, or the next
+ * holder would read rows from before the commit. The transaction's own calls use a lock one at a time.
  */
 export class TransactionLocks {
-  private readonly turns = new Map<string, Turns>();
+  private readonly mutexes = new Map<string, Semaphore>();
   private readonly kept = new Map<string, Hold>();
   /** Every lease under which the transaction has worked. */
   private readonly leases = new Set<Lease>();
-  /** Of the kept names, the one that comes last in their order. */
+  /** The kept name that sorts last. */
   private lastName?: string;
   private isOpen = true;
 
   constructor(
-    /** Set where the transaction occupies the only connection to the lock table. */
-    readonly sqlite?: SqliteGrants,
+    /** Set if the transaction occupies the only connection to the lock table. */
+    readonly sqlite?: SqliteLeases,
   ) {}
 
-  /** A hold for one call, or null if the name stays held. `takeHold` gets one that is not kept yet. */
-  async take(
+  /** Returns a hold for one call, or null on a timeout. `acquireNew` gets a lock that is not kept yet. */
+  async acquire(
     name: string,
     limits: WaitLimits,
-    takeHold: () => Promise<Hold | null>,
+    acquireNew: () => Promise<Hold | null>,
   ): Promise<Hold | null> {
-    const turns = this.turns.get(name) ?? new Turns();
-    this.turns.set(name, turns);
-    if (!(await turns.take(limits))) return null;
+    const mutex = this.mutexes.get(name) ?? new Semaphore(1);
+    this.mutexes.set(name, mutex);
+    const unlock = await lockMutex(mutex, limits);
+    if (unlock === null) return null;
     let shared: Hold | null = null;
     try {
-      shared = this.kept.get(name)?.retain() ?? (await takeHold());
-      return shared && this.lend(shared, turns);
+      shared = this.kept.get(name)?.retain() ?? (await acquireNew());
+      return shared && this.holdForCall(shared, unlock);
     } finally {
-      if (shared === null) turns.end();
+      if (shared === null) unlock();
     }
   }
 
   /**
-   * How much longer than `wait` to wait for a name. Two transactions that each keep the name which
-   * the other wants would both give up at once. The one that asks in the names' order waits longer.
+   * Returns how much longer than `wait` to wait for a lock. Two deadlocked transactions would both
+   * time out at once, so the transaction that asks in sorted order waits longer, and can go on.
    */
   graceFor(name: string, wait: number): number {
     const isInOrder = this.lastName !== undefined && this.lastName < name;
     return isInOrder ? Math.min(wait / 2, LONGEST_GRACE_MS) : 0;
   }
 
-  /** Throws the `LockLostError` of a lock that has been lost. */
+  /** Throws a `LockLostError` if any of the locks has been lost. */
   checkHeld(): void {
     for (const lease of this.leases) {
-      const loss = lease.check();
+      const loss = lease.detectLoss();
       if (loss) throw loss;
     }
   }
 
-  /** Gives back what was kept. `onFailure` gets each release that failed. */
+  /** Releases the kept locks, and calls `onFailure` for each release that fails. */
   async end(isCommitted: boolean, onFailure: (error: unknown) => void): Promise<void> {
     this.isOpen = false;
     const releases = Array.from(this.kept.values(), (hold) => hold.release());
@@ -71,13 +73,13 @@ export class TransactionLocks {
     await Promise.all(releases.map((release) => release.catch(onFailure)));
   }
 
-  private lend(shared: Hold, turns: Turns): Hold {
+  private holdForCall(shared: Hold, unlock: () => void): Hold {
     const { lease } = shared;
     let keepUntil = 0;
-    const begin = async (terms: Terms): Promise<void> => {
+    const startLimits = async (durations: LockDurations): Promise<void> => {
       this.keep(shared);
-      await shared.begin(terms);
-      keepUntil = performance.now() + terms.atLeast;
+      await shared.startLimits(durations);
+      keepUntil = performance.now() + durations.atLeast;
     };
     const release = async (): Promise<void> => {
       const isKept = this.kept.has(lease.name);
@@ -85,22 +87,21 @@ export class TransactionLocks {
       try {
         await shared.release();
       } finally {
-        // lockAtLeastFor keeps the transaction's next call out, as it does anyone's.
-        if (keepFor > 0)
-          new Alarm(() => turns.end()).set(performance.now() + keepFor + ROUNDING_MS);
-        else turns.end();
+        // `lockAtLeastFor` blocks the transaction's own next call, as it blocks any other caller.
+        if (keepFor > 0) startTimer(keepFor + KEEP_MARGIN_MS, unlock, false);
+        else unlock();
       }
-      // Outside a transaction, it is the release that finds out whether the store still had the lock.
+      // A release would reveal a lock that the store has lost. A kept lock needs its own check.
       if (isKept) await lease.verify();
     };
-    return new Hold(lease, { begin, release }, this);
+    return new Hold(lease, { startLimits, release }, this);
   }
 
   private keep(hold: Hold): void {
     const { lease } = hold;
     if (!this.isOpen) return;
     this.leases.add(lease);
-    if (this.kept.has(lease.name) || this.sqlite?.hasGranted(lease)) return;
+    if (this.kept.has(lease.name) || this.sqlite?.has(lease)) return;
     this.kept.set(lease.name, hold.retain());
     if (this.lastName === undefined || this.lastName < lease.name) this.lastName = lease.name;
   }

@@ -1,9 +1,9 @@
 import type { EntityManager } from 'typeorm';
-import { unreleased } from './errors.js';
-import type { SqliteGrants } from './sqlite-grants.js';
+import { releaseWarning } from './errors.js';
+import type { SqliteLeases } from './sqlite-leases.js';
 import { TransactionLocks } from './transaction-locks.js';
 
-/** What locks need to hear of a transaction. */
+/** The events of a transaction that locks depend on. */
 export interface TransactionWatcher {
   /** Throws to keep the transaction from committing. */
   beforeCommit(): void;
@@ -11,25 +11,25 @@ export interface TransactionWatcher {
   afterEnd(isCommitted: boolean): Promise<void>;
 }
 
-/** A transaction of the app's that a caller is inside. */
+/** An app's transaction that a lock's caller is inside. */
 export interface OpenTransaction {
-  /** The same object for all callers inside it. */
+  /** Identifies the transaction: all callers inside it get the same object. */
   readonly key: object;
   readonly manager: EntityManager;
   watch(watcher: TransactionWatcher): void;
 }
 
-/** The open transactions in which one app has asked for a lock. */
+/** Tracks the open transactions in which one app has asked for a lock. */
 export class Transactions {
   private readonly open = new WeakMap<object, TransactionLocks>();
 
   constructor(
     private readonly findOpen: () => readonly OpenTransaction[],
-    private readonly joinSqlite: (manager: EntityManager) => SqliteGrants | undefined,
+    private readonly joinSqlite: (manager: EntityManager) => SqliteLeases | undefined,
     private readonly warn: (message: string) => void,
   ) {}
 
-  /** The locks of each transaction that the caller is inside, outermost first. */
+  /** Returns the locks of each transaction that the caller is inside, outermost first. */
   current(): TransactionLocks[] {
     return this.findOpen().map((open) => this.open.get(open.key) ?? this.watch(open));
   }
@@ -41,7 +41,7 @@ export class Transactions {
       beforeCommit: () => locks.checkHeld(),
       afterEnd: (isCommitted) => {
         this.open.delete(transaction.key);
-        return locks.end(isCommitted, (error) => this.warn(unreleased(error)));
+        return locks.end(isCommitted, (error) => this.warn(releaseWarning(error)));
       },
     });
     return locks;

@@ -4,19 +4,19 @@ import { checkCount } from '../support/validation.js';
 import { checking } from '../support/errors.js';
 
 /**
- * Is told of what needs a person. Implement the methods that you need. Each but `onError` is called
- * on one node of the cluster. One that throws or rejects is logged, and harms no run.
+ * Receives the events that need a person. Implement the methods that you need. Each, except `onError`,
+ * is called on only one node. If a method throws or rejects, the error is logged and no run is affected.
  */
 export interface SchedulerAlertHandler {
-  /** A task has failed `afterFailures` times in a row, or a one-off has failed for good before that. */
+  /** A task has failed `afterFailures` consecutive times, or a one-off has failed for good sooner. */
   onFailing?(alert: RunFinishedEvent): unknown;
-  /** A task that had failed at least `afterFailures` times in a row has succeeded. */
+  /** A task that had failed at least `afterFailures` consecutive times has succeeded. */
   onRecovered?(alert: RunFinishedEvent): unknown;
   /** A task has been due for longer than `overdueAfter`. */
   onOverdue?(alert: TaskOverdueEvent): unknown;
   /** A run's node died, or lost its lease. */
   onLost?(alert: RunFinishedEvent): unknown;
-  /** Any error on this node: each one of a handler, and those of the database, schedules and listeners. */
+  /** An error occurred on this node: in a handler, the database, a schedule or a listener. */
   onError?(event: SchedulerErrorEvent): unknown;
 }
 
@@ -24,8 +24,8 @@ const HOOKS = ['onFailing', 'onRecovered', 'onOverdue', 'onLost', 'onError'] as 
 const DEFAULT_AFTER_FAILURES = 3;
 
 /**
- * Calls the handler until the returned function is called. It keeps no state: the count is in the
- * task's row, and only the node that stores an outcome has its event.
+ * Sends alerts to the handler, and returns the function that stops them. No state is kept here: the
+ * task's row counts the failures, and only the node that completes a run emits its event.
  */
 export function watchAlerts(
   { events }: Pick<Engine, 'events'>,
@@ -45,7 +45,7 @@ export function watchAlerts(
   const hasRecovered = (event: RunFinishedEvent): boolean =>
     event.run.status === 'succeeded' && event.previousFailures >= threshold;
 
-  // A listener each, so that one which throws does not keep the next from being called.
+  // Each method has its own listener, so that a method which throws does not block the others.
   const removers = [
     events.on('finished', (event) => event.run.status === 'lost' && handler.onLost?.(event)),
     events.on('finished', (event) => isFailing(event) && handler.onFailing?.(event)),

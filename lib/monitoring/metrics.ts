@@ -1,9 +1,9 @@
 import { type BatchObservableResult, type Meter, ValueType } from '@opentelemetry/api';
 import type { Engine } from '../engine.js';
-import { ifAnswered } from './if-answered.js';
+import { tryRead } from './try-read.js';
 import { taskLabel } from './task-label.js';
 
-// The SDK's own buckets are made for milliseconds.
+// The SDK's default buckets suit milliseconds, and these histograms are in seconds.
 const IN_SECONDS = {
   unit: 's',
   advice: {
@@ -13,7 +13,7 @@ const IN_SECONDS = {
   },
 };
 
-/** Measures this node's runs by its events alone, until the returned function is called. */
+/** Records metrics for this node's runs, without a query. Returns the function that stops it. */
 export function measureRuns({ events }: Engine, meter: Meter): () => void {
   const executions = meter.createCounter('scheduled.task.executions', {
     description: 'Runs that ended',
@@ -39,7 +39,7 @@ export function measureRuns({ events }: Engine, meter: Meter): () => void {
       const task = taskLabel(event);
       const { status, ticks, durationMs } = event.run;
       if (status === 'skipped' || status === 'missed') {
-        // A run that a shutdown interrupted goes on, so its tick is not dropped.
+        // A run that a shutdown interrupted is retried, so its tick is not dropped.
         if (event.retryAt === null) dropped.add(ticks, { task, reason: status });
         return;
       }
@@ -52,7 +52,7 @@ export function measureRuns({ events }: Engine, meter: Meter): () => void {
   return () => removers.forEach((remove) => remove());
 }
 
-/** Reads the cluster's gauges whenever metrics are collected, until the returned function is called. */
+/** Reads the cluster's gauges whenever metrics are collected. Returns the function that stops it. */
 export function observeCluster({ inspector }: Engine, meter: Meter): () => void {
   const backlog = meter.createObservableGauge('scheduled.task.backlog', {
     description: 'Tasks in the cluster that are due and wait for a node',
@@ -62,11 +62,11 @@ export function observeCluster({ inspector }: Engine, meter: Meter): () => void 
     description: 'When a declared job last succeeded on any node, in seconds since 1970',
     unit: 's',
   });
-  // A label stays, at 0, once its queue is empty: an SDK may repeat the last value that it was given.
+  // An emptied backlog is reported as 0, because an SDK may otherwise repeat its last value.
   const waiting = new Map<string, number>();
 
   const collect = async (result: BatchObservableResult): Promise<void> => {
-    const gauges = await ifAnswered(inspector.gauges());
+    const gauges = await tryRead(inspector.gauges());
     if (gauges === undefined) return;
     for (const task of waiting.keys()) waiting.set(task, 0);
     for (const entry of gauges.backlog) {

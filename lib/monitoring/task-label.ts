@@ -1,6 +1,6 @@
 import type { TaskEvent } from '../runtime/events.js';
 
-/** What metrics and spans call a task. Run-time names are unbounded, so they never become a series. */
+/** Returns a task's label in metrics and spans. Names made at run time would be too many series. */
 export function taskLabel({ kind, name, handler }: TaskEvent): string {
   return kind === 'declared' ? name : (handler ?? '(function)');
 }

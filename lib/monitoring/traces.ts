@@ -3,7 +3,7 @@ import type { Engine } from '../engine.js';
 import { describeError } from '../task/run-record.js';
 import { taskLabel } from './task-label.js';
 
-/** Makes each run the root of a trace, until the returned function is called. */
+/** Makes each run the root span of a trace. Returns the function that stops the tracing. */
 export function traceRuns(engine: Engine, tracer: Tracer): () => void {
   return engine.intercept((event, next) => {
     const task = taskLabel(event);

@@ -16,16 +16,16 @@ import { checkKeys } from '../support/validation.js';
 
 /** Where metrics and spans go. */
 export interface SchedulerTelemetryOptions {
-  /** Default: the global one, which must be set before the application is initialized. */
+  /** Default: the global meter provider, which must be set before the application is initialized. */
   meterProvider?: MeterProvider;
-  /** Default: the global one. */
+  /** Default: the global tracer provider. */
   tracerProvider?: TracerProvider;
 }
 
 const OPTIONS = Symbol('SchedulerTelemetryOptions');
 const SCOPE = 'nestjs-distributed-schedule';
 
-// Nest makes a module anew for each `forRoot()`, and a run must still count once.
+// Nest creates a module for each `forRoot()` call, but a run must be counted only once.
 const instrumented = new WeakSet<Engine>();
 
 /** Reports the scheduler's metrics, and a span for each run, through OpenTelemetry. */
@@ -38,7 +38,7 @@ export class SchedulerTelemetryModule implements OnModuleInit, BeforeApplication
     @Optional() @Inject(OPTIONS) private readonly options: SchedulerTelemetryOptions = {},
   ) {}
 
-  /** Import it once, beside `DistributedScheduleModule`. */
+  /** Import this module once, beside `DistributedScheduleModule`. */
   static forRoot(options: SchedulerTelemetryOptions = {}): DynamicModule {
     checking('SchedulerTelemetryModule', () => {
       const given = checkKeys(options, ['meterProvider', 'tracerProvider'], 'the options');
@@ -51,7 +51,7 @@ export class SchedulerTelemetryModule implements OnModuleInit, BeforeApplication
     };
   }
 
-  /** Comes before the first run. */
+  /** Starts reporting. Nest calls this hook before the first run. */
   onModuleInit(): void {
     const { engine, options } = this;
     if (instrumented.has(engine)) return;
@@ -65,7 +65,7 @@ export class SchedulerTelemetryModule implements OnModuleInit, BeforeApplication
     ];
   }
 
-  /** Comes after the last run, and before the database is closed. */
+  /** Stops reporting. Nest calls this hook after the last run, and before the database is closed. */
   beforeApplicationShutdown(): void {
     for (const remove of this.removers.splice(0)) remove();
   }

@@ -6,8 +6,8 @@ export type ProblemSummary = Partial<
 >;
 
 /**
- * Reduces problems to what a route without a guard may show. A message may quote an error or a
- * host, and a name that was made at run time may hold a user's address.
+ * Reduces problems to what an unauthenticated route may show. A message may quote an error or a
+ * host, and a name that was made at run time may contain a user's address.
  */
 export function summarizeProblems(problems: readonly TaskProblem[]): ProblemSummary {
   const summary: ProblemSummary = {};

@@ -2,12 +2,12 @@ import { Inject, Injectable } from '@nestjs/common';
 import * as terminus from '@nestjs/terminus';
 import { Engine } from '../engine.js';
 import { nodeHealth } from '../monitoring/health.js';
-import { ifAnswered } from '../monitoring/if-answered.js';
+import { tryRead } from '../monitoring/try-read.js';
 import { logger } from '../nest/common/logger.js';
 import { messageOf } from '../support/errors.js';
 import { type ProblemSummary, summarizeProblems } from './problem-summary.js';
 
-// Terminus 10's HealthIndicatorResult takes no key, so these types are spelled out.
+// Terminus 10's HealthIndicatorResult has no type parameter for the key, so these types are spelled out.
 type Status = 'up' | 'down';
 
 /** What {@link SchedulerHealthIndicator.checkNode} reports. */
@@ -27,14 +27,14 @@ export type TasksCheckResult<Key extends string = 'scheduledTasks'> = Record<
 
 /**
  * Indicators for `HealthCheckService.check`. List this class in the `providers` of your health module.
- * They suit a route without a guard: they give no error text, run-time task's name or node's id.
+ * They suit an unauthenticated route: they show no error text, node id or name made at run time.
  * With Terminus 10, a check that is down throws a `HealthCheckError`, as that version expects.
  */
 @Injectable()
 export class SchedulerHealthIndicator {
   constructor(@Inject(Engine) private readonly engine: Engine) {}
 
-  /** Up while this node's loop is alive and its database answers, however the tasks are. It sends no statement. */
+  /** Up while this node's poller is alive and its database answers. It ignores tasks, and sends no query. */
   checkNode<Key extends string = 'scheduler'>(key: Key = 'scheduler' as Key): NodeCheckResult<Key> {
     const { healthy, loopAlive, databaseReachable } = nodeHealth(this.engine);
     return report(key, { status: healthy ? 'up' : 'down', loopAlive, databaseReachable });
@@ -42,7 +42,7 @@ export class SchedulerHealthIndicator {
 
   /**
    * Down while a task of the cluster has a problem; `SchedulerService.health()` has the details.
-   * Every node gives the same answer, so do not restart or unroute a node by it.
+   * Every node returns the same answer, so do not use it as a liveness or readiness probe.
    */
   async checkTasks<Key extends string = 'scheduledTasks'>(
     key: Key = 'scheduledTasks' as Key,
@@ -53,27 +53,27 @@ export class SchedulerHealthIndicator {
   private async readTasks(): Promise<TasksCheckResult['scheduledTasks']> {
     const unknown = { status: 'down', problems: {}, truncated: false } as const;
     try {
-      const tasks = await ifAnswered(this.engine.inspector.problems());
+      const tasks = await tryRead(this.engine.inspector.problems());
       if (!tasks) return { ...unknown, message: "The scheduler's database does not answer" };
       const { healthy, problems, truncated } = tasks;
       return { status: healthy ? 'up' : 'down', problems: summarizeProblems(problems), truncated };
     } catch (error) {
-      // Terminus would throw it on, and an app's exception filter may send its text to the caller.
+      // Terminus would rethrow the error, and an app's exception filter may send its text to the caller.
       logger.error(`The tasks could not be checked: ${messageOf(error)}`);
       return { ...unknown, message: 'The tasks could not be checked' };
     }
   }
 }
 
-/** Terminus 10 counts all that is returned as a success, and Terminus 12 all that is thrown as a 500. */
+/** Terminus 10 treats any returned result as a success, and Terminus 12 any thrown error as a 500. */
 function report<Key extends string, Details extends { status: Status }>(
   key: Key,
   details: Details,
 ): Record<Key, Details> {
   const result = { [key]: details } as Record<Key, Details>;
-  // The service came with version 11, which was also the first to read a returned status.
+  // `HealthIndicatorService` came with version 11, the first version to read a returned status.
   if (details.status === 'up' || 'HealthIndicatorService' in terminus) return result;
-  // Terminus 10 knows a HealthCheckError by this flag. Version 12 has no such class to import.
+  // Terminus 10 recognizes a HealthCheckError by this flag. Version 12 has no such class to import.
   throw Object.assign(new Error(`The check ${key} is down`), {
     isHealthCheckError: true,
     causes: result,

@@ -94,6 +94,22 @@ describe.each(Object.keys(libraries))('a lock in a transaction of %s', (name) =>
       expect(await count()).toBe(0);
     });
 
+    it("calls each of the app's subscribers once, and leaves no subscriber behind", async () => {
+      const { locks, transact, dataSource } = await bootOn(await database.create());
+      const calls: string[] = [];
+      const own = ['a', 'b'].map((name) => ({
+        beforeQuery({ query }) {
+          if (query !== 'SELECT 7') return undefined;
+          calls.push(name);
+          return locks.withLock(name, () => {});
+        },
+      }));
+      dataSource.subscribers.push(...own);
+      await transact((manager) => manager.query('SELECT 7'));
+      expect(calls).toEqual(['a', 'b']);
+      expect(dataSource.subscribers).toEqual(own);
+    });
+
     // TypeORM cannot open two transactions side by side on SQLite.
     if (database.name === 'sqlite') return;
 

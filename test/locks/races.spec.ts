@@ -1,6 +1,7 @@
 import type { LockerOptions } from '../../lib/locks/setup/create-locker.js';
 import { LockLostError, LockStoreError, LockTimeoutError } from '../../lib/locks/errors.js';
 import type { LockProvider } from '../../lib/locks/lock-provider.js';
+import { onCleanup } from '../support/cleanup.js';
 import { sqlite } from '../support/databases.js';
 import { deferred, waitFor } from '../support/wait.js';
 import { aborted, block, isFree, openLocks, openProvider, ownTableOn } from './stores.js';
@@ -163,6 +164,42 @@ describe('a grant', () => {
     await dataSource.query("DELETE FROM scheduler_lock WHERE name = 'a'");
     expect(await call).toMatchObject({ name: 'LockLostError', lockName: 'a' });
     expect(await isFree(other, 'b')).toBe(true);
+  });
+});
+
+describe('timers that fire early', () => {
+  beforeEach(() => {
+    const original = setTimeout;
+    const early = (callback, ms, ...values) => original(callback, ms * 0.8, ...values);
+    const spy = jest.spyOn(globalThis, 'setTimeout').mockImplementation(early as any);
+    onCleanup(() => spy.mockRestore());
+  });
+
+  it('end no wait before its deadline, for an outer or a nested call', async () => {
+    const { locks } = await twoNodes();
+    const expectFullWait = async (name: string) => {
+      await locks.acquire(name);
+      const began = performance.now();
+      await expect(locks.acquire(name, { wait: 300 })).rejects.toThrow(LockTimeoutError);
+      expect(performance.now() - began).toBeGreaterThanOrEqual(300);
+    };
+    await expectFullWait('outer');
+    await locks.withLock('nested', () => expectFullWait('nested'));
+  });
+
+  it('still abort the signal at the end of lockAtMostFor, and not before', async () => {
+    const { locks } = await twoNodes();
+    const began = performance.now();
+    const { signal } = await locks.acquire('a', { lockAtMostFor: 1000 });
+    expect(await aborted(signal)).toBeInstanceOf(LockLostError);
+    expect(performance.now() - began).toBeGreaterThanOrEqual(900);
+  });
+
+  it('lose no renewal', async () => {
+    const { locks, other } = await twoNodes({ lease: 1500 });
+    const lock = await locks.acquire('a');
+    await expect(other.acquire('a', { wait: 2100 })).rejects.toThrow(LockTimeoutError);
+    expect(await lock.release()).toBe(true);
   });
 });
 

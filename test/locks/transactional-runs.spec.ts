@@ -48,6 +48,16 @@ describeEachDatabase('a lock in a transactional run', (database) => {
     expect([record, await count()]).toMatchObject([SUCCEEDED, 7]);
   });
 
+  it('is free for its run while the release of the previous call is under way', async () => {
+    const { locks, run } = await boot();
+    const record = await run(async () => {
+      const releasing = (await locks.acquire('a')).release();
+      expect(await isFree(locks, 'a')).toBe(true);
+      await releasing;
+    });
+    expect(record).toMatchObject(SUCCEEDED);
+  });
+
   it('keeps its run out for lockAtLeastFor, and anyone else after a rollback too', async () => {
     const { locks, run, other } = await boot();
     const record = await run(async () => {

@@ -5,13 +5,13 @@ import { checkingLock } from '../errors.js';
 import type { LockClaim, LockExtension, LockProvider } from '../lock-provider.js';
 import { ACQUIRE, EXTEND, EXTEND_MANY, RELEASE } from './scripts.js';
 
-/** What is used of an ioredis `Redis` or `Cluster`. */
+/** The members of an ioredis `Redis` or `Cluster` that the provider uses. */
 export interface IoRedisClient {
   readonly status: string;
   eval(script: string, keyCount: number, ...keysAndArguments: string[]): Promise<unknown>;
 }
 
-/** What is used of a node-redis client, pool or cluster. */
+/** The members of a node-redis client, pool or cluster that the provider uses. */
 export interface NodeRedisClient {
   eval(script: string, options: { keys: string[]; arguments: string[] }): Promise<unknown>;
 }
@@ -27,40 +27,37 @@ export interface RedisLockOptions {
 /** Keeps locks in Redis under ShedLock's keys. The app connects and closes the client. */
 export class RedisLockProvider implements LockProvider {
   private readonly prefix: string;
-  /** Outside `prefix`, where no lock's name can reach it. */
+  /** The key of the last fencing token. It is outside `prefix`, so no lock's key can equal it. */
   private readonly counter: string;
-  private counterIsReachable = true;
+  private canUseCounter = true;
 
   constructor(
     private readonly client: IoRedisClient | NodeRedisClient,
     options: RedisLockOptions = {},
   ) {
-    const { keyPrefix, environment } = checkingLock(
-      () => 'RedisLockProvider',
-      () => {
-        if (typeof (client as Partial<NodeRedisClient> | undefined)?.eval !== 'function') {
-          const given = typeof client === 'string' ? 'a string' : show(client?.constructor?.name);
-          throw new Error(`it needs an ioredis or node-redis client, got ${given}`);
-        }
-        const given = checkKeys(options, ['keyPrefix', 'environment'], 'the options');
-        return {
-          keyPrefix: checkName(given.keyPrefix ?? 'job-lock', 'keyPrefix'),
-          environment: checkName(given.environment ?? 'default', 'environment'),
-        };
-      },
-    );
+    const { keyPrefix, environment } = checkingLock('RedisLockProvider', () => {
+      if (typeof (client as Partial<NodeRedisClient> | undefined)?.eval !== 'function') {
+        const given = typeof client === 'string' ? 'a string' : show(client?.constructor?.name);
+        throw new Error(`it needs an ioredis or node-redis client, got ${given}`);
+      }
+      const given = checkKeys(options, ['keyPrefix', 'environment'], 'the options');
+      return {
+        keyPrefix: checkName(given.keyPrefix ?? 'job-lock', 'keyPrefix'),
+        environment: checkName(given.environment ?? 'default', 'environment'),
+      };
+    });
     this.prefix = `${keyPrefix}:${environment}:`;
     this.counter = `${keyPrefix}-fencing-token:${environment}`;
   }
 
   async acquire(claim: LockClaim, ttl: number): Promise<number | null> {
-    if (this.counterIsReachable) {
+    if (this.canUseCounter) {
       try {
         return (await this.run(ACQUIRE, claim, ttl, this.counter)) || null;
       } catch (error) {
         // Redis Cluster refuses a script whose keys lie in two slots. Tokens then follow the clock.
         if (!messageOf(error).startsWith('CROSSSLOT')) throw error;
-        this.counterIsReachable = false;
+        this.canUseCounter = false;
       }
     }
     return (await this.run(ACQUIRE, claim, ttl)) || null;
@@ -71,8 +68,8 @@ export class RedisLockProvider implements LockProvider {
   }
 
   async extendMany(extensions: readonly LockExtension[]): Promise<boolean[]> {
-    // In a cluster the keys lie in many slots. The client then pipelines a script for each to its node.
-    if (!this.counterIsReachable) return [];
+    // In Redis Cluster the keys lie in many slots, so each lock is left to `extend`.
+    if (!this.canUseCounter) return [];
     const keys = extensions.map(({ claim }) => this.prefix + claim.name);
     const values = extensions.flatMap(({ claim, ttl }) => [claim.owner, String(ttl)]);
     const digits = await this.evaluate(EXTEND_MANY, keys, values);
@@ -93,13 +90,13 @@ export class RedisLockProvider implements LockProvider {
     return Number(await this.evaluate(script, keys, [owner, String(time)]));
   }
 
-  /** EVAL and not EVALSHA: the scripts are short, and a call is then always one round trip. */
+  /** Uses EVAL, not EVALSHA: the scripts are short, and a call is then always one round trip. */
   private async evaluate(script: string, keys: string[], values: string[]): Promise<string> {
     const { client } = this;
     const reply = await ('status' in client
       ? client.eval(script, keys.length, ...keys, ...values)
       : client.eval(script, { keys, arguments: values }));
-    // Either client can be set to give numbers as text.
+    // Either client can be set to return numbers as strings.
     if (!/^\d+$/.test(String(reply))) throw new Error(`the Redis client gave ${show(reply)}`);
     return String(reply);
   }

@@ -1,8 +1,8 @@
 // In each script for one lock, KEYS[1] is the lock, ARGV[1] its owner and ARGV[2] a time in milliseconds.
 
 /**
- * Gives the fencing token, or 0. The token is the server's time in microseconds, which survives the
- * loss of all keys, and at least one more than the last in KEYS[2], which survives a clock set back.
+ * Returns the fencing token, or 0. The token is the server's time in microseconds, so it grows even if
+ * all keys are lost. It also exceeds the last token, in KEYS[2], so it grows if the clock is set back.
  */
 export const ACQUIRE = `
 local holder = redis.call('GET', KEYS[1])
@@ -21,7 +21,7 @@ if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
 if redis.call('PTTL', KEYS[1]) < tonumber(ARGV[2]) then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end
 return 1`;
 
-/** Takes an owner and a time for each key, and gives a text with a 1 for each that it extended, else 0. */
+/** Takes an owner and a time for each key, and returns a digit for each: 1 if extended, else 0. */
 export const EXTEND_MANY = `
 local extended = {}
 for index, key in ipairs(KEYS) do
@@ -32,7 +32,7 @@ for index, key in ipairs(KEYS) do
 end
 return table.concat(extended)`;
 
-/** A key that is kept changes its value, so that a renewal which arrives late finds no owner. */
+/** A key that is kept for `lockAtLeastFor` gets a new value, so a late renewal cannot extend it. */
 export const RELEASE = `
 if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
 if ARGV[2] == '0' then return redis.call('DEL', KEYS[1]) end

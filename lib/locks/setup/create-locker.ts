@@ -8,10 +8,10 @@ import { checkingLock } from '../errors.js';
 import type { LockProvider } from '../lock-provider.js';
 import { LockStore } from '../lock-store.js';
 import { Locker } from '../locker.js';
-import { checkSpan, checkWait } from '../request.js';
 import { checkShedLockOptions, type ShedLockOptions } from '../sql/shedlock-options.js';
+import { checkLockDuration, checkWait } from '../request.js';
 import { TypeOrmLockProvider } from '../sql/typeorm-lock-provider.js';
-import { SqliteGrants } from '../sqlite-grants.js';
+import { SqliteLeases } from '../sqlite-leases.js';
 import { type OpenTransaction, Transactions } from '../transactions.js';
 
 /** Where locks are kept, and for how long. */
@@ -20,7 +20,7 @@ export interface LockerOptions {
   provider?: LockProvider;
   /** Keeps the locks in ShedLock's table in the scheduler's database, to share them with Java. */
   shedLock?: boolean | ShedLockOptions;
-  /** How long a silent holder keeps a lock. Default: the module's `lease`. */
+  /** How long a lock lasts if its holder stops renewing it. Default: the module's `lease`. */
   lease?: Duration;
   /** How long `withLock` and `acquire` wait for other holders. Default `'10s'`. */
   wait?: Duration;
@@ -28,7 +28,7 @@ export interface LockerOptions {
   storeTimeout?: Duration;
 }
 
-/** What locks take from the app around them. */
+/** What the locks need from the app. */
 export interface LockerHost extends TableOptions {
   readonly dataSource: DataSource;
   readonly createTables?: boolean;
@@ -37,14 +37,14 @@ export interface LockerHost extends TableOptions {
   readonly lease: number;
   /** The test kit's clock, in epoch milliseconds, in place of the database's. */
   readonly clock?: () => number;
-  /** Those that the caller is inside, outermost first. Each keeps its locks until it has ended. */
+  /** Returns the transactions that the caller is inside, outermost first. */
   readonly openTransactions?: () => readonly OpenTransaction[];
 }
 
 interface Stores {
   readonly store: LockStore;
-  /** For a transaction that occupies the store's only connection, the way to take locks inside it. */
-  readonly joinSqlite: (manager: EntityManager) => SqliteGrants | undefined;
+  /** Lets locks join a transaction, if that transaction occupies the store's only connection. */
+  readonly joinSqlite: (manager: EntityManager) => SqliteLeases | undefined;
 }
 
 const LOCKER_KEYS = ['provider', 'shedLock', 'lease', 'wait', 'storeTimeout'];
@@ -53,36 +53,29 @@ const LONGEST_TIMEOUT_MS = 3_600_000;
 const SQLITE_HINT =
   '. SQLite has one connection, so a lock waits for an open transaction: take the lock first';
 
-/** Checks the options, of which `otherKeys` are the caller's. Opens nothing. */
+/** Creates a locker, without connecting. `otherKeys` are options that the caller checks itself. */
 export function createLocker(
   host: LockerHost,
   options: LockerOptions,
   warn: (message: string) => void,
   otherKeys: readonly string[] = [],
 ): Locker {
-  return checkingLock(
-    () => 'The option locks',
-    () => {
-      checkKeys(options, [...LOCKER_KEYS, ...otherKeys], 'locks');
-      const lease =
-        options.lease === undefined
-          ? host.lease
-          : checkSpan(options.lease, 'lease', SHORTEST_LEASE_MS);
-      const wait = checkWait(options.wait ?? '10s', 'wait');
-      const { store, joinSqlite } = createStores(host, options, lease);
-      const transactions = new Transactions(
-        () => host.openTransactions?.() ?? [],
-        joinSqlite,
-        warn,
-      );
-      return new Locker(store, transactions, { lease, wait, nodeId: host.nodeId, warn });
-    },
-  );
+  return checkingLock('The option locks', () => {
+    checkKeys(options, [...LOCKER_KEYS, ...otherKeys], 'locks');
+    const lease =
+      options.lease === undefined
+        ? host.lease
+        : checkLockDuration(options.lease, 'lease', SHORTEST_LEASE_MS);
+    const wait = checkWait(options.wait ?? '10s', 'wait');
+    const { store, joinSqlite } = createStores(host, options, lease);
+    const transactions = new Transactions(() => host.openTransactions?.() ?? [], joinSqlite, warn);
+    return new Locker(store, transactions, { lease, wait, nodeId: host.nodeId, warn });
+  });
 }
 
 function createStores(host: LockerHost, options: LockerOptions, lease: number): Stores {
   const { provider, shedLock = false } = options;
-  const timeout = checkSpan(options.storeTimeout ?? '10s', 'storeTimeout');
+  const timeout = checkLockDuration(options.storeTimeout ?? '10s', 'storeTimeout');
   if (timeout > LONGEST_TIMEOUT_MS) throw new Error('storeTimeout must be at most an hour');
   if (provider !== undefined) {
     if (shedLock !== false) throw new Error('give provider or shedLock, not both');
@@ -108,7 +101,10 @@ function createStores(host: LockerHost, options: LockerOptions, lease: number): 
     store,
     joinSqlite: (manager) =>
       family === 'sqlite' && dataSourceOf(manager) === host.dataSource
-        ? new SqliteGrants(store, (isInside) => new LockStore(table.joining(isInside), timeout))
+        ? new SqliteLeases(
+            store,
+            (isInside) => new LockStore(table.joining(isInside), timeout, '', store.renewals),
+          )
         : undefined,
   };
 }

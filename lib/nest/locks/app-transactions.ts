@@ -1,82 +1,80 @@
-import { Inject, Injectable, type OnModuleInit } from '@nestjs/common';
-import { ModulesContainer } from '@nestjs/core';
-import type { DataSource, EntityManager } from 'typeorm';
-import { currentManager, listenToTransaction } from '../../runtime/current-run.js';
+import type { OnModuleInit } from '@nestjs/common';
+import type { DataSource } from 'typeorm';
 import type { OpenTransaction } from '../../locks/transactions.js';
+import { currentManager, listenToTransaction } from '../../runtime/current-run.js';
 import { hostedManager, type TransactionHost } from '../../store/typeorm-internals/nestjs-cls.js';
 import { ambientManager } from '../../store/typeorm-internals/typeorm-transactional.js';
+import { findTransactionHosts, type ProviderFinder } from '../common/provider-finder.js';
 import { transactionOf } from './runner-transaction.js';
 
-/** Gives the manager of the transaction that a library has open for the caller, if any. */
-type AmbientManager = () => EntityManager | undefined;
-
 /** Finds the transactions that a lock's caller is inside: a run's, and those of `@Transactional()`. */
-@Injectable()
 export class AppTransactions implements OnModuleInit {
-  private ambient?: AmbientManager[];
+  private dataSources?: DataSource[];
 
-  constructor(@Inject(ModulesContainer) private readonly modules: ModulesContainer) {}
+  private constructor(
+    private readonly finder: ProviderFinder,
+    private readonly hosts: readonly TransactionHost[],
+  ) {}
 
-  /** Until now providers were still being made, so each call has looked for them anew. */
-  onModuleInit(): void {
-    this.ambient = this.findAmbientManagers();
+  static async create(finder: ProviderFinder): Promise<AppTransactions> {
+    const found = (await findTransactionHosts(finder)) as TransactionHost[];
+    // An app's own class may have the same name.
+    const hosts = found.filter((host) => typeof host.isTransactionActive === 'function');
+    return new AppTransactions(finder, hosts);
   }
 
-  /** Outermost first. A library that has joined the run's transaction adds none. */
-  open(): OpenTransaction[] {
-    const ambient = this.ambient ?? this.findAmbientManagers();
-    const found = [runTransaction(), ...ambient.map((manager) => transactionOf(manager()))];
+  /** Caches the DataSources. Before this hook, Nest may still be creating some. */
+  onModuleInit(): void {
+    this.dataSources = this.findDataSources();
+  }
+
+  /** Returns each open transaction once, even if a library has joined it. A run's comes first. */
+  current(): OpenTransaction[] {
+    const managers = [
+      ...(this.dataSources ?? this.findDataSources()).map((source) => ambientManager(source)),
+      ...this.hosts.map((host) => hostedManager([host])),
+    ];
+    const found = [runTransaction(), ...managers.map(transactionOf)];
     const open = found.filter((transaction) => transaction !== undefined);
     return open.filter((each) => each === open.find(({ key }) => key === each.key));
   }
 
-  /** By class name, as an app need not have either library. */
-  private findAmbientManagers(): AmbientManager[] {
-    const instances = new Set<unknown>();
-    for (const module of this.modules.values()) {
-      for (const { instance } of module.providers.values()) instances.add(instance);
-    }
-    return [...instances].flatMap((instance): AmbientManager[] => {
-      if (isA(instance, 'DataSource')) return [() => ambientManager(instance as DataSource)];
-      if (!isA(instance, 'TransactionHost')) return [];
-      const host = instance as TransactionHost;
-      return [() => (isReady(host) ? hostedManager([host]) : undefined)];
-    });
+  private findDataSources(): DataSource[] {
+    const wrappers = this.finder.where(({ instance }) => isDataSource(instance));
+    return wrappers.map(({ instance }) => instance as DataSource);
   }
 }
 
-/** Nest puts an empty object with the class's prototype in place of one that it has yet to construct. */
-function isReady(host: TransactionHost): boolean {
-  return Object.keys(host).length > 0 && typeof host.isTransactionActive === 'function';
-}
-
 /** Reads only prototypes: a provider may be a proxy, whose properties throw outside a request. */
-function isA(instance: unknown, className: string): boolean {
+function isDataSource(instance: unknown): boolean {
   if (typeof instance !== 'object' || instance === null) return false;
   const prototype = Object.getPrototypeOf(instance) as object | null;
-  return prototype?.constructor?.name === className || isA(prototype, className);
+  return prototype?.constructor?.name === 'DataSource' || isDataSource(prototype);
 }
 
-/** The engine reports an end only once the handler has returned, so the runner is watched too. */
+/**
+ * Returns the transaction of the caller's run. The worker checks the locks before the commit, and
+ * waits for their release. But it reports the end only when the handler has returned, so the query
+ * runner is watched too: a handler that hangs must not keep its locks after the rollback.
+ */
 function runTransaction(): OpenTransaction | undefined {
   const transaction = transactionOf(currentManager());
-  return (
-    transaction && {
-      ...transaction,
-      watch(watcher): void {
-        let ending: Promise<void> | undefined;
-        const end = (isCommitted: boolean): Promise<void> =>
-          (ending ??= watcher.afterEnd(isCommitted));
-        listenToTransaction({
-          beforeCommit: () => watcher.beforeCommit(),
-          afterEnd: () => end(false),
-        });
-        // Not awaited there, where a run on SQLite still has the connection that `end` may need.
-        transaction.watch({
-          beforeCommit: () => {},
-          afterEnd: async (isCommitted) => void end(isCommitted),
-        });
-      },
-    }
-  );
+  if (transaction === undefined) return undefined;
+  return {
+    ...transaction,
+    watch(watcher): void {
+      let ending: Promise<void> | undefined;
+      const end = (isCommitted: boolean): Promise<void> =>
+        (ending ??= watcher.afterEnd(isCommitted));
+      listenToTransaction({
+        beforeCommit: () => watcher.beforeCommit(),
+        afterEnd: () => end(false),
+      });
+      transaction.watch({
+        beforeCommit: () => {},
+        // Not awaited: a run on SQLite still has the only connection, which `end` may need.
+        afterEnd: async (isCommitted) => void end(isCommitted),
+      });
+    },
+  };
 }

@@ -4,15 +4,15 @@ import type { Duration } from '../../time/duration.js';
 /** The module's `locks` option. */
 export interface LockModuleOptions extends LockerOptions {
   /**
-   * For each `@SchedulerLock` that gives no `lockAtMostFor`. With neither, its lock is renewed until
-   * the call ends.
+   * The `lockAtMostFor` of each `@SchedulerLock` that sets none. If neither is set, the lock is
+   * renewed until the call ends.
    */
   defaultLockAtMostFor?: Duration;
-  /** For each `@SchedulerLock` that gives no `lockAtLeastFor`. Default 0. */
+  /** The `lockAtLeastFor` of each `@SchedulerLock` that sets none. Default 0. */
   defaultLockAtLeastFor?: Duration;
 }
 
-/** What the module tells the locks. */
+/** The settings that the scheduler's module passes to the locks. */
 export interface LockHost extends LockerHost {
   readonly locks?: LockModuleOptions;
 }

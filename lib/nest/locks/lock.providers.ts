@@ -10,11 +10,12 @@ import {
 import { ModulesContainer } from '@nestjs/core';
 import { createLocker } from '../../locks/setup/create-locker.js';
 import { Locker } from '../../locks/locker.js';
+import { ProviderFinder } from '../common/provider-finder.js';
 import { AppTransactions } from './app-transactions.js';
 import type { LockHost } from './lock-module-options.js';
 import { LockService } from './lock.service.js';
 import { METHOD_LOCK_KEYS, MethodLocks } from './method-locks.js';
-import { giveMethodLocks, lockedMethodsOf } from './scheduler-lock.decorator.js';
+import { injectMethodLocks, lockedMethodsOf } from './scheduler-lock.decorator.js';
 
 const LOCK_HOST = Symbol('LockHost');
 
@@ -26,7 +27,7 @@ class LockLifecycle implements OnModuleInit, OnApplicationShutdown {
     @Inject(ModulesContainer) private readonly modules: ModulesContainer,
   ) {}
 
-  /** Stops the boot for a `@SchedulerLock` whose name or times are wrong. */
+  /** Stops the boot for a `@SchedulerLock` whose name or durations are invalid. */
   onModuleInit(): void {
     for (const module of this.modules.values()) {
       for (const wrapper of [...module.providers.values(), ...module.controllers.values()]) {
@@ -34,26 +35,30 @@ class LockLifecycle implements OnModuleInit, OnApplicationShutdown {
         if (typeof instance !== 'object' || instance === null) continue;
         const prototype = Object.getPrototypeOf(instance) as object | null;
         const methods = prototype === null ? [] : lockedMethodsOf(prototype);
-        for (const method of methods) this.methodLocks.planOf(method);
-        if (methods.length > 0) giveMethodLocks(instance, this.methodLocks);
+        for (const method of methods) this.methodLocks.configOf(method);
+        if (methods.length > 0) injectMethodLocks(instance, this.methodLocks);
       }
     }
   }
 
-  /** The last kind of hook, so that runs and requests which are finishing still have their locks. */
+  /** Nest calls this hook last, so runs and requests that are finishing still have their locks. */
   onApplicationShutdown(): Promise<void> {
     return this.locker.close();
   }
 }
 
-/** What the module provides, and exports, for named locks. */
+/** Returns the providers for named locks, which the module also exports. */
 export function lockProviders(
   host: Pick<FactoryProvider<LockHost>, 'inject' | 'useFactory'>,
 ): Provider[] {
   return [
     { ...host, provide: LOCK_HOST },
     MethodLocks,
-    AppTransactions,
+    {
+      provide: AppTransactions,
+      inject: [ProviderFinder],
+      useFactory: (finder: ProviderFinder) => AppTransactions.create(finder),
+    },
     {
       provide: Locker,
       inject: [LOCK_HOST, MethodLocks, AppTransactions],
@@ -72,7 +77,7 @@ function connectLocker(
   const logger = new Logger(LockService.name);
   const options = host.locks ?? {};
   const locker = createLocker(
-    { ...host, openTransactions: () => transactions.open() },
+    { ...host, openTransactions: () => transactions.current() },
     options,
     (message) => logger.warn(message),
     METHOD_LOCK_KEYS,

@@ -13,18 +13,18 @@ import { checkRequest, TRY_KEYS, WAIT_KEYS } from '../../locks/request.js';
 import { show } from '../../support/show.js';
 
 /**
- * Named locks across the cluster. A lock renews itself while its holder lives. Several names are
- * taken in one fixed order, all or none. If the store fails, a call rejects with a `LockStoreError`.
- * A lock taken in a `transactional` run or a `@Transactional()` method is held until that has ended.
+ * Named locks across the cluster. A lock renews itself while its holder lives. Several locks are
+ * acquired in one fixed order, all or none. If the store fails, a call rejects with a `LockStoreError`.
+ * In a `transactional` run or a `@Transactional()` method, a lock is held until the transaction ends.
  */
 @Injectable()
 export class LockService {
   constructor(@Inject(Locker) private readonly locker: Locker) {}
 
   /**
-   * Runs `work` under the lock and gives its result, or rejects with a `LockTimeoutError` after
+   * Runs `work` under the lock and returns its result, or rejects with a `LockTimeoutError` after
    * `wait`. If the lock was lost during `work`, it rejects with a `LockLostError` that has the result.
-   * Inside `work`, calls for the same name share the lock, and parallel ones take turns.
+   * Inside `work`, calls for the same name share the lock, and parallel calls run one at a time.
    */
   async withLock<T>(
     names: string | readonly string[],
@@ -32,10 +32,8 @@ export class LockService {
     options?: LockOptions,
   ): Promise<T> {
     checkWork(names, work);
-    return this.locker.withLock(
-      checkRequest(names, options, WAIT_KEYS, this.locker.settings),
-      work,
-    );
+    const request = checkRequest(names, options, WAIT_KEYS, this.locker.settings);
+    return this.locker.withLock(request, work);
   }
 
   /** Runs `work` as `withLock` does, if the lock is free now. */
@@ -50,14 +48,14 @@ export class LockService {
   }
 
   /**
-   * Takes the lock for the caller to release, or rejects with a `LockTimeoutError` after `wait`.
-   * There is no callback to be inside of, so a second call for the name waits like anyone else.
+   * Acquires the lock for the caller to release, or rejects with a `LockTimeoutError` after `wait`.
+   * The lock is not re-entrant: a second call for the same name waits like any other caller.
    */
   async acquire(names: string | readonly string[], options?: LockOptions): Promise<LockHandle> {
     return this.locker.acquire(checkRequest(names, options, WAIT_KEYS, this.locker.settings));
   }
 
-  /** The function `assertLocked`, for the locks of this app alone. */
+  /** Like the function `assertLocked`, but considers only this app's locks. */
   assertLocked(name?: string): HeldLock {
     return requireHeld(enclosingLock(name, this.locker), name);
   }

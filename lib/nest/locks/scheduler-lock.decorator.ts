@@ -9,13 +9,13 @@ import type { Duration } from '../../time/duration.js';
 import { entersJobMethod } from './job-method.js';
 import { type LockedMethod, MethodLocks } from './method-locks.js';
 
-/** ShedLock's annotation's attributes. */
+/** The options of `@SchedulerLock`, named as in ShedLock's annotation. */
 export interface SchedulerLockOptions<Arguments extends unknown[] = never> {
   /** The lock's name, or a function that makes it from the method's arguments. */
   name: string | ((...values: Arguments) => string);
-  /** The lock ends here, even if the call has not. Default: `locks.defaultLockAtMostFor`. */
+  /** The lock ends after this long, even mid-call. Default: `locks.defaultLockAtMostFor`. */
   lockAtMostFor?: Duration;
-  /** It is kept this long, even if the call ends sooner. Default: `locks.defaultLockAtLeastFor`. */
+  /** The lock lasts this long, even past the call. Default: `locks.defaultLockAtLeastFor`. */
   lockAtLeastFor?: Duration;
 }
 
@@ -39,21 +39,18 @@ export function SchedulerLock<Arguments extends unknown[] = never>(
   return (prototype, key, descriptor: PropertyDescriptor) => {
     const owner = typeof prototype === 'function' ? prototype : prototype.constructor;
     const subject = `@SchedulerLock on ${owner.name}.${String(key)}`;
-    checkingLock(
-      () => subject,
-      () => {
-        if (typeof prototype === 'function' || typeof descriptor?.value !== 'function') {
-          throw new Error('it must be on an instance method');
-        }
-        if (isGeneratorFunction(descriptor.value)) throw new Error(tooLate('a generator'));
-        checkKeys(options, ['name', 'lockAtMostFor', 'lockAtLeastFor'], 'the options');
-        if (typeof options.name !== 'function') checkName(options.name);
-      },
-    );
+    checkingLock(subject, () => {
+      if (typeof prototype === 'function' || typeof descriptor?.value !== 'function') {
+        throw new Error('it must be on an instance method');
+      }
+      if (isGeneratorFunction(descriptor.value)) throw new Error(lazyResultMessage('a generator'));
+      checkKeys(options, ['name', 'lockAtMostFor', 'lockAtLeastFor'], 'the options');
+      if (typeof options.name !== 'function') checkName(options.name);
+    });
     const method: LockedMethod = { ...options, subject };
     descriptor.value = lockAround(descriptor.value as Method, key, method);
     Reflect.defineMetadata(LOCKED_METHODS, [...lockedMethodsOf(prototype), method], prototype);
-    // The instance, and not the class, knows its app: a process may run several, and scopes many.
+    // Injected into each instance, because several apps in one process may share the class.
     if (lockedMethodsOf(prototype).length === 1) {
       Inject(MethodLocks)(prototype, METHOD_LOCKS);
       Optional()(prototype, METHOD_LOCKS);
@@ -62,13 +59,13 @@ export function SchedulerLock<Arguments extends unknown[] = never>(
   };
 }
 
-/** The methods with `@SchedulerLock` of an instance or a prototype, inherited ones too. */
+/** Returns the `@SchedulerLock` methods of an instance or a prototype, including inherited methods. */
 export function lockedMethodsOf(target: object): LockedMethod[] {
   return (Reflect.getMetadata(LOCKED_METHODS, target) as LockedMethod[] | undefined) ?? [];
 }
 
-/** For an instance that Nest did not construct, and so did not inject. */
-export function giveMethodLocks(instance: Instance, locks: MethodLocks): void {
+/** Does the injection for an instance that Nest did not construct, such as a factory's. */
+export function injectMethodLocks(instance: Instance, locks: MethodLocks): void {
   instance[METHOD_LOCKS] ??= locks;
 }
 
@@ -81,17 +78,18 @@ function lockAround(original: Method, key: string | symbol, method: LockedMethod
       );
     }
     const run = currentRun();
-    const isTheJob = run !== undefined && entersJobMethod(run, this, key);
+    const isScheduledCall = run !== undefined && entersJobMethod(run, this, key);
     const { acquired, value, name } = await locks.run(method, values, () =>
       original.apply(this, values),
     );
     if (isObservable(value)) {
-      throw new InvalidLockError(`${method.subject}: ${tooLate('an Observable')}`);
+      throw new InvalidLockError(`${method.subject}: ${lazyResultMessage('an Observable')}`);
     }
-    if (isTheJob && !acquired) skipRun(run, `The lock ${show(name)} is held by someone else`);
+    if (isScheduledCall && !acquired)
+      skipRun(run, `The lock ${show(name)} is held by someone else`);
     return value;
   }
-  // Nest keeps a method's metadata on the function, so that of the decorators below moves along.
+  // Nest stores other decorators' metadata on the function itself, so the wrapper needs a copy.
   for (const entry of Reflect.getOwnMetadataKeys(original)) {
     Reflect.defineMetadata(entry, Reflect.getOwnMetadata(entry, original), locked);
   }
@@ -101,6 +99,6 @@ function lockAround(original: Method, key: string | symbol, method: LockedMethod
   });
 }
 
-function tooLate(result: string): string {
+function lazyResultMessage(result: string): string {
   return `${result} would do its work after the lock's release; await the work in the method`;
 }
