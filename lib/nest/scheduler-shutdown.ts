@@ -7,8 +7,7 @@ import {
 import { LocalJobs } from './local/local-jobs.js';
 import { SchedulerSetup } from './setup/scheduler-setup.js';
 import { type StoppableNode, terminationSignals } from './termination-signals.js';
-import { stockShutdownHook } from './takeover/stock-shutdown.js';
-import { StockTakeover } from './takeover/stock-takeover.js';
+import { stockShutdownHook, StockTakeover } from './takeover/stock-takeover.js';
 
 /**
  * Stops the node, on a signal or in Nest's shutdown hooks.

@@ -16,6 +16,8 @@ interface FoundWork {
   readonly hash: string | undefined;
 }
 
+const jobWork = (name: unknown, hash?: string): FoundWork => ({ kind: 'job', name, hash });
+
 // An app may add a job for each of its users, and every boot reads and writes the app's whole record.
 const ADDED_JOBS_COMPARED = 1000;
 
@@ -63,16 +65,8 @@ export class AppCheck {
     const added = this.takeover.appJobs.list().slice(0, ADDED_JOBS_COMPARED);
     const found: FoundWork[] = [
       ...this.methods.markedMethods().flatMap((method) => this.workOf(method)),
-      ...configured.map(({ name, run }): FoundWork => ({
-        kind: 'job',
-        name,
-        hash: hashOfFunction(run),
-      })),
-      ...added.map(({ name, onTick }): FoundWork => ({
-        kind: 'job',
-        name,
-        hash: hashOfFunction(onTick),
-      })),
+      ...configured.map(({ name, run }) => jobWork(name, hashOfFunction(run))),
+      ...added.map(({ name, onTick }) => jobWork(name, hashOfFunction(onTick))),
     ];
     const work = found.filter((it) => this.isComparable(it));
     if (isDeepStrictEqual(work, this.registered)) return;
@@ -99,13 +93,10 @@ export class AppCheck {
         ({ options }) => (options as { name?: unknown } | undefined)?.name ?? name,
       ),
     ];
+    const handlerNames = marksBy(marks, '@TaskHandler').map((mark) => mark.name);
     return [
-      ...jobNames.map((job): FoundWork => ({ kind: 'job', name: job, hash })),
-      ...marksBy(marks, '@TaskHandler').map((mark): FoundWork => ({
-        kind: 'handler',
-        name: mark.name,
-        hash,
-      })),
+      ...jobNames.map((job) => jobWork(job, hash)),
+      ...handlerNames.map((handler): FoundWork => ({ kind: 'handler', name: handler, hash })),
     ];
   }
 

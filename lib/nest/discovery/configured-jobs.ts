@@ -5,15 +5,12 @@ import { checkKeys } from '../../support/validation.js';
 import { POLICY_KEYS, type TaskPolicy } from '../../task/policy.js';
 import type { JobDefinition } from '../common/job-definition.js';
 import type { ScheduledTaskRegistrar } from '../decorators/scheduled-task-registrar.js';
-import type { FoundMethod } from './method-finder.js';
+import type { BoundMethod } from './method-finder.js';
 
 type Timing = Pick<JobRegistration, 'when' | 'trigger'>;
 
 /** Calls a `configureTasks`, and gives the jobs that it declares. */
-export async function configuredJobs({
-  origin,
-  call,
-}: Pick<FoundMethod, 'origin' | 'call'>): Promise<JobDefinition[]> {
+export async function configuredJobs({ origin, call }: BoundMethod): Promise<JobDefinition[]> {
   const jobs: JobDefinition[] = [];
   let isOver = false;
 

@@ -9,18 +9,22 @@ import { isSingleton, moduleRefOf, type Wrapper } from '../common/provider-finde
 import { type StockMark, stockMarksOf } from '../takeover/stock-marks.js';
 import { hashOfMethod } from './code-hash.js';
 
-/** A method that a decorator of ours, or of `@nestjs/schedule`, has marked. */
-export interface FoundMethod {
+/** A method of a provider or controller. */
+export interface BoundMethod {
   /** `Class.method`. */
   readonly name: string;
-  /** The same with its module, for messages. */
+  /** The name and the module, for messages. */
   readonly origin: string;
+  /** Looks the method up at each call, so that a wrapper which was added later applies too. */
+  readonly call: (run: TaskRun | undefined, ...values: unknown[]) => unknown;
+}
+
+/** A method that has a decorator of this package or of `@nestjs/schedule`. */
+export interface FoundMethod extends BoundMethod {
   readonly marks: readonly Mark[];
   readonly stockMarks: readonly StockMark[];
-  /** A hash of the method's text, if that can be read. */
+  /** Returns a hash of the method's source, if that can be read. */
   readonly codeHash: () => string | undefined;
-  /** Calls the method as the instance has it by then, so with whatever has wrapped it since. */
-  readonly call: (run: TaskRun | undefined, ...values: unknown[]) => unknown;
 }
 
 interface Host {
@@ -50,7 +54,7 @@ export class MethodFinder {
   }
 
   /** The `configureTasks` of each `@SchedulingConfigurer()`. */
-  configurers(): Pick<FoundMethod, 'origin' | 'call'>[] {
+  configurers(): BoundMethod[] {
     return this.hosts()
       .filter(({ prototype: { constructor } }) => {
         return typeof constructor === 'function' && Reflect.hasMetadata(CONFIGURER, constructor);
@@ -71,7 +75,7 @@ export class MethodFinder {
   }
 }
 
-function describe(host: Host, key: string): Pick<FoundMethod, 'name' | 'origin' | 'call'> {
+function describe(host: Host, key: string): BoundMethod {
   const name = `${host.prototype.constructor.name || String(host.wrapper.name)}.${key}`;
   const origin = `${name} in ${host.wrapper.host!.name}`;
   const singleton = isSingleton(host.wrapper) ? (host.wrapper.instance as object) : undefined;
@@ -82,7 +86,7 @@ function describe(host: Host, key: string): Pick<FoundMethod, 'name' | 'origin' 
     if (hasLocks && run !== undefined) markJobMethod(run, instance, key);
     return method.apply(instance, values);
   };
-  const call: FoundMethod['call'] = (run, ...values) =>
+  const call: BoundMethod['call'] = (run, ...values) =>
     singleton
       ? callOn(singleton, run, values)
       : freshInstance(host.wrapper, run).then((instance) => callOn(instance, run, values));

@@ -1,9 +1,10 @@
 import { AsyncResource } from 'node:async_hooks';
 import type { JobHandle } from '../../runtime/catalog/job.js';
+import { startTimer } from '../../support/timer.js';
 import type { LocalTiming } from './local-timing.js';
 
 /** What a job that stays on this node is made of. */
-export interface LocalJobParts {
+interface LocalJobParts {
   readonly name: string;
   readonly when: unknown;
   readonly timingOf: (when: unknown) => LocalTiming;
@@ -17,7 +18,7 @@ export interface LocalJobParts {
 }
 
 // Far below setTimeout's limit of 24 days, so that a change of the wall clock is noticed soon.
-const LONGEST_SLEEP = 60_000;
+const LONGEST_SLEEP_MS = 60_000;
 
 /** A job on a timer of this process, behind the same handle as one of the cluster. */
 export class LocalJob implements JobHandle {
@@ -29,7 +30,7 @@ export class LocalJob implements JobHandle {
   private isLive = false;
   private runs = 0;
   private lastStart: Date | null = null;
-  private timer?: NodeJS.Timeout;
+  private cancelTimer?: () => void;
   // A tick must not find itself inside the transaction of whoever started the job.
   private readonly scope = new AsyncResource('LocalJob');
 
@@ -106,15 +107,15 @@ export class LocalJob implements JobHandle {
   }
 
   private plan(dueAt: number | null): void {
-    clearTimeout(this.timer);
+    this.cancelTimer?.();
     this.dueAt = this.isLive && this.offered ? dueAt : null;
     if (this.dueAt === null || this.parts.clock) return;
-    const wait = Math.min(Math.max(0, Math.ceil(this.dueAt - this.now())), LONGEST_SLEEP);
-    this.timer = setTimeout(() => {
+    const onTimer = (): void => {
       if (this.now() >= dueAt!) void this.scope.runInAsyncScope(() => this.tick());
       else this.plan(dueAt);
-    }, wait);
-    if (this.parts.unref) this.timer.unref();
+    };
+    const waitMs = Math.min(this.dueAt - this.now(), LONGEST_SLEEP_MS);
+    this.cancelTimer = startTimer(waitMs, onTimer, !this.parts.unref);
   }
 
   private now(): number {

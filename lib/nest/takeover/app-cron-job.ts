@@ -1,6 +1,6 @@
 import type { AddedJobHandle, AddedJobRegistration } from '../../runtime/catalog/added-job.js';
 import { logError } from '../../runtime/reporter.js';
-import { checkingTask, messageOf } from '../../support/errors.js';
+import { checkingTask } from '../../support/errors.js';
 import { show } from '../../support/show.js';
 import type { TaskRun } from '../../task/task-run.js';
 import { logger } from '../common/logger.js';
@@ -12,7 +12,14 @@ import {
   policyOf,
   scheduleOf,
 } from './cron-internals.js';
-import { type CronJob, dateTimesOf } from './cron-job-facade.js';
+import {
+  type CronJob,
+  type CronTime,
+  fireOnTick,
+  nextDateOf,
+  nextDatesOf,
+  type OnceStarted,
+} from './cron-job-methods.js';
 
 /** What an app's job needs from the scheduler. */
 export interface AppJobHost {
@@ -20,8 +27,7 @@ export interface AppJobHost {
   readonly now: () => number;
   /** The module's `timeZone`. */
   readonly timeZone: () => string | undefined;
-  /** Does work now, or when the scheduler has started. */
-  readonly onceStarted: (work: () => Promise<void>) => Promise<void>;
+  readonly onceStarted: OnceStarted;
 }
 
 /**
@@ -99,10 +105,6 @@ export class AppCronJob {
   private behaviour(stock: CronJob): Partial<OpenCronJob> {
     const { name, job } = this;
     const isActive = (): boolean => this.isActive;
-    const nextDates = (count = 0): ReturnType<CronJob['nextDates']> =>
-      this.handle
-        ? dateTimesOf(this.handle.nextDates(count), job.cronTime)
-        : stock.nextDates.call(job, count);
     return {
       get isActive() {
         return isActive();
@@ -119,24 +121,19 @@ export class AppCronJob {
         return stock.stop.call(job);
       },
       setTime: (time) => this.setTime(time, stock),
-      nextDates,
-      nextDate: () => {
-        if (!this.handle) return stock.nextDate.call(job);
-        const [next] = nextDates(1);
-        if (next === undefined) throw new Error(`The job ${show(name)} has no next run`);
-        return next;
-      },
+      nextDates: (count) =>
+        this.handle
+          ? nextDatesOf(this.handle, job.cronTime, count)
+          : stock.nextDates.call(job, count ?? 0),
+      nextDate: () =>
+        this.handle
+          ? nextDateOf(name, nextDatesOf(this.handle, job.cronTime, 1))
+          : stock.nextDate.call(job),
       lastDate: () => {
         const [own, known] = [job.lastExecution, this.handle?.lastDate()];
         return known && (!own || known > own) ? known : own;
       },
-      // Apps do not await it, since the stock one never rejects.
-      fireOnTick: () =>
-        this.host.onceStarted(() =>
-          this.fire().catch((error: unknown) => {
-            logger.error(`Task ${show(name)} could not be fired: ${messageOf(error)}`);
-          }),
-        ),
+      fireOnTick: () => fireOnTick(name, () => this.fire(), this.host.onceStarted),
     };
   }
 
@@ -161,7 +158,7 @@ export class AppCronJob {
   }
 
   /** Stops the job and starts it again as `cron` does, which calls `onComplete`. The cluster sees one change. */
-  private setTime(time: CronJob['cronTime'], stock: CronJob): void {
+  private setTime(time: CronTime, stock: CronJob): void {
     const { name, job, isActive } = this;
     const when = checkingTask(name, () => scheduleOf(time, job, this.host.timeZone()));
     this.handle?.setSchedule(when);

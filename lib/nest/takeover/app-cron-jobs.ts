@@ -6,6 +6,7 @@ import { show } from '../../support/show.js';
 import type { SchedulerSetup } from '../setup/scheduler-setup.js';
 import { AppCronJob, type AppJobHost } from './app-cron-job.js';
 import { isKnownCronJob } from './cron-internals.js';
+import type { OnceStarted } from './cron-job-methods.js';
 
 /** A `@Cron` of this app. */
 export interface DeclaredCron {
@@ -30,7 +31,7 @@ export class AppCronJobs {
   private readonly host: AppJobHost;
   private setup?: SchedulerSetup;
 
-  constructor(onceStarted: AppJobHost['onceStarted']) {
+  constructor(onceStarted: OnceStarted) {
     this.host = {
       onceStarted,
       now: () => this.setup?.clock?.() ?? Date.now(),

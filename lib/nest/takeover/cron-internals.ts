@@ -1,7 +1,6 @@
 // All that we assume of the private parts of an app's CronJob, in cron 3 and 4.
-import { show } from '../../support/show.js';
 import type { TaskPolicy } from '../../task/policy.js';
-import type { CronJob } from './cron-job-facade.js';
+import { checkCronTime, type CronJob, type CronTime } from './cron-job-methods.js';
 import { stockSchedule } from './stock-marks.js';
 
 /** The fields of a `CronJob` that its type hides, or that only cron 3 has. */
@@ -39,21 +38,21 @@ export function isCron3(job: OpenCronJob): boolean {
 }
 
 /** The one time of a `CronTime` that was made from a `Date`. */
-export function dateOf({ source }: CronJob['cronTime']): number | undefined {
+export function dateOf({ source }: CronTime): number | undefined {
   return typeof source === 'string' ? undefined : source.toMillis();
 }
 
 /** A job's time as a schedule of ours. */
 export function scheduleOf(
-  time: CronJob['cronTime'],
+  time: CronTime,
   job: OpenCronJob,
   moduleZone: string | undefined,
 ): unknown {
-  if (time?.source === undefined) throw new Error(`setTime needs a CronTime, got ${show(time)}`);
+  const { source, timeZone } = checkCronTime(time);
   // cron 4 fills in the system's zone where the app gave none, and keeps no trace of that. As the
   // app may have named it, the module's zone must not take its place.
-  const isProcessZone = !isCron3(job) && moduleZone === undefined && time.timeZone === systemZone();
-  return stockSchedule(time.source, isProcessZone ? {} : time);
+  const isProcessZone = !isCron3(job) && moduleZone === undefined && timeZone === systemZone();
+  return stockSchedule(source, isProcessZone ? {} : time);
 }
 
 /** What a job's options say, as those of a `@Cron` do. The object cannot tell a default from a choice. */

@@ -1,12 +1,14 @@
 // All that we assume of the private parts of @nestjs/schedule is in this file, and is checked at boot.
+import type { Type } from '@nestjs/common';
 import { ScheduleModule, type ScheduleModuleOptions, SchedulerRegistry } from '@nestjs/schedule';
 import type { JobHandle } from '../../runtime/catalog/job.js';
 import type { TaskFunction } from '../../runtime/work.js';
 import type { JobDefinition, StockDecorator } from '../common/job-definition.js';
 import { instanceOf, type ProviderFinder, type Wrapper } from '../common/provider-finder.js';
 import { AppCronJobs } from './app-cron-jobs.js';
-import { type CronJob, cronJobFacade } from './cron-job-facade.js';
-import { Entries } from './registry-entries.js';
+import { cronJobFacade } from './cron-job-facade.js';
+import type { CronJob } from './cron-job-methods.js';
+import { Entries } from './registry-map.js';
 import { checkStockKeys } from './stock-marks.js';
 import { timerFacade } from './timer-facade.js';
 import { unsupported } from './unsupported.js';
@@ -75,11 +77,10 @@ export class StockTakeover {
 
   /** Places a stock job and lists it in the registry, unless `ScheduleModule.forRoot()` turns its kind off. */
   adopt(job: JobDefinition, stock: StockDecorator, place: (job: JobDefinition) => JobHandle): void {
-    const field = FIELDS[stock];
     if (!this.isOn(stock)) return;
     if (stock === '@Cron') return this.adoptCron(job, place);
-    const { handle, facade } = timerFacade(place(job));
-    this.entries[field].adopt(handle, facade);
+    const handle = place(job);
+    this.entries[FIELDS[stock]].adopt(handle, timerFacade(handle));
   }
 
   /** Fires the ticks that the app asked for during the boot. Resolves when they end, and never rejects. */
@@ -129,6 +130,17 @@ export class StockTakeover {
   }
 }
 
+/** Returns the hook in which the installed `ScheduleModule` empties the registry. Versions 4 and 5 use the later one. */
+export function stockShutdownHook(): 'beforeApplicationShutdown' | 'onApplicationShutdown' {
+  const hook = 'beforeApplicationShutdown';
+  return stockProviderWith(hook) ? hook : 'onApplicationShutdown';
+}
+
+function stockProviderWith(...methods: string[]): unknown {
+  const providers = (Reflect.getMetadata('providers', ScheduleModule) ?? []) as unknown[];
+  return providers.find((provider) => methods.every((method) => hasMethod(provider, method)));
+}
+
 function isInStockModule({ host }: Wrapper): boolean {
   return host?.metatype === ScheduleModule || host?.name === 'ScheduleModule';
 }
@@ -163,12 +175,8 @@ async function silence(providers: Wrapper[]): Promise<ScheduleModuleOptions> {
 
 /** A stopped job, whose classes are those of the app's own copy of `cron`, on which we do not depend. */
 function makeStockCronJob(): CronJob {
-  const providers = (Reflect.getMetadata('providers', ScheduleModule) ?? []) as (new (
-    registry: SchedulerRegistry,
-  ) => StockOrchestrator)[];
-  const Orchestrator = providers.find(
-    (it) => hasMethod(it, 'addCron') && hasMethod(it, 'mountCron'),
-  );
+  const Orchestrator = stockProviderWith('addCron', 'mountCron') as
+    Type<StockOrchestrator> | undefined;
   if (Orchestrator === undefined) throw unsupported('its orchestrator was not recognized');
   const registry = new SchedulerRegistry();
   const orchestrator = new Orchestrator(registry);

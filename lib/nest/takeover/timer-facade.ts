@@ -1,7 +1,7 @@
 import type { JobHandle } from '../../runtime/catalog/job.js';
 
 /** What the registry gives for an `@Interval` or a `@Timeout`: `clearInterval` and `clearTimeout` stop it. */
-export function timerFacade(handle: JobHandle): { handle: JobHandle; facade: object } {
+export function timerFacade(handle: JobHandle): object {
   const stop = (): void => handle.stop();
   const facade = {
     // Node clears a timer by resetting this field, and then leaves a destroyed one alone.
@@ -17,5 +17,5 @@ export function timerFacade(handle: JobHandle): { handle: JobHandle; facade: obj
     ref: (): object => facade,
     unref: (): object => facade,
   };
-  return { handle, facade };
+  return facade;
 }
