@@ -17,7 +17,7 @@ import { MODULE_OPTIONS } from './setup/scheduler-setup.js';
 // Nest makes one instance of each static module, so a second forRoot() starts no second scheduler.
 @Module({ imports: [SchedulerCoreModule, SchedulerLifecycleModule] })
 export class DistributedScheduleModule {
-  /** Import it once, in the root module. */
+  /** Creates the module. Import it once, in the root module. */
   static forRoot(options: DistributedScheduleOptions = {}): DynamicModule {
     return {
       module: DistributedScheduleModule,
@@ -25,7 +25,7 @@ export class DistributedScheduleModule {
     };
   }
 
-  /** The same, with options that come from other providers. */
+  /** Like `forRoot()`, with options that come from other providers. */
   static forRootAsync(options: DistributedScheduleAsyncOptions): DynamicModule {
     const providers = [...optionProviders(options), distinctModule()];
     return { module: DistributedScheduleModule, imports: options.imports, providers };
@@ -40,11 +40,11 @@ function optionProviders(options: DistributedScheduleAsyncOptions): Provider[] {
     throw new Error(`${what} needs exactly one of useFactory, useClass and useExisting`);
   }
   if (useFactory) return [{ provide: MODULE_OPTIONS, useFactory, inject }];
-  const asking: Provider = {
+  const fromFactory: Provider = {
     provide: MODULE_OPTIONS,
     useFactory: (factory: DistributedScheduleOptionsFactory) =>
       factory.createDistributedScheduleOptions(),
     inject: [(useClass ?? useExisting)!],
   };
-  return useClass ? [useClass, asking] : [asking];
+  return useClass ? [useClass, fromFactory] : [fromFactory];
 }

@@ -13,12 +13,12 @@ import type {
   ExclusiveTaskEntry,
 } from './common/schedule-types.js';
 
-/** Makes, changes and cancels tasks at run time. Each call holds for the whole cluster at once. */
+/** Creates, changes and cancels tasks at run time. Each call applies to the whole cluster at once. */
 @Injectable()
 export class DynamicTaskService {
   constructor(@Inject(Engine) private readonly engine: Engine) {}
 
-  /** Schedules a recurring task. The same name replaces it; an unchanged one keeps its due time. */
+  /** Schedules a recurring task, or replaces the task of that name. An unchanged task keeps its due time. */
   scheduleTask(
     name: string,
     when: ExclusiveRecurringSchedule,
@@ -29,8 +29,9 @@ export class DynamicTaskService {
   }
 
   /**
-   * Schedules one run. The same name and `Date` again does nothing: for 7 days after the run, or until
-   * a cancel where the call is made during a boot or repeated after the run.
+   * Schedules one run. Repeating the call with the same name and `Date` does nothing for 7 days
+   * after the run. If the call is made during a boot, or is repeated after the run, that holds until
+   * the task is cancelled.
    */
   scheduleOnce(
     name: string,
@@ -41,7 +42,7 @@ export class DynamicTaskService {
     return this.engine.tasks.schedule({ name, when, work }, options, 'one-off');
   }
 
-  /** Schedules all of the entries or, if one is invalid, none. The results are in their order. */
+  /** Schedules all of the entries or, if one is invalid, none. Returns the results in the entries' order. */
   scheduleMany(
     entries: readonly ExclusiveTaskEntry[],
     options?: ScheduleOptions,
@@ -49,7 +50,7 @@ export class DynamicTaskService {
     return this.engine.tasks.scheduleMany(entries, options);
   }
 
-  /** Changes when a task runs, and keeps its work and policy. False if there is no such task. */
+  /** Changes when a task runs, and keeps its work and policy. Returns false if there is no such task. */
   rescheduleTask(
     name: string,
     when: ExclusiveRecurringSchedule | ExclusiveOneOffSchedule,
@@ -58,12 +59,12 @@ export class DynamicTaskService {
     return this.engine.tasks.reschedule(name, when, options);
   }
 
-  /** Removes a task; a run in progress finishes. False if there is no such task. */
+  /** Removes a task; a run in progress finishes. Returns false if there is no such task. */
   cancelTask(name: string, options?: TransactionOptions): Promise<boolean> {
     return this.engine.tasks.cancel(name, options);
   }
 
-  /** The names of the tasks that have not ended, whichever node made them. */
+  /** Returns the names of the tasks that have not ended, whichever node created them. */
   getActiveTaskIds(filter?: ActiveTaskFilter): Promise<string[]> {
     return this.engine.tasks.activeNames(filter);
   }

@@ -55,7 +55,7 @@ const shared = [
   SchedulerShutdown,
 ];
 
-/** The app's one scheduler. */
+/** Provides the app's single scheduler to every module. */
 @Global()
 @Module({
   imports: [DiscoveryModule],

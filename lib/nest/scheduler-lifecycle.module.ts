@@ -47,18 +47,19 @@ export class SchedulerLifecycleModule
     // Nest orders hooks by a module's distance from the root, and has no other way to go first.
     for (const module of modules.values()) {
       if (module.metatype === SchedulerLifecycleModule) module.distance = -1;
-      // Nest 11 and later put every global module here, and Nest 10 does not.
+      // Nest 11 and later give every global module this distance, and Nest 10 does not.
       if (module.metatype === SchedulerCoreModule) module.distance = Number.MAX_VALUE;
     }
-    // Process 1 ignores a signal that it does not handle, and would go on to take runs. Any other
-    // waits until its node starts, as no hook would remove the listeners if another module's boot failed.
+    // Process 1 ignores a signal that it does not handle, and would go on to claim tasks. Other
+    // processes listen only once the node starts, as no hook would remove the listeners if another
+    // module's boot failed.
     if (process.pid === 1) shutdown.watchSignals();
   }
 
   onModuleInit(): Promise<void> {
     return this.closingOnError(async () => {
       watchListening(this.adapterHost, () => this.setup.engine.endGuest());
-      this.takeover.appJobs.placeEarly();
+      this.takeover.appJobs.registerEarly();
       await this.explorer.explore();
       await this.connectAlerts();
     });
@@ -73,7 +74,7 @@ export class SchedulerLifecycleModule
       if (this.shutdown.hasBegun) return;
       this.localJobs.start();
       const fired = this.takeover.start();
-      // Under the test kit, nothing goes on in the background.
+      // Under the test kit, no work may continue in the background.
       if (this.setup.clock) await fired;
     });
   }
@@ -98,7 +99,7 @@ export class SchedulerLifecycleModule
     watchAlerts(engine, provided ?? (await this.moduleRef.create(handler)), { afterFailures });
   }
 
-  /** Nest calls no shutdown hook after a failed boot, and our connections must not outlive it. */
+  /** Nest calls no shutdown hook after a failed boot, so this closes the scheduler's connections. */
   private async closingOnError(step: () => Promise<void>): Promise<void> {
     try {
       await step();

@@ -5,8 +5,8 @@ import { STEPS } from '../store/migrations/steps/index.js';
 import type { TableOptions } from '../store/tables.js';
 
 /**
- * The TypeORM migrations that make and upgrade the scheduler's tables, for `createTables: false`.
- * Give it the module's `schema` and `tablePrefix`, and spread the result into the DataSource's
+ * The TypeORM migrations that create and upgrade the scheduler's tables, for `createTables: false`.
+ * Pass the module's `schema` and `tablePrefix`, and spread the result into the DataSource's
  * `migrations`. A release that changes the tables adds to the list.
  */
 export function schedulerMigrations(options: TableOptions = {}): (new () => MigrationInterface)[] {

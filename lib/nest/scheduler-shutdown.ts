@@ -30,7 +30,7 @@ export class SchedulerShutdown
     private readonly takeover: StockTakeover,
   ) {}
 
-  /** Has SIGTERM and SIGINT stop the node, until it is closed. Does nothing under the test kit. */
+  /** Makes SIGTERM and SIGINT stop the node, until it is closed. Does nothing under the test kit. */
   watchSignals(): void {
     if (!this.setup.clock && !this.hasBegun) terminationSignals().watch(this);
   }

@@ -18,7 +18,7 @@ import type {
 } from '../task/views.js';
 import type { Duration } from '../time/duration.js';
 
-/** Shows and operates any task of the cluster by its name. */
+/** Inspects and controls any task of the cluster by its name. */
 @Injectable()
 export class SchedulerService {
   constructor(@Inject(Engine) private readonly engine: Engine) {}
@@ -28,62 +28,65 @@ export class SchedulerService {
     return this.engine.events;
   }
 
-  /** A page of tasks, in the order of their names. */
+  /** Returns a page of tasks, in the order of their names. */
   listTasks(filter?: TaskFilter): Promise<Page<TaskInfo>> {
     return this.engine.inspector.listTasks(filter);
   }
 
-  /** A task with its payload, or null. */
+  /** Returns a task with its payload, or null. */
   getTask(name: string): Promise<TaskInfo | null> {
     return this.engine.inspector.getTask(name);
   }
 
-  /** A page of runs: those in progress, then the newest. */
+  /** Returns a page of runs: those in progress, then the newest. */
   listRuns(filter?: RunFilter): Promise<Page<RunInfo>> {
     return this.engine.inspector.listRuns(filter);
   }
 
-  /** The live nodes. */
+  /** Returns the live nodes. */
   listNodes(): Promise<NodeInfo[]> {
     return this.engine.inspector.listNodes();
   }
 
-  /** Counts of nodes, tasks and recent runs. */
+  /** Returns counts of nodes, tasks and recent runs. */
   overview(): Promise<SchedulerOverview> {
     return this.engine.inspector.overview();
   }
 
-  /** How this node and the cluster's tasks are. */
+  /** Returns the health of this node and of the cluster's tasks. */
   health(): Promise<SchedulerHealth> {
     return checkHealth(this.engine);
   }
 
-  /** Pauses a task on all nodes; a run in progress finishes. False if there is no such task. */
+  /** Pauses a task on all nodes; a run in progress finishes. Returns false if there is no such task. */
   pauseTask(name: string): Promise<boolean> {
     return this.engine.controls.pause(name);
   }
 
-  /** Ends a pause. A tick that was due before it runs, and its own are skipped. False if there is no such task. */
+  /**
+   * Ends a pause. A tick that was due before the pause runs, and ticks during it are skipped. False
+   * if there is no such task.
+   */
   resumeTask(name: string): Promise<boolean> {
     return this.engine.controls.resume(name);
   }
 
-  /** Writes the task's row in the schedule table. False if there is no such task. */
+  /** Overrides the task's schedule, through its row in the schedule table. Returns false if there is no such task. */
   updateSchedule(name: string, update: ScheduleUpdate): Promise<boolean> {
     return this.engine.controls.updateSchedule(name, update);
   }
 
-  /** Returns to the code's schedule, and keeps a pause. False if there is no such task. */
+  /** Restores the schedule that the code declares. A pause stays. Returns false if there is no such task. */
   resetSchedule(name: string): Promise<boolean> {
     return this.engine.controls.resetSchedule(name);
   }
 
-  /** Asks for a run on any node, also while paused. It moves no recurring due time. */
+  /** Requests a run on any node, even if the task is paused. A recurring task keeps its due time. */
   runNow(name: string): Promise<RunNowResult> {
     return this.engine.controls.runNow(name);
   }
 
-  /** `runNow`, and waits for how that run ends. The timeout and the signal end the wait, not the run. */
+  /** Calls `runNow` and returns how that run ended. The timeout and the signal end the wait, not the run. */
   runAndWait(
     name: string,
     options?: { timeout?: Duration; signal?: AbortSignal },
@@ -91,22 +94,25 @@ export class SchedulerService {
     return this.engine.controls.runAndWait(name, options);
   }
 
-  /** Aborts the signal of the task's run, on whichever node. False if it is not running. */
+  /** Aborts the signal of the task's run, on whichever node. Returns false if the task is not running. */
   abortRun(name: string): Promise<boolean> {
     return this.engine.controls.abortRun(name);
   }
 
-  /** Runs again the one-offs that failed for good, and tells how many they are. */
+  /** Retries the one-offs that failed permanently, and returns their number. */
   retryFailed(filter?: { handler?: string }): Promise<number> {
     return this.engine.controls.retryFailed(filter);
   }
 
-  /** Removes the one-offs that failed for good, and tells how many they were. */
+  /** Removes the one-offs that failed permanently, and returns their number. */
   cancelFailed(filter?: { handler?: string }): Promise<number> {
     return this.engine.controls.cancelFailed(filter);
   }
 
-  /** Runs what is due, with its dependants: for a process with `runTasks: false` that an outside scheduler starts. */
+  /**
+   * Runs the due tasks and their dependants. Use it with `runTasks: false` when an external
+   * scheduler starts the process.
+   */
   runDue(): Promise<RunDueResult> {
     return this.engine.runDue();
   }

@@ -2,7 +2,7 @@ import { constants } from 'node:os';
 import { logError } from '../runtime/reporter.js';
 import { logger } from './common/logger.js';
 
-/** A node, as a signal needs it. Both methods may be called more than once. */
+/** What a signal handler needs from a node. Both methods may be called more than once. */
 export interface StoppableNode {
   /** Stops claiming, and waits for the runs. */
   drain(): Promise<void>;
@@ -18,7 +18,7 @@ const DUPLICATE_WITHIN_MS = 100;
 
 const INSTANCE = Symbol.for('nestjs-distributed-schedule.terminationSignals');
 
-/** The process's one instance. Copies of this package share it, or each would take the other for the app's listener. */
+/** Copies of this package share one instance, or each would mistake the other's listener for the app's. */
 export function terminationSignals(): TerminationSignals {
   return ((process as { [INSTANCE]?: TerminationSignals })[INSTANCE] ??= new TerminationSignals());
 }
@@ -34,7 +34,7 @@ class TerminationSignals {
     if (this.signalledAt !== undefined) node.drain().catch(logFailure);
     if (this.isListening) return;
     this.isListening = true;
-    // In front, because Node removes a `once` listener before calling it, and we must still count it.
+    // Prepended, because Node removes a `once` listener before calling it, and `receive` must still count it.
     for (const signal of SIGNALS) process.prependListener(signal, this.listeners[signal]);
   }
 
@@ -57,7 +57,7 @@ class TerminationSignals {
     if (this.signalledAt !== undefined) {
       if (performance.now() - this.signalledAt > DUPLICATE_WITHIN_MS) this.endProcess(signal);
     } else if (countAppListeners(signal, 1) > 0) {
-      // The app's listener may count listeners or raise the signal again, and must not find ours.
+      // The app's listener may count listeners or raise the signal again, so this class's listeners are removed.
       this.stopListening();
       logger.log(`${signal}: taking no further tasks. Ending the process is left to the app`);
       // The nodes stay in the cluster, as the app's shutdown hooks may still make task calls.
@@ -81,20 +81,20 @@ class TerminationSignals {
     }
   }
 
-  /** Does what the signal would have done if we had not listened. */
+  /** Does what the signal would have done without this class's listener. */
   private endProcess(signal: Signal): void {
     this.signalledAt = undefined;
     this.stopListening();
-    // A boot that went on during the drain may have added a listener, such as Nest's.
+    // A boot that continued during the drain may have added a listener, such as Nest's.
     const isLeftToApp = countAppListeners(signal, 0) > 0;
     // Listeners are called directly: a raised signal needs the event loop, which may be empty by now.
     if (!process.emit(signal, signal)) process.kill(process.pid, signal);
-    // The kernel drops a signal that process 1 does not handle. A shell reports this code for one.
+    // The kernel drops a signal that process 1 does not handle, so exit with the code that a shell would report.
     if (process.pid === 1 && !isLeftToApp) process.exit(128 + constants.signals[signal]);
   }
 }
 
-/** Leaves out the listeners of `signal-exit`, which do nothing while there is any other. */
+/** Ignores the listeners of `signal-exit`, which do nothing while there is another listener. */
 function countAppListeners(signal: Signal, ours: number): number {
   const signalExit3: unknown = Reflect.get(process, '__signal_exit_emitter__');
   const signalExit4: unknown = Reflect.get(globalThis, Symbol.for('signal-exit emitter'));

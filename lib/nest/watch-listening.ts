@@ -1,8 +1,9 @@
 import type { HttpAdapterHost } from '@nestjs/core';
 
 /**
- * Calls back when the app begins to listen on its port. It watches Nest's adapter and not the server,
- * on which supertest listens too: an e2e test is no server.
+ * Calls `onListening` when the app begins to listen on its port. It watches Nest's adapter and not
+ * the HTTP server, because supertest makes that server listen too, and an e2e test must stay a
+ * guest.
  */
 export function watchListening({ httpAdapter }: HttpAdapterHost, onListening: () => void): void {
   if (!httpAdapter) return;

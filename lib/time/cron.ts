@@ -14,8 +14,7 @@ import { WallClockTimes } from './wall-clock.js';
  */
 export type DayMatch = 'or' | 'and';
 
-/** A valid cron expression. */
-export interface ParsedCron {
+interface ParsedCron {
   /** The normalized text, which ignores differences in spaces, letter case, quotes and comments. */
   readonly expression: string;
   /** Set if Nest and Spring read the expression differently. */

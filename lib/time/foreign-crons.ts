@@ -7,7 +7,7 @@ import { nameWeekdays } from './numbered-weekdays.js';
 import { normalizeZone } from './zone.js';
 
 /** Why a text is not a valid cron here. */
-export interface Diagnosis {
+interface Diagnosis {
   readonly cause: string;
   /** The same schedule with this cause fixed. It may still have another fault. */
   readonly rewritten?: string;

@@ -1,16 +1,16 @@
 import type { JobRegistration } from '../../runtime/work.js';
 import type { TaskPolicy } from '../../task/policy.js';
 
-/** The decorators of `@nestjs/schedule`. */
+/** The decorators of `@nestjs/schedule`. In these files, "stock" means that package's own. */
 export type StockDecorator = '@Cron' | '@Interval' | '@Timeout';
 
-/** A job as the app's code gives it, before placeholders are filled. */
+/** A job as the app's code declares it, before placeholders are filled. */
 export interface JobDefinition extends JobRegistration {
-  /** Where it is declared, for messages. */
+  /** Where the job is declared, for messages. */
   readonly origin: string;
-  /** The decorator of `@nestjs/schedule` that declares it, if one does. */
+  /** Set if a decorator of `@nestjs/schedule` declares the job. */
   readonly stock?: StockDecorator;
-  /** What that decorator's options say; `policy` overrides it. */
+  /** The policy that the stock decorator's options imply. `policy` overrides it. */
   readonly stockPolicy?: TaskPolicy;
   readonly onEveryNode?: boolean;
 }

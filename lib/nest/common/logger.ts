@@ -1,4 +1,4 @@
 import { Logger } from '@nestjs/common';
 
-/** Writes through the app's logger, whichever that is. */
+/** Writes through the logger that the app has configured. */
 export const logger = new Logger('DistributedSchedule');

@@ -7,7 +7,7 @@ interface Configuration {
   get(key: string): unknown;
 }
 
-/** The options that hold a cron, a duration or a zone, and `retry`, which holds some. */
+/** The options that hold a cron, a duration or a zone, and `retry`, which has durations inside. */
 const FILLED_KEYS = new Set([
   'cron',
   'fixedRate',
@@ -30,7 +30,7 @@ export class Placeholders {
 
   constructor(private readonly finder: ProviderFinder) {}
 
-  /** A copy of a schedule or policy, with its placeholders filled. Anything else stays as it is. */
+  /** Returns a copy of a schedule or policy with its placeholders filled, and any other value unchanged. */
   fill<T>(options: T): T {
     if (Object.prototype.toString.call(options) !== '[object Object]') return options;
     const entries = Object.entries(options as object).map(([key, value]: [string, unknown]) => {
@@ -40,7 +40,7 @@ export class Placeholders {
     return Object.fromEntries(entries) as T;
   }
 
-  /** The text with its placeholders filled. */
+  /** Returns the text with its placeholders filled. Throws if one has neither a value nor a default. */
   fillText(text: string): string {
     const start = text.indexOf('${');
     if (start < 0) return text;
@@ -69,7 +69,7 @@ export class Placeholders {
   }
 
   private configured(name: string): unknown {
-    // By name, so that @nestjs/config need not be installed.
+    // The service is found by name, so that @nestjs/config need not be installed.
     this.configuration ??=
       this.finder
         .where((wrapper) => wrapper.name === 'ConfigService' && isSingleton(wrapper))

@@ -1,7 +1,7 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { DiscoveryService, ModuleRef } from '@nestjs/core';
 
-/** What Nest knows of a provider or controller. */
+/** Nest's record of a provider or controller. */
 export type Wrapper = ReturnType<DiscoveryService['getProviders']>[number];
 
 /** The `ModuleRef` of the module that holds the provider. */
@@ -14,7 +14,7 @@ export function isSingleton(wrapper: Wrapper): boolean {
   return wrapper.isDependencyTreeStatic() && !wrapper.isTransient;
 }
 
-/** A provider's instance. Unlike `ModuleRef.get`, it waits for one that Nest is still creating. */
+/** Returns a provider's instance. Unlike `ModuleRef.get`, this waits if Nest is still creating it. */
 export async function instanceOf<T>(wrapper: Wrapper): Promise<T> {
   class Dependant {
     constructor(@Inject(wrapper.token) readonly dependency: unknown) {}
@@ -22,17 +22,16 @@ export async function instanceOf<T>(wrapper: Wrapper): Promise<T> {
   return (await moduleRefOf(wrapper).create(Dependant)).dependency as T;
 }
 
-/** Finds providers in any module, for what cannot be injected: tokens that are optional, late or repeated. */
+/** Finds providers in any module, for tokens that cannot be injected: optional, late or repeated ones. */
 @Injectable()
 export class ProviderFinder {
   constructor(private readonly discovery: DiscoveryService) {}
 
-  /** The providers that match. */
   where(matches: (wrapper: Wrapper) => boolean): Wrapper[] {
     return this.discovery.getProviders().filter(matches);
   }
 
-  /** Each distinct instance that is provided under the token. */
+  /** Returns each distinct instance that is provided under the token. */
   async instances<T>(token: unknown): Promise<T[]> {
     const wrappers = this.where((wrapper) => wrapper.token === token);
     return [...new Set(await Promise.all(wrappers.map(instanceOf<T>)))];

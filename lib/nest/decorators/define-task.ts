@@ -16,8 +16,8 @@ type StoredKey<T, Key extends keyof T> = Key extends symbol
       : Key;
 
 /**
- * A value after a trip through JSON: a `Date` is a string, an object has lost its methods, and what
- * JSON cannot hold, such as a `Map` or a `bigint`, is `never`.
+ * The type of a value after `JSON.stringify` and `JSON.parse`: a `Date` is a string, an object has
+ * no methods, and what JSON cannot hold, such as a `Map` or a `bigint`, is `never`.
  */
 export type Jsonified<T> = unknown extends T
   ? T
@@ -33,13 +33,13 @@ export type Jsonified<T> = unknown extends T
             : { [Index in keyof T]: Jsonified<T[Index]> }
           : { [Key in keyof T as StoredKey<T, Key>]: Jsonified<T[Key]> };
 
-/** A kind of stored task: its handler's name, what a caller gives, and what the handler receives. */
+/** A kind of stored task: its handler's name, the payload that a caller passes, and what the handler receives. */
 export interface TaskType<Payload = void, Received = Jsonified<Payload>> {
   /** The handler's name, which is stored with each task. */
   readonly name: string;
   /** Checks each payload when it is scheduled, and again before it runs. */
   readonly schema?: PayloadSchema<unknown, Received>;
-  /** The work to give to `DynamicTaskService`. */
+  /** Returns the work to pass to `DynamicTaskService`. */
   readonly with: (payload: Payload) => StoredWork;
 }
 

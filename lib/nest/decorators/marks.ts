@@ -1,7 +1,7 @@
 import type { PayloadSchema } from '../../task/payload.js';
 import type { TaskPolicy } from '../../task/policy.js';
 
-/** What one of our decorators says of a method. */
+/** The metadata that one of this package's decorators records on a method. */
 export type Mark =
   | { readonly decorator: '@Scheduled'; readonly options: unknown }
   | { readonly decorator: '@TaskOptions'; readonly policy: TaskPolicy }
@@ -15,7 +15,7 @@ export type Mark =
 
 const MARKS = 'nestjs-distributed-schedule:marks';
 
-/** A decorator that leaves the mark on a method. */
+/** Returns a decorator that records the mark on a method. */
 export function marking(mark: Mark): MethodDecorator {
   return (target, key, descriptor) => {
     const method: unknown = descriptor?.value;
@@ -23,13 +23,13 @@ export function marking(mark: Mark): MethodDecorator {
       throw new Error(`${mark.decorator} on ${String(key)}: it works only on an instance method`);
     }
     const marks = [mark, ...((Reflect.getOwnMetadata(MARKS, target, key) ?? []) as Mark[])];
-    // On the class it outlives a decorator that replaces the method; on the method, a mixin's copy.
+    // The class's metadata survives a decorator that replaces the method. The method's survives a mixin's copy.
     Reflect.defineMetadata(MARKS, marks, target, key);
     Reflect.defineMetadata(MARKS, marks, method);
   };
 }
 
-/** The marks of a method. As with Nest's own decorators, an override does not inherit them. */
+/** Returns a method's marks. As with Nest's own decorators, an override does not inherit them. */
 export function marksOf(prototype: object, key: string): Mark[] {
   let owner = prototype;
   while (!Object.hasOwn(owner, key)) owner = Object.getPrototypeOf(owner) as object;
@@ -38,7 +38,7 @@ export function marksOf(prototype: object, key: string): Mark[] {
     []) as Mark[];
 }
 
-/** The marks that one decorator left. */
+/** Returns the marks that one decorator recorded. */
 export function marksBy<Name extends Mark['decorator']>(
   marks: readonly Mark[],
   decorator: Name,

@@ -1,8 +1,8 @@
 import { marking } from './marks.js';
 
 /**
- * Leaves the `@Cron`, `@Interval` or `@Scheduled` on the same method in every process, as for an
- * in-memory cache. Such a job has no row, so no policy and no history.
+ * Runs the method's `@Cron`, `@Interval` or `@Scheduled` in every process, as an in-memory cache
+ * needs. Such a job is not stored, so it has no policy and no history.
  */
 export function OnEveryNode(): MethodDecorator {
   return marking({ decorator: '@OnEveryNode' });

@@ -8,30 +8,30 @@ import type {
 import type { Duration } from '../../time/duration.js';
 import type { Exclusive, ExclusiveRecurringSchedule } from '../common/schedule-types.js';
 
-type TriggerAnswer = ExclusiveRecurringSchedule | null | undefined;
+type TriggerResult = ExclusiveRecurringSchedule | null | undefined;
 
-/** Gives a job's present schedule, or nothing to turn it off. If it throws, the last schedule stays. */
-export type Trigger = () => TriggerAnswer | Promise<TriggerAnswer>;
+/** Returns a job's current schedule, or nothing to turn the job off. If it throws, the last schedule stays. */
+export type Trigger = () => TriggerResult | Promise<TriggerResult>;
 
 /** Declares jobs from a `SchedulingConfigurer`. Each runs once per tick in the cluster. */
 export interface ScheduledTaskRegistrar {
-  /** A job whose schedule `trigger` gives. It is asked at boot and then every `refreshInterval`. */
+  /** Adds a job whose schedule `trigger` returns. The trigger is called at boot and every `refreshInterval`. */
   addTriggerTask(name: string, work: TaskFunction, trigger: Trigger, policy?: TaskPolicy): void;
-  /** A job on a cron. */
+  /** Adds a job that runs on a cron. */
   addCronTask(
     name: string,
     work: TaskFunction,
     cron: string | Exclusive<CronSchedule>,
     policy?: TaskPolicy,
   ): void;
-  /** A job that runs from start to start, without drift. */
+  /** Adds a job with a fixed time from one tick to the next, without drift. */
   addFixedRateTask(
     name: string,
     work: TaskFunction,
     rate: Duration | Exclusive<FixedRateSchedule>,
     policy?: TaskPolicy,
   ): void;
-  /** A job that runs a fixed time after its last run ended. */
+  /** Adds a job that runs a fixed time after its last run ended. */
   addFixedDelayTask(
     name: string,
     work: TaskFunction,

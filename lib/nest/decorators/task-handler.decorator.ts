@@ -4,9 +4,7 @@ import type { TaskType } from './define-task.js';
 import { marking } from './marks.js';
 
 /** A decorator that compiles only on a method that accepts this payload. */
-export type TaskHandlerDecorator<Received> = <
-  Method extends (payload: Received, run: TaskRun) => unknown,
->(
+type TaskHandlerDecorator<Received> = <Method extends (payload: Received, run: TaskRun) => unknown>(
   target: object,
   key: string,
   descriptor: TypedPropertyDescriptor<Method>,

@@ -1,7 +1,7 @@
 import type { TaskPolicy } from '../../task/policy.js';
 import { marking } from './marks.js';
 
-/** Gives a policy to the `@Cron` or `@Interval` on the same method. */
+/** Sets the policy of the `@Cron` or `@Interval` on the same method. */
 export function TaskOptions(policy: TaskPolicy): MethodDecorator {
   return marking({ decorator: '@TaskOptions', policy });
 }

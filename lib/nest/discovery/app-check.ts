@@ -9,7 +9,7 @@ import { hashOfFunction } from './code-hash.js';
 import { findApp } from './find-app.js';
 import type { FoundMethod, MethodFinder } from './method-finder.js';
 
-/** A name is not validated yet, and code that cannot be read has no hash. */
+/** A job or handler as it was found: the name is not validated yet, and unreadable code has no hash. */
 interface FoundWork {
   readonly kind: WorkCode['kind'];
   readonly name: unknown;
@@ -21,9 +21,9 @@ const jobWork = (name: unknown, hash?: string): FoundWork => ({ kind: 'job', nam
 // An app may add a job for each of its users, and every boot reads and writes the app's whole record.
 const ADDED_JOBS_COMPARED = 1000;
 
-/** Stops the boot where another app on the same tables uses the name of a job or handler for other code. */
+/** Fails the boot if another app on the same tables uses a job's or handler's name for different code. */
 export class AppCheck {
-  /** Not set where nothing is checked. */
+  /** Undefined if the check is off. */
   private readonly app?: App;
   private configured: readonly JobDefinition[] = [];
   private registered: readonly WorkCode[] = [];
@@ -33,13 +33,13 @@ export class AppCheck {
     private readonly methods: MethodFinder,
     private readonly takeover: StockTakeover,
   ) {
-    // Whoever sets a namespace has chosen who shares it, and the test kit's nodes never expire.
+    // An app that sets a namespace has chosen who shares it, and the test kit's nodes never expire.
     if (setup.options.namespace === undefined && setup.clock === undefined) this.app = findApp();
   }
 
   /**
-   * Checks while Nest creates the providers, when the methods of their classes are known already.
-   * That is before any `onModuleInit`, which could schedule a task for the other app's handler.
+   * Runs the first check while Nest creates the providers, whose methods are already known. That is
+   * before any `onModuleInit`, which could schedule a task for the other app's handler.
    */
   static async open(
     setup: SchedulerSetup,
@@ -58,7 +58,7 @@ export class AppCheck {
     }
   }
 
-  /** Checks the marked methods, the configurers' jobs and the added ones, unless they have all passed already. */
+  /** Checks decorated methods, configurers' jobs and `addCronJob` jobs, unless nothing changed since the last check. */
   async run(configured = this.configured): Promise<void> {
     if (this.app === undefined) return;
     this.configured = configured;
@@ -75,7 +75,7 @@ export class AppCheck {
       this.registered = work;
     } catch (error) {
       if (!(error instanceof SchedulerDatabaseError)) throw error;
-      // A node that went on unchecked could take another app's tasks for as long as it lives.
+      // A node that booted unchecked could claim another app's tasks for as long as it lives.
       const message = `Cannot check that no other app uses this one's names: ${messageOf(error)}`;
       throw new SchedulerDatabaseError(message, { cause: error });
     }

@@ -1,17 +1,18 @@
 import { createHash } from 'node:crypto';
 import { Script } from 'node:vm';
 
-/** All the text that a bound function or a proxy shows. */
+/** A bound function or a proxy shows only this in place of its source. */
 const NATIVE_CODE = /\{\s*\[native code\]\s*\}$/;
 
-/** A hash of a function's text, or nothing if it has none to show. */
+/** Returns a hash of a function's source, or undefined if the source is hidden. */
 export function hashOfFunction(work: unknown): string | undefined {
   return hashOf(textOf(work));
 }
 
 /**
- * A hash of a method's text as its class has it. A decorator such as `@Transactional` replaces the
- * method with a wrapper, whose text is the same for all methods, but the class's text stays as written.
+ * Returns a hash of a method's source as written in its class. A decorator such as `@Transactional`
+ * replaces the method with a wrapper whose source is the same for all methods, but leaves the
+ * class's source unchanged.
  */
 export function hashOfMethod(prototype: object, key: string): string | undefined {
   const present = textOf(Reflect.get(prototype, key));
@@ -22,7 +23,7 @@ export function hashOfMethod(prototype: object, key: string): string | undefined
     const written = classText.includes(present) ? present : findMethod(classText, key);
     if (written !== undefined) return hashOf(written);
   }
-  // No class has it in its text, as when a mixin copied it there.
+  // No class's source contains the method, as when a mixin copied it to the prototype.
   return hashOf(present);
 }
 
@@ -36,7 +37,7 @@ function hashOf(text: string): string | undefined {
   return createHash('sha256').update(text.replace(/\s+/g, '')).digest('hex').slice(0, 16);
 }
 
-/** A method runs from its name to the first closing brace at which it parses, whatever its strings hold. */
+/** A method's source reaches from its name to the first `}` at which it parses, as its strings may hold braces. */
 function findMethod(classText: string, key: string): string | undefined {
   const name = key.replace(/[^\w]/g, '\\$&');
   const heads = new RegExp(`(?<![\\w$.#]|static\\s+(async\\s+)?)(async\\s+)?${name}\\s*\\(`, 'g');

@@ -9,14 +9,15 @@ import type { BoundMethod } from './method-finder.js';
 
 type Timing = Pick<JobRegistration, 'when' | 'trigger'>;
 
-/** Calls a `configureTasks`, and gives the jobs that it declares. */
+/** Calls a `configureTasks` method, and returns the jobs that it declares. */
 export async function configuredJobs({ origin, call }: BoundMethod): Promise<JobDefinition[]> {
   const jobs: JobDefinition[] = [];
-  let isOver = false;
+  let hasReturned = false;
 
   function add(name: string, run: TaskFunction, timing: Timing, policy?: TaskPolicy): void {
     checkingTask(name, () => {
-      if (isOver) throw new Error(`${origin} has returned; use DynamicTaskService from then on`);
+      if (hasReturned)
+        throw new Error(`${origin} has returned; use DynamicTaskService from then on`);
       checkFunction(run, 'work');
       if ('trigger' in timing) checkFunction(timing.trigger, 'trigger');
       if (policy !== undefined) checkKeys(policy, POLICY_KEYS, 'the policy');
@@ -36,7 +37,7 @@ export async function configuredJobs({ origin, call }: BoundMethod): Promise<Job
     addFixedDelayTask: adding('fixedDelay'),
   };
   await call(undefined, registrar);
-  isOver = true;
+  hasReturned = true;
   return jobs;
 }
 

@@ -10,7 +10,7 @@ import type { FoundMethod } from './method-finder.js';
 
 const SCHEDULED_KEYS = ['name', ...SCHEDULE_KEYS, ...POLICY_KEYS];
 
-/** The jobs that a method's decorators declare. Refuses decorators that do not go together. */
+/** Returns the jobs that a method's decorators declare. Throws if the decorators conflict. */
 export function jobsOf(method: FoundMethod): JobDefinition[] {
   const { marks, stockMarks, origin } = method;
   checkingTask(method.name, () => checkCombination(method));

@@ -5,12 +5,12 @@ import { type App, nameOfApp } from '../../task/nodes/app-record.js';
 /** pm2 starts one of these files, which loads the app's entry file into the same process. */
 const PM2_CONTAINER = /^ProcessContainer\w*\.js$/;
 
-/** What fits the column of an app's name, on every database. */
+/** The names that fit the column of an app's name on every database. */
 const STORABLE_NAME = /^\P{C}{1,255}$/u;
 
 /**
- * The app that this process runs, going by its entry file. Gives nothing where that is in doubt.
- * The working directory and npm's variables are not asked: they may belong to a workspace's root.
+ * Identifies the app from the process's entry file, or returns undefined if in doubt. The working
+ * directory and npm's variables are not used, because they may belong to a workspace's root.
  */
 export function findApp({
   argv,
@@ -22,7 +22,7 @@ export function findApp({
   if (entry === undefined || !isAbsolute(entry)) return undefined;
   try {
     const folder = folderOf(entry);
-    // A tool such as Jest, whose package says nothing of the app that it loads.
+    // The entry file is a tool such as Jest, whose package does not identify the app that it loads.
     if (folder.split(sep).includes('node_modules')) return undefined;
     const app = appAround(folder);
     return app && STORABLE_NAME.test(nameOfApp(app)) ? app : undefined;
@@ -51,7 +51,7 @@ function appAround(folder: string): App | undefined {
   }
 }
 
-/** A package.json without a name, such as one in `dist` that only sets `type`, is passed over. */
+/** A package.json without a name, such as one in `dist` that only sets `type`, is skipped. */
 function packageNameIn(folder: string): string | undefined {
   const file = join(folder, 'package.json');
   if (!existsSync(file)) return undefined;

@@ -13,7 +13,7 @@ import { configuredJobs } from './configured-jobs.js';
 import { jobsOf } from './decorated-jobs.js';
 import { type FoundMethod, MethodFinder } from './method-finder.js';
 
-/** Gives the app's jobs and task handlers to the engine, or leaves a job on this node. */
+/** Registers the app's jobs and task handlers with the engine, or with `LocalJobs` if they run on every node. */
 @Injectable()
 export class JobExplorer {
   /** Where each name is declared. */
@@ -46,7 +46,7 @@ export class JobExplorer {
 
   private addHandlers(method: FoundMethod): void {
     for (const { name, schema, policy } of marksBy(method.marks, '@TaskHandler')) {
-      this.claimName(`task handlers are named ${show(name)}`, method.origin);
+      this.reserveName(`task handlers are named ${show(name)}`, method.origin);
       checking(method.origin, () =>
         this.setup.engine.addHandler({
           name,
@@ -64,20 +64,20 @@ export class JobExplorer {
       when: this.placeholders.fill(given.when),
       policy: this.placeholders.fill(given.policy),
     }));
-    if (job.stock === undefined) this.place(job);
-    else this.takeover.adopt(job, job.stock, (adopted) => this.place(adopted));
+    if (job.stock === undefined) this.register(job);
+    else this.takeover.adopt(job, job.stock, (adopted) => this.register(adopted));
   }
 
-  private place(job: JobDefinition): JobHandle {
+  private register(job: JobDefinition): JobHandle {
     const { origin, stock, stockPolicy, onEveryNode, ...registration } = job;
     if (stock === '@Timeout' || onEveryNode || this.setup.options.exclude?.(job.name)) {
       return this.localJobs.add(job);
     }
-    this.claimName(`jobs are named ${show(job.name)}`, origin);
+    this.reserveName(`jobs are named ${show(job.name)}`, origin);
     return this.setup.engine.addJob({ ...registration, policy: { ...stockPolicy, ...job.policy } });
   }
 
-  private claimName(what: string, origin: string): void {
+  private reserveName(what: string, origin: string): void {
     const first = this.origins.get(what);
     if (first !== undefined) {
       throw new InvalidTaskError(

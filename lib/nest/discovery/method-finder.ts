@@ -40,7 +40,7 @@ export class MethodFinder {
     private readonly scanner: MetadataScanner,
   ) {}
 
-  /** Jobs and task handlers. */
+  /** Returns the methods that declare jobs or task handlers. */
   markedMethods(): FoundMethod[] {
     return this.hosts().flatMap((host) =>
       this.scanner.getAllMethodNames(host.prototype).flatMap((key) => {
@@ -48,18 +48,18 @@ export class MethodFinder {
         const stockMarks = stockMarksOf(Reflect.get(host.prototype, key) as object);
         const isMarked = marks.length > 0 || stockMarks.length > 0;
         const codeHash = (): string | undefined => hashOfMethod(host.prototype, key);
-        return isMarked ? [{ ...describe(host, key), marks, stockMarks, codeHash }] : [];
+        return isMarked ? [{ ...bindMethod(host, key), marks, stockMarks, codeHash }] : [];
       }),
     );
   }
 
-  /** The `configureTasks` of each `@SchedulingConfigurer()`. */
+  /** Returns the `configureTasks` method of each `@SchedulingConfigurer()`. */
   configurers(): BoundMethod[] {
     return this.hosts()
       .filter(({ prototype: { constructor } }) => {
         return typeof constructor === 'function' && Reflect.hasMetadata(CONFIGURER, constructor);
       })
-      .map((host) => describe(host, 'configureTasks'));
+      .map((host) => bindMethod(host, 'configureTasks'));
   }
 
   private hosts(): Host[] {
@@ -67,7 +67,7 @@ export class MethodFinder {
     for (const wrapper of [...this.discovery.getControllers(), ...this.discovery.getProviders()]) {
       const instance: unknown = wrapper.instance;
       if (wrapper.isAlias || typeof instance !== 'object' || instance === null) continue;
-      // A scoped provider has only an unconstructed stand-in, which still has the prototype.
+      // A scoped provider's instance is an unconstructed placeholder, which still has the prototype.
       const prototype = Object.getPrototypeOf(instance) as object | null;
       if (prototype !== null && !hosts.has(instance)) hosts.set(instance, { wrapper, prototype });
     }
@@ -75,7 +75,7 @@ export class MethodFinder {
   }
 }
 
-function describe(host: Host, key: string): BoundMethod {
+function bindMethod(host: Host, key: string): BoundMethod {
   const name = `${host.prototype.constructor.name || String(host.wrapper.name)}.${key}`;
   const origin = `${name} in ${host.wrapper.host!.name}`;
   const singleton = isSingleton(host.wrapper) ? (host.wrapper.instance as object) : undefined;

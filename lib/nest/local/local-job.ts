@@ -3,8 +3,7 @@ import type { JobHandle } from '../../runtime/catalog/job.js';
 import { startTimer } from '../../support/timer.js';
 import type { LocalTiming } from './local-timing.js';
 
-/** What a job that stays on this node is made of. */
-interface LocalJobParts {
+interface LocalJobOptions {
   readonly name: string;
   readonly when: unknown;
   readonly timingOf: (when: unknown) => LocalTiming;
@@ -13,38 +12,38 @@ interface LocalJobParts {
   readonly mayOverlap: boolean;
   readonly stopped: boolean;
   readonly unref: boolean;
-  /** The test kit's clock. With it there is no timer, and the kit calls `tick`. */
+  /** The test kit's clock. If set, the job starts no timer, and the kit calls `tick`. */
   readonly clock?: () => number;
 }
 
-// Far below setTimeout's limit of 24 days, so that a change of the wall clock is noticed soon.
+// The timer wakes at least this often, so that a change of the wall clock is noticed soon.
 const LONGEST_SLEEP_MS = 60_000;
 
-/** A job on a timer of this process, behind the same handle as one of the cluster. */
+/** A job that runs on a timer of this process. It has the same handle as a cluster-wide job. */
 export class LocalJob implements JobHandle {
   readonly name: string;
   offered: boolean;
-  /** When it runs next, on the clock that its timing follows. */
+  /** When the job runs next, on the clock that its timing follows. */
   dueAt: number | null = null;
   private timing: LocalTiming;
   private isLive = false;
   private runs = 0;
   private lastStart: Date | null = null;
   private cancelTimer?: () => void;
-  // A tick must not find itself inside the transaction of whoever started the job.
+  // Ticks run in this scope, so that none inherits the transaction of the code that started the job.
   private readonly scope = new AsyncResource('LocalJob');
 
-  constructor(private readonly parts: LocalJobParts) {
-    this.name = parts.name;
-    this.offered = !parts.stopped;
-    this.timing = parts.timingOf(parts.when);
+  constructor(private readonly options: LocalJobOptions) {
+    this.name = options.name;
+    this.offered = !options.stopped;
+    this.timing = options.timingOf(options.when);
   }
 
   get running(): boolean {
     return this.runs > 0;
   }
 
-  /** Whether the app is between its boot and its shutdown. */
+  /** The job ticks only while it is live: from the app's boot to its shutdown. */
   setLive(isLive: boolean): void {
     this.isLive = isLive;
     this.restart();
@@ -62,7 +61,7 @@ export class LocalJob implements JobHandle {
   }
 
   setSchedule(when: unknown): void {
-    this.timing = this.parts.timingOf(when);
+    this.timing = this.options.timingOf(when);
     this.restart();
   }
 
@@ -95,10 +94,10 @@ export class LocalJob implements JobHandle {
   }
 
   private async runFor(tick: number): Promise<void> {
-    if (this.running && !this.parts.mayOverlap) return;
+    if (this.running && !this.options.mayOverlap) return;
     this.runs++;
     this.lastStart = this.dateOf(this.now());
-    await this.parts.run(this.dateOf(tick));
+    await this.options.run(this.dateOf(tick));
     this.runs--;
   }
 
@@ -109,22 +108,22 @@ export class LocalJob implements JobHandle {
   private plan(dueAt: number | null): void {
     this.cancelTimer?.();
     this.dueAt = this.isLive && this.offered ? dueAt : null;
-    if (this.dueAt === null || this.parts.clock) return;
+    if (this.dueAt === null || this.options.clock) return;
     const onTimer = (): void => {
       if (this.now() >= dueAt!) void this.scope.runInAsyncScope(() => this.tick());
       else this.plan(dueAt);
     };
     const waitMs = Math.min(this.dueAt - this.now(), LONGEST_SLEEP_MS);
-    this.cancelTimer = startTimer(waitMs, onTimer, !this.parts.unref);
+    this.cancelTimer = startTimer(waitMs, onTimer, !this.options.unref);
   }
 
   private now(): number {
-    if (this.parts.clock) return this.parts.clock();
+    if (this.options.clock) return this.options.clock();
     return this.timing.followsWallClock ? Date.now() : performance.now();
   }
 
   private dateOf(time: number): Date {
-    const isDate = this.parts.clock !== undefined || this.timing.followsWallClock;
+    const isDate = this.options.clock !== undefined || this.timing.followsWallClock;
     return new Date(isDate ? time : time + Date.now() - performance.now());
   }
 }

@@ -10,8 +10,7 @@ import { SchedulerSetup } from '../setup/scheduler-setup.js';
 import { LocalJob } from './local-job.js';
 import { localTiming } from './local-timing.js';
 
-/** How a run of a job that stays on this node ended. */
-export interface LocalOutcome {
+interface LocalOutcome {
   readonly run: TaskRun;
   readonly failed: boolean;
   readonly error?: unknown;
@@ -21,7 +20,7 @@ export interface LocalOutcome {
 @Injectable()
 export class LocalJobs {
   readonly jobs: LocalJob[] = [];
-  /** For the test kit, as these runs have no history and no events. */
+  /** Tells the test kit how each run ended, as local runs have no history and no events. */
   onOutcome?: (outcome: LocalOutcome) => void;
   private readonly inProgress = new Set<AbortController>();
 
@@ -41,7 +40,7 @@ export class LocalJobs {
       unref,
       timingOf: (given) => checkingTask(name, () => localTiming(given, context)),
       run: (scheduledAt) => this.run(definition, scheduledAt),
-      // A stock job that is left alone overlaps as it always did.
+      // A stock job may overlap itself, as it does under @nestjs/schedule.
       mayOverlap: stock !== undefined && stockPolicy?.overlap !== 'skip',
       clock: this.setup.clock,
     });
@@ -55,7 +54,7 @@ export class LocalJobs {
     for (const job of this.jobs) job.setLive(true);
   }
 
-  /** Waits for no run, as a `@Timeout` may well never end. */
+  /** Aborts the runs and does not wait for them, because a `@Timeout` may never end. */
   stop(): void {
     for (const job of this.jobs) job.setLive(false);
     for (const run of this.inProgress) run.abort(new Error('The application is shutting down'));

@@ -4,18 +4,18 @@ import { isOff } from '../../time/cron-text.js';
 import { checkDuration } from '../../time/duration.js';
 import { processZone } from '../../time/zone.js';
 
-/** When a job that stays on this node runs. Times are epoch milliseconds; null is never. */
+/** When a local job runs. Times are milliseconds, and null means never. */
 export interface LocalTiming {
-  /** Whether its times are dates, and not lengths of time that a change of the wall clock must not move. */
+  /** True if the times are dates. False if they are on the monotonic clock, which ignores clock changes. */
   readonly followsWallClock: boolean;
   /** Whether the next tick counts from the end of a run. */
   readonly afterRun?: boolean;
   first(now: number): number | null;
-  /** The tick that follows `tick`, leaving out those up to `now`. */
+  /** Returns the tick that follows `tick`, skipping all ticks up to `now`. */
   next(tick: number, now: number): number | null;
 }
 
-/** Checks a schedule as the cluster would, but for the shortest period, which here is 1 ms. */
+/** Validates a schedule as the cluster does, except that a period may be as short as 1 ms. */
 export function localTiming(when: unknown, context: ScheduleContext): LocalTiming {
   const given = (typeof when === 'object' ? when : null) as Record<string, unknown> | null;
   const kind = ['fixedRate', 'fixedDelay'].find((key) => isPeriod(given?.[key]));

@@ -4,11 +4,11 @@ import type { EngineOptions } from '../../runtime/options.js';
 import type { SchedulerAlertHandler } from '../../monitoring/alerts.js';
 import type { LockModuleOptions } from '../locks/index.js';
 
-/** Who is told when a task keeps failing, recovers, is overdue or is lost. */
+/** Where alerts go when a task keeps failing, recovers, is overdue or is lost. */
 export interface AlertOptions {
-  /** One of the app's providers. A class that no module provides is created here, with what is global. */
+  /** One of the app's providers. If no module provides the class, it is created with the global providers. */
   handler: Type<SchedulerAlertHandler>;
-  /** How many failures in a row raise an alert. */
+  /** How many consecutive failures raise an alert. */
   afterFailures?: number;
 }
 
@@ -27,22 +27,22 @@ export interface DistributedScheduleOptions extends EngineOptions {
   locks?: LockModuleOptions;
 }
 
-/** A provider that gives the module's options. */
+/** A provider that creates the module's options. */
 export interface DistributedScheduleOptionsFactory {
   /** Called once, at boot. */
   createDistributedScheduleOptions():
     DistributedScheduleOptions | Promise<DistributedScheduleOptions>;
 }
 
-/** The options of `forRootAsync()`. Give one of `useFactory`, `useClass` and `useExisting`. */
+/** The options of `forRootAsync()`. Set exactly one of `useFactory`, `useClass` and `useExisting`. */
 export interface DistributedScheduleAsyncOptions {
   /** Modules that export what the factory needs. */
   imports?: ModuleMetadata['imports'];
-  /** Gives the options. What it injects must not itself depend on the scheduler. */
+  /** Returns the options. The providers that it injects must not itself depend on the scheduler. */
   useFactory?: (
     ...dependencies: never[]
   ) => DistributedScheduleOptions | Promise<DistributedScheduleOptions>;
-  /** What `useFactory` is called with. */
+  /** The providers that `useFactory` is called with. */
   inject?: FactoryProvider['inject'];
   /** A class to create and ask for the options. */
   useClass?: Type<DistributedScheduleOptionsFactory>;

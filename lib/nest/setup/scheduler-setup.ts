@@ -32,7 +32,7 @@ export interface Simulation {
 
 interface Database {
   readonly dataSource: DataSource;
-  /** Opened here, and so closed here. */
+  /** Whether the module opened the DataSource, and so must close it. */
   readonly owned: boolean;
 }
 
@@ -51,7 +51,7 @@ export class SchedulerSetup {
     const [simulation] = await finder.instances<Simulation>(SIMULATION);
     const given = await finder.instances<unknown>(MODULE_OPTIONS);
     const options = checking('DistributedScheduleModule', () =>
-      checkOptions({ ...theOnly(given), ...simulation?.overrides }),
+      checkOptions({ ...soleOptions(given), ...simulation?.overrides }),
     );
     const database = await findDatabase(options.dataSource, finder, simulation);
     try {
@@ -81,14 +81,14 @@ export class SchedulerSetup {
     return this.database.dataSource;
   }
 
-  /** Closes the DataSource, if it was opened here. */
+  /** Closes the DataSource, if the module opened it. */
   closeDatabase(): Promise<void> {
     return release(this.database);
   }
 }
 
-/** A `forRoot()` without options, as in a library, gives way to the one that has some. */
-function theOnly(given: unknown[]): object {
+/** Returns the options of the only `forRoot()` that has any. A library may call `forRoot()` without options. */
+function soleOptions(given: unknown[]): object {
   const [first = {}, ...others] = given
     .map((options) => checkKeys(options, OPTION_KEYS, 'the options'))
     .filter((options) => Object.keys(options).length > 0);

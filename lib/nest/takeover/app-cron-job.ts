@@ -8,7 +8,7 @@ import {
   callCallbacks,
   dateOf,
   isCron3,
-  type OpenCronJob,
+  type InternalCronJob,
   policyOf,
   scheduleOf,
 } from './cron-internals.js';
@@ -21,7 +21,7 @@ import {
   type OnceStarted,
 } from './cron-job-methods.js';
 
-/** What an app's job needs from the scheduler. */
+/** What an `AppCronJob` needs from the scheduler. */
 export interface AppJobHost {
   /** The process's clock, or the test kit's. */
   readonly now: () => number;
@@ -31,36 +31,36 @@ export interface AppJobHost {
 }
 
 /**
- * A `CronJob` of the app's own, for as long as it is in the registry. Its timer is cleared, and its
- * methods steer a job of the cluster.
+ * Wraps a `CronJob` that the app passed to `addCronJob`, for as long as it is in the registry. The
+ * object's timer is cleared, and its methods are replaced to control a cluster-wide job.
  */
 export class AppCronJob {
   private handle?: AddedJobHandle;
   private isStarted: boolean;
   private isReleased = false;
   private runs = 0;
-  /** The tick of the last run here. The database's clock may reach a `Date` before the process's does. */
+  /** The tick of this node's last run. The database's clock may reach a `Date` before the process's does. */
   private lastTick?: number;
-  /** The object's own properties that were replaced. */
+  /** The original own properties of the `CronJob`, which `release` restores. */
   private readonly replaced = new Map<string, PropertyDescriptor | undefined>();
 
   constructor(
     readonly name: string,
-    readonly job: OpenCronJob,
+    readonly job: InternalCronJob,
     private readonly host: AppJobHost,
   ) {
     this.isStarted = Boolean(job.running ?? job.isActive);
     clearTimeout(job._timeout);
-    const behaviour = this.behaviour(Object.getPrototypeOf(job) as CronJob);
-    for (const [key, descriptor] of Object.entries(Object.getOwnPropertyDescriptors(behaviour))) {
+    const overrides = this.overrides(Object.getPrototypeOf(job) as CronJob);
+    for (const [key, descriptor] of Object.entries(Object.getOwnPropertyDescriptors(overrides))) {
       if (!(key in job)) continue;
       this.replaced.set(key, Object.getOwnPropertyDescriptor(job, key));
       Object.defineProperty(job, key, { ...descriptor, enumerable: false });
     }
   }
 
-  /** Gives the job to the cluster. If that throws, the job is left stopped. */
-  place(add: (job: AddedJobRegistration) => AddedJobHandle): void {
+  /** Registers the job with the cluster. If that throws, the job is left stopped. */
+  register(add: (job: AddedJobRegistration) => AddedJobHandle): void {
     const { name, job } = this;
     try {
       this.handle = add({
@@ -77,14 +77,14 @@ export class AppCronJob {
     }
   }
 
-  /** Gives the job its own timer back, so that it runs in this process. */
-  leaveLocal(): void {
+  /** Restores the job's own timer, so that the job runs in this process. */
+  runLocally(): void {
     const { isActive } = this;
     this.release();
     if (isActive) this.job.start();
   }
 
-  /** Takes the job out of the cluster, and leaves the object as a stopped stock one. */
+  /** Removes the job from the cluster, and restores the object to a stopped stock `CronJob`. */
   release(): void {
     const { job } = this;
     this.isReleased = true;
@@ -102,7 +102,7 @@ export class AppCronJob {
     return this.isStarted && date > this.host.now() && date !== this.lastTick;
   }
 
-  private behaviour(stock: CronJob): Partial<OpenCronJob> {
+  private overrides(stock: CronJob): Partial<InternalCronJob> {
     const { name, job } = this;
     const isActive = (): boolean => this.isActive;
     return {
@@ -112,12 +112,12 @@ export class AppCronJob {
       get running() {
         return isActive();
       },
-      // The stock `stop` of cron 3 assigns it.
+      // The stock `stop` of cron 3 assigns to `running`.
       set running(_) {},
       start: () => this.start(),
       stop: () => {
         this.setStarted(false);
-        // For `onComplete`.
+        // The stock `stop` calls `onComplete`.
         return stock.stop.call(job);
       },
       setTime: (time) => this.setTime(time, stock),
@@ -146,7 +146,7 @@ export class AppCronJob {
   private refusePast(): void {
     const { cronTime } = this.job;
     if ((dateOf(cronTime) ?? Infinity) >= this.host.now()) return;
-    // It throws the error of `cron`, unless the time has passed only on the test kit's clock.
+    // `sendAt` throws the error of `cron`, unless the time has passed only on the test kit's clock.
     cronTime.sendAt();
     throw new Error('WARNING: Date in past. Will never be fired.');
   }
@@ -169,9 +169,9 @@ export class AppCronJob {
   }
 
   private async fire(): Promise<void> {
-    // Through the cluster, it would use up the one run of a `Date`.
+    // Firing through the cluster would use up the only run of a job whose time is a `Date`.
     if (this.handle && dateOf(this.job.cronTime) === undefined) {
-      // An app that fires a job one last time deletes it in its next statement, and the request with it.
+      // An app may fire a job and delete it in the next statement, which would drop a request to the cluster.
       await Promise.resolve();
       if (!this.isReleased) return this.handle.fire();
     }
@@ -189,7 +189,7 @@ export class AppCronJob {
   private async call(): Promise<void> {
     const { job } = this;
     this.runs++;
-    // `isCallbackRunning` reads it, and so does a `stop` that waits for the run.
+    // `isCallbackRunning` reads this field, and so does a `stop` that waits for the run.
     job._isCallbackRunning = true;
     try {
       await callCallbacks(job);

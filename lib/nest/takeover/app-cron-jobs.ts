@@ -9,24 +9,24 @@ import { isKnownCronJob } from './cron-internals.js';
 import type { OnceStarted } from './cron-job-methods.js';
 
 /** A `@Cron` of this app. */
-export interface DeclaredCron {
+interface DeclaredCron {
   readonly handle: JobHandle;
-  /** What the registry shows for it. */
+  /** The `CronJob` that the registry returns for the job. */
   readonly facade: unknown;
-  /** Has its ticks call other work, or with undefined the method again. */
+  /** Makes the ticks call `work` in place of the method. Undefined restores the method. */
   readonly replaceWork: (work: TaskFunction | undefined) => void;
 }
 
-/** Decides where each job that the app gives to `addCronJob` runs. */
+/** Decides where each job from `addCronJob` runs: in the cluster, or on this node. */
 export class AppCronJobs {
-  /** By their names in the registry. */
+  /** The app's `@Cron` jobs, by their keys in the registry. */
   readonly declared = new Map<string, DeclaredCron>();
   private readonly jobs = new Map<string, AppCronJob>();
-  /** The objects that answer for a job. One that is added under a second name still ticks once. */
+  /** The `CronJob` objects that are wrapped. An object that is added under a second name still ticks once. */
   private readonly inUse = new WeakSet<object>();
   /** The jobs that constructors added before the module's options were known. */
   private readonly early = new Set<AppCronJob>();
-  /** The entries of that time which are no `CronJob` that we know. `exclude` may yet allow them. */
+  /** The early entries that are not a supported `CronJob`. They are refused later, unless `exclude` names them. */
   private readonly earlyUnknown = new Map<string, unknown>();
   private readonly host: AppJobHost;
   private setup?: SchedulerSetup;
@@ -39,28 +39,28 @@ export class AppCronJobs {
     };
   }
 
-  /** From now on, `addCronJob` itself throws for a job that the cluster refuses. */
+  /** After this call, `addCronJob` itself throws for a job that the cluster refuses. */
   connect(setup: SchedulerSetup): void {
     this.setup = setup;
   }
 
-  /** Places the jobs that were added before `connect`. */
-  placeEarly(): void {
+  /** Registers the jobs that were added before `connect`. */
+  registerEarly(): void {
     for (const [name, entry] of this.earlyUnknown) {
       if (!this.isExcluded(name)) refuseUnknown(name, entry);
     }
     for (const job of this.early) {
       if (this.isExcluded(job.name)) {
         this.forget(job);
-        job.leaveLocal();
+        job.runLocally();
       } else {
-        this.place(job, this.setup!);
+        this.register(job, this.setup!);
       }
     }
     this.early.clear();
   }
 
-  /** Takes over an entry of the registry. */
+  /** Takes over an entry that the app adds to the registry. */
   add(name: string, entry: unknown): void {
     const declared = [...this.declared.values()].find(({ facade }) => facade === entry);
     if (declared) return declared.replaceWork(undefined);
@@ -72,13 +72,13 @@ export class AppCronJobs {
     }
     if (this.inUse.has(entry)) return;
     const job = new AppCronJob(name, entry, this.host);
-    if (this.setup) this.place(job, this.setup);
+    if (this.setup) this.register(job, this.setup);
     else this.early.add(job);
     this.jobs.set(name, job);
     this.inUse.add(entry);
   }
 
-  /** Lets go of an entry. */
+  /** Releases an entry that the app deletes from the registry. */
   delete(name: string): void {
     this.earlyUnknown.delete(name);
     const job = this.jobs.get(name);
@@ -87,7 +87,7 @@ export class AppCronJobs {
     job.release();
   }
 
-  /** The jobs that are tasks of their own, in the order in which they were added. */
+  /** Returns the added jobs in their order, without those that replace a `@Cron`. */
   list(): { name: string; onTick: unknown }[] {
     return [...this.jobs.values()]
       .filter(({ name }) => !this.declared.has(name))
@@ -98,9 +98,11 @@ export class AppCronJobs {
     return Boolean(this.setup?.options.exclude?.(name));
   }
 
-  private place(job: AppCronJob, { engine }: SchedulerSetup): void {
+  private register(job: AppCronJob, { engine }: SchedulerSetup): void {
     const declared = this.declared.get(job.name);
-    job.place((added) => (declared ? steer(declared, added) : engine.addCronJob(added)));
+    job.register((added) =>
+      declared ? replaceDeclared(declared, added) : engine.addCronJob(added),
+    );
   }
 
   private forget(job: AppCronJob): void {
@@ -119,8 +121,8 @@ function refuseUnknown(name: string, entry: unknown): never {
   );
 }
 
-/** Apps change the time of a `@Cron` by deleting it and adding a job of its name. It stays the one job. */
-function steer(declared: DeclaredCron, added: AddedJobRegistration): AddedJobHandle {
+/** Apps reschedule a `@Cron` by deleting it and adding a job of the same name, so that job controls the `@Cron`. */
+function replaceDeclared(declared: DeclaredCron, added: AddedJobRegistration): AddedJobHandle {
   const { handle, replaceWork } = declared;
   handle.setSchedule(added.when);
   replaceWork(added.run);

@@ -1,4 +1,4 @@
-// All that we assume of the private parts of an app's CronJob, in cron 3 and 4.
+// Everything that depends on the private parts of an app's CronJob, in cron 3 and 4.
 import type { TaskPolicy } from '../../task/policy.js';
 import { checkCronTime, type CronJob, type CronTime } from './cron-job-methods.js';
 import { stockSchedule } from './stock-marks.js';
@@ -12,17 +12,17 @@ interface Internals {
   running?: boolean;
 }
 
-/** A `CronJob` with those fields. */
-export type OpenCronJob = Pick<CronJob, keyof CronJob> & Internals;
+/** A `CronJob` with its private fields visible. */
+export type InternalCronJob = Pick<CronJob, keyof CronJob> & Internals;
 
 const DEFAULT_THRESHOLD_MS = 250;
 
 /**
- * Whether an entry of the registry is a `CronJob` that we can run without its timer. A started job of
- * cron 2 has the same private fields, but keeps its zone elsewhere and counts months from 0.
+ * Whether a registry entry is a `CronJob` that can run without its timer. A started job of cron 2
+ * has the same private fields, but stores its zone elsewhere and counts months from 0.
  */
-export function isKnownCronJob(entry: unknown): entry is OpenCronJob {
-  const job = Object(entry) as Partial<OpenCronJob>;
+export function isKnownCronJob(entry: unknown): entry is InternalCronJob {
+  const job = Object(entry) as Partial<InternalCronJob>;
   return (
     Array.isArray(job._callbacks) &&
     job.cronTime?.source !== undefined &&
@@ -33,30 +33,30 @@ export function isKnownCronJob(entry: unknown): entry is OpenCronJob {
 }
 
 /** Whether the job is of cron 3, which calls `isActive` `running`. */
-export function isCron3(job: OpenCronJob): boolean {
+export function isCron3(job: InternalCronJob): boolean {
   return job._isActive === undefined;
 }
 
-/** The one time of a `CronTime` that was made from a `Date`. */
+/** Returns the time of a `CronTime` that was made from a `Date`, and undefined for an expression. */
 export function dateOf({ source }: CronTime): number | undefined {
   return typeof source === 'string' ? undefined : source.toMillis();
 }
 
-/** A job's time as a schedule of ours. */
+/** Converts a `CronTime` to a schedule of this package. */
 export function scheduleOf(
   time: CronTime,
-  job: OpenCronJob,
+  job: InternalCronJob,
   moduleZone: string | undefined,
 ): unknown {
   const { source, timeZone } = checkCronTime(time);
-  // cron 4 fills in the system's zone where the app gave none, and keeps no trace of that. As the
-  // app may have named it, the module's zone must not take its place.
+  // cron 4 fills in the system's zone if the app named none, and does not record that it did. As the
+  // app may have named that zone, the module's zone must not replace it.
   const isProcessZone = !isCron3(job) && moduleZone === undefined && timeZone === systemZone();
   return stockSchedule(source, isProcessZone ? {} : time);
 }
 
-/** What a job's options say, as those of a `@Cron` do. The object cannot tell a default from a choice. */
-export function policyOf({ threshold, waitForCompletion }: OpenCronJob): TaskPolicy {
+/** Returns the policy that a job's options imply. A `threshold` equal to the default counts as not set. */
+export function policyOf({ threshold, waitForCompletion }: InternalCronJob): TaskPolicy {
   const skipsLate = threshold !== undefined && threshold !== DEFAULT_THRESHOLD_MS;
   return {
     ...(skipsLate && { misfire: 'skip', misfireThreshold: threshold }),
@@ -68,7 +68,7 @@ export function policyOf({ threshold, waitForCompletion }: OpenCronJob): TaskPol
  * Calls a job's callbacks as its `fireOnTick` does, but always waits for them, since the run holds the
  * lock. The `errorHandler` gets each error, and the first one fails the run.
  */
-export async function callCallbacks(job: OpenCronJob): Promise<void> {
+export async function callCallbacks(job: InternalCronJob): Promise<void> {
   const errors: unknown[] = [];
   const fail = (error: unknown): void => void errors.push(error);
   const results: Promise<unknown>[] = [];

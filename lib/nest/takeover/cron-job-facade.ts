@@ -18,17 +18,17 @@ type CronJobClass = new (time: string, onTick: () => void) => CronJob;
 
 const ANY_TIME = '* * * * *';
 
-/** Places a `@Cron`, and gives the real `CronJob` that the registry shows for it. That job has no timer. */
+/** Registers a `@Cron`, and returns the `CronJob` that the registry shows for it: a real one, with no timer. */
 export function cronJobFacade(
-  specimen: CronJob,
+  sample: CronJob,
   job: JobDefinition,
-  place: (job: JobDefinition) => JobHandle,
+  register: (job: JobDefinition) => JobHandle,
   onceStarted: OnceStarted,
 ): { handle: JobHandle; facade: CronJob } {
-  const facade = new (specimen.constructor as CronJobClass)(ANY_TIME, () => {});
-  const CronTime = specimen.cronTime.constructor as CronTimeClass;
+  const facade = new (sample.constructor as CronJobClass)(ANY_TIME, () => {});
+  const CronTime = sample.cronTime.constructor as CronTimeClass;
   const callbacks: (() => unknown)[] = [];
-  const handle = place({
+  const handle = register({
     ...job,
     run: async (run) => {
       await job.run(run);
@@ -36,7 +36,7 @@ export function cronJobFacade(
     },
   });
 
-  const behaviour: Partial<CronJob> = {
+  const overrides: Partial<CronJob> = {
     name: job.name,
     cronTime: cronTimeOf(CronTime, job.when),
     get isActive() {
@@ -63,14 +63,13 @@ export function cronJobFacade(
     addCallback: (callback) => void callbacks.push(callback as () => unknown),
     fireOnTick: () => fireOnTick(job.name, () => handle.fire(), onceStarted),
   };
-  Object.defineProperties(facade, Object.getOwnPropertyDescriptors(behaviour));
+  Object.defineProperties(facade, Object.getOwnPropertyDescriptors(overrides));
   // In cron 3, which @nestjs/schedule 4 and 5 bring, `isActive` is called `running`.
-  if ('running' in specimen)
-    Object.defineProperty(facade, 'running', { get: () => handle.offered });
+  if ('running' in sample) Object.defineProperty(facade, 'running', { get: () => handle.offered });
   return { handle, facade };
 }
 
-/** Apps read a job's `cronTime.source` and `timeZone`, also where only we can parse them. */
+/** Apps read `cronTime.source` and `timeZone`, so both are set even if `cron` cannot parse them. */
 function cronTimeOf(CronTime: CronTimeClass, when: unknown): CronTime {
   const { cron, timeZone } = when as { cron?: string; timeZone?: string };
   let time: CronTime;

@@ -1,20 +1,20 @@
 import type { JobHandle } from '../../runtime/catalog/job.js';
 
-/** Is told of the entries that the app adds and deletes. If `add` throws, the entry is not added. */
+/** Observes the entries that the app adds and deletes. If `add` throws, the entry is not added. */
 interface EntryListener {
   add(name: string, entry: unknown): void;
   delete(name: string): void;
 }
 
-/** One of the registry's maps, which tells what the app adds to it and deletes from it. */
-export class Entries extends Map<string, unknown> {
+/** Replaces a map inside `SchedulerRegistry`, in order to see what the app adds and deletes. */
+export class RegistryMap extends Map<string, unknown> {
   private readonly handles = new Map<string, JobHandle>();
 
   constructor(private readonly listener?: EntryListener) {
     super();
   }
 
-  /** Lists a declared job, and gives its key. Jobs that stay on each node may share a name, but their entries cannot. */
+  /** Adds a declared job and returns its key. Local jobs may share a name, so a repeated name gets a number. */
   adopt(handle: JobHandle, facade: unknown): string {
     let key = handle.name;
     for (let count = 2; this.has(key); count++) key = `${handle.name}#${count}`;

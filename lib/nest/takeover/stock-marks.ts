@@ -7,7 +7,7 @@ import type { StockDecorator } from '../common/job-definition.js';
 import { logger } from '../common/logger.js';
 import { unsupported } from './unsupported.js';
 
-/** What one of them says of a method. */
+/** The metadata that a decorator of `@nestjs/schedule` records on a method. */
 export interface StockMark {
   readonly decorator: StockDecorator;
   readonly name: string | undefined;
@@ -26,7 +26,7 @@ const OPTION_KEYS: [StockDecorator, string][] = [
   ['@Timeout', 'SCHEDULE_TIMEOUT_OPTIONS'],
 ];
 
-/** The stock decorators on a method. */
+/** Returns the marks of the stock decorators on a method. */
 export function stockMarksOf(method: object): StockMark[] {
   return OPTION_KEYS.filter(([, key]) => Reflect.hasMetadata(key, method)).map(
     ([decorator, key]) => ({
@@ -37,7 +37,7 @@ export function stockMarksOf(method: object): StockMark[] {
   );
 }
 
-/** Throws unless we can read what the installed decorators store: a renamed key would hide every job. */
+/** Throws unless the installed decorators' metadata is readable, because a renamed key would hide every job. */
 export function checkStockKeys(): void {
   const name = 'probe';
   const cron = { name, timeZone: 'UTC' };
@@ -58,9 +58,9 @@ export function checkStockKeys(): void {
   }
 }
 
-/** A stock decorator's options in our terms. */
+/** Converts a stock decorator's options to this package's schedule and policy. */
 export function stockJobOf({ decorator, options }: StockMark, name: string): StockJob {
-  // As with setTimeout, a time that is no number, or is negative, means at once.
+  // As with setTimeout, a delay that is negative or not a number means at once.
   if (decorator === '@Timeout')
     return { when: { delay: Math.max(0, Number(options.timeout) || 0) } };
   if (decorator === '@Cron') return cronJobOf(options, name);
@@ -69,7 +69,7 @@ export function stockJobOf({ decorator, options }: StockMark, name: string): Sto
   return { when: { fixedRate: period, initialDelay: period } };
 }
 
-/** A time as `cron` takes it (an expression, a Date or Luxon's DateTime) as a schedule of ours. */
+/** Converts a time that `cron` accepts (an expression, a Date or Luxon's DateTime) to this package's schedule. */
 export function stockSchedule(
   time: unknown,
   { timeZone, utcOffset }: { timeZone?: unknown; utcOffset?: unknown },

@@ -1,4 +1,4 @@
-// All that we assume of the private parts of @nestjs/schedule is in this file, and is checked at boot.
+// This file depends on the private providers of @nestjs/schedule, and checks their shape at boot.
 import type { Type } from '@nestjs/common';
 import { ScheduleModule, type ScheduleModuleOptions, SchedulerRegistry } from '@nestjs/schedule';
 import type { JobHandle } from '../../runtime/catalog/job.js';
@@ -8,7 +8,7 @@ import { instanceOf, type ProviderFinder, type Wrapper } from '../common/provide
 import { AppCronJobs } from './app-cron-jobs.js';
 import { cronJobFacade } from './cron-job-facade.js';
 import type { CronJob } from './cron-job-methods.js';
-import { Entries } from './registry-map.js';
+import { RegistryMap } from './registry-map.js';
 import { checkStockKeys } from './stock-marks.js';
 import { timerFacade } from './timer-facade.js';
 import { unsupported } from './unsupported.js';
@@ -23,22 +23,22 @@ interface StockOrchestrator {
   mountCron(): void;
 }
 
-/** The field of the registry, which is also the option of `ScheduleModule`, for each decorator. */
+/** For each decorator, the name of its map in the registry and of its option in `ScheduleModule`. */
 const FIELDS = { '@Cron': 'cronJobs', '@Interval': 'intervals', '@Timeout': 'timeouts' } as const;
 type Field = (typeof FIELDS)[StockDecorator];
 
-/** Keeps `@nestjs/schedule` from running anything, and its `SchedulerRegistry` answering. */
+/** Stops `@nestjs/schedule` from running jobs, and keeps its `SchedulerRegistry` working. */
 export class StockTakeover {
-  /** The jobs that the app gives to `addCronJob`. */
+  /** The jobs that the app passes to `addCronJob`. */
   readonly appJobs = new AppCronJobs((work) => this.onceStarted(work));
-  private readonly entries: Record<Field, Entries> = {
-    cronJobs: new Entries(this.appJobs),
-    intervals: new Entries(),
-    timeouts: new Entries(),
+  private readonly entries: Record<Field, RegistryMap> = {
+    cronJobs: new RegistryMap(this.appJobs),
+    intervals: new RegistryMap(),
+    timeouts: new RegistryMap(),
   };
-  private specimen?: CronJob;
-  /** What waits for the scheduler to start; undefined once it has. */
-  private early?: (() => Promise<void>)[] = [];
+  private sample?: CronJob;
+  /** The `fireOnTick` calls that wait for the scheduler to start. Undefined once it has started. */
+  private pendingFires?: (() => Promise<void>)[] = [];
 
   private constructor(
     private readonly registry: SchedulerRegistry,
@@ -48,7 +48,7 @@ export class StockTakeover {
   /** Runs while Nest creates providers, so before any `onModuleInit`, whatever the order of imports. */
   static async of(finder: ProviderFinder): Promise<StockTakeover> {
     checkStockKeys();
-    // By name too: a library may bring its own copy of the package.
+    // Registries are also found by their module's name, as a library may bring its own copy of the package.
     const registries = await Promise.all(
       finder
         .where((wrapper) => wrapper.token === SchedulerRegistry || isStock(wrapper, 'doesExist'))
@@ -60,7 +60,9 @@ export class StockTakeover {
         .map(({ host }) => host),
     );
     const stockOptions = await Promise.all(
-      [...stockModules].map((host) => silence(finder.where((wrapper) => wrapper.host === host))),
+      [...stockModules].map((host) =>
+        disableExplorer(finder.where((wrapper) => wrapper.host === host)),
+      ),
     );
     const takeover = new StockTakeover(new SchedulerRegistry(), stockOptions);
     takeover.share(takeover.registry, true);
@@ -75,19 +77,23 @@ export class StockTakeover {
     );
   }
 
-  /** Places a stock job and lists it in the registry, unless `ScheduleModule.forRoot()` turns its kind off. */
-  adopt(job: JobDefinition, stock: StockDecorator, place: (job: JobDefinition) => JobHandle): void {
+  /** Registers a stock job and lists it in the registry, unless `ScheduleModule.forRoot()` turns its kind off. */
+  adopt(
+    job: JobDefinition,
+    stock: StockDecorator,
+    register: (job: JobDefinition) => JobHandle,
+  ): void {
     if (!this.isOn(stock)) return;
-    if (stock === '@Cron') return this.adoptCron(job, place);
-    const handle = place(job);
+    if (stock === '@Cron') return this.adoptCron(job, register);
+    const handle = register(job);
     this.entries[FIELDS[stock]].adopt(handle, timerFacade(handle));
   }
 
   /** Fires the ticks that the app asked for during the boot. Resolves when they end, and never rejects. */
   async start(): Promise<void> {
-    const early = this.early ?? [];
-    this.early = undefined;
-    await Promise.all(early.map((fire) => fire()));
+    const pendingFires = this.pendingFires ?? [];
+    this.pendingFires = undefined;
+    await Promise.all(pendingFires.map((fire) => fire()));
   }
 
   /** Stops what the app has added, as `ScheduleModule` does at shutdown. */
@@ -98,12 +104,12 @@ export class StockTakeover {
     for (const name of registry.getCronJobs().keys()) registry.deleteCronJob(name);
   }
 
-  private adoptCron(job: JobDefinition, place: (job: JobDefinition) => JobHandle): void {
+  private adoptCron(job: JobDefinition, register: (job: JobDefinition) => JobHandle): void {
     let work: TaskFunction | undefined;
     const { handle, facade } = cronJobFacade(
-      (this.specimen ??= makeStockCronJob()),
+      (this.sample ??= makeStockCronJob()),
       job,
-      (shown) => place({ ...shown, run: (run) => (work ?? shown.run)(run) }),
+      (shown) => register({ ...shown, run: (run) => (work ?? shown.run)(run) }),
       this.onceStarted,
     );
     const key = this.entries.cronJobs.adopt(handle, facade);
@@ -112,18 +118,18 @@ export class StockTakeover {
 
   /** A bootstrap hook must not wait for a run, which can start only after all such hooks. */
   private readonly onceStarted = async (work: () => Promise<void>): Promise<void> => {
-    if (this.early) this.early.push(work);
+    if (this.pendingFires) this.pendingFires.push(work);
     else await work();
   };
 
-  /** Each `ScheduleModule.forRoot()` has a registry of its own, and the app may inject any of them. */
-  private share(registry: object, mustFit: boolean): void {
+  /** Each `ScheduleModule.forRoot()` has its own registry, and the app may inject any, so all get the same maps. */
+  private share(registry: object, isRequired: boolean): void {
     for (const [field, shared] of Object.entries(this.entries)) {
       const own: unknown = Reflect.get(registry, field);
       if (own instanceof Map) {
         if (own !== shared) own.forEach((entry, name: string) => shared.set(name, entry));
         Reflect.set(registry, field, shared);
-      } else if (mustFit) {
+      } else if (isRequired) {
         throw unsupported(`SchedulerRegistry has no map of ${field}`);
       }
     }
@@ -158,8 +164,8 @@ function hasMethod(type: unknown, method: string): boolean {
   return typeof prototype?.[method] === 'function';
 }
 
-/** Makes the explorer among a stock module's providers find nothing, and gives the module's options. */
-async function silence(providers: Wrapper[]): Promise<ScheduleModuleOptions> {
+/** Stops a `ScheduleModule`'s explorer from finding jobs, and returns that module's options. */
+async function disableExplorer(providers: Wrapper[]): Promise<ScheduleModuleOptions> {
   const wrapper = providers.find((it) => isStock(it, 'explore'));
   const explorer = wrapper && (await instanceOf<StockExplorer>(wrapper));
   // Version 4.0 has no options, and runs every kind of job.
@@ -173,14 +179,14 @@ async function silence(providers: Wrapper[]): Promise<ScheduleModuleOptions> {
   return options;
 }
 
-/** A stopped job, whose classes are those of the app's own copy of `cron`, on which we do not depend. */
+/** Returns a stopped job, which exposes the classes of the app's `cron`, as this package does not depend on it. */
 function makeStockCronJob(): CronJob {
   const Orchestrator = stockProviderWith('addCron', 'mountCron') as
     Type<StockOrchestrator> | undefined;
   if (Orchestrator === undefined) throw unsupported('its orchestrator was not recognized');
   const registry = new SchedulerRegistry();
   const orchestrator = new Orchestrator(registry);
-  orchestrator.addCron(() => {}, { name: 'specimen', cronTime: '* * * * *', disabled: true });
+  orchestrator.addCron(() => {}, { name: 'sample', cronTime: '* * * * *', disabled: true });
   orchestrator.mountCron();
-  return registry.getCronJob('specimen');
+  return registry.getCronJob('sample');
 }

@@ -1,10 +1,10 @@
 import type { JobHandle } from '../../runtime/catalog/job.js';
 
-/** What the registry gives for an `@Interval` or a `@Timeout`: `clearInterval` and `clearTimeout` stop it. */
+/** Returns the registry's entry for an `@Interval` or `@Timeout`, which `clearInterval` and `clearTimeout` stop. */
 export function timerFacade(handle: JobHandle): object {
   const stop = (): void => handle.stop();
   const facade = {
-    // Node clears a timer by resetting this field, and then leaves a destroyed one alone.
+    // Node clears a timer by resetting this field, and does nothing more if `_destroyed` is set.
     get _onTimeout(): unknown {
       return stop;
     },
@@ -13,7 +13,7 @@ export function timerFacade(handle: JobHandle): object {
     },
     _destroyed: true,
     close: (): object => (stop(), facade),
-    // The job has no timer of its own that could hold the process.
+    // The job has no timer of its own that could keep the process alive.
     ref: (): object => facade,
     unref: (): object => facade,
   };
