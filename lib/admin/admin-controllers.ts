@@ -24,7 +24,7 @@ type Handler = (dispatcher: Dispatcher, request: HttpRequest, response: HttpResp
 /** The controllers of one `forRoot` call, which have no routes until they are mounted. */
 export class AdminControllers {
   readonly main: Type;
-  /** Fastify's router takes no parameter over 100 characters, but a wildcard of any length. */
+  /** Serves long task names: Fastify limits a path parameter to 100 characters, but not a wildcard. */
   readonly longNames: Type;
 
   constructor(readonly guards: (Type<CanActivate> | CanActivate)[]) {
@@ -42,7 +42,7 @@ export class AdminControllers {
     }
   }
 
-  /** Gives them their path, which may have come from a factory. */
+  /** Sets the controllers' path, which is known only after an async factory has run. */
   mount(path: string, platform: string): void {
     Controller({ path, version: VERSION_NEUTRAL })(this.main);
     const wildcardPath = platform === 'fastify' ? path : [];
@@ -59,7 +59,8 @@ function createController(guards: (Type<CanActivate> | CanActivate)[]): Type {
   return SchedulerAdminController;
 }
 
-// Pipes skip @Req and @Res, and with @Res Nest sends nothing that an interceptor has wrapped.
+// Handlers take only @Req and @Res, so the app's pipes and interceptors cannot alter what they read
+// or send.
 function addHandler(
   { prototype }: Type,
   { id, method, path }: Pick<Route, 'id' | 'method' | 'path'>,
@@ -78,7 +79,7 @@ function addHandler(
 }
 
 function matchWildcard(method: string, request: HttpRequest): { route: Route; name?: string } {
-  // The router has decoded the wildcard, so only the URL tells a slash from a name's %2F.
+  // The router has decoded the wildcard, so only the URL distinguishes a slash from a name's %2F.
   const rest = request.params['*'];
   const { path } = splitUrl(request);
   const [previous = '', last = ''] = path.split('/').slice(-2).map(decodeURIComponent);

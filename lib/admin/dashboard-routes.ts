@@ -3,27 +3,30 @@ import type { Engine } from '../engine.js';
 import type { AdminConfig } from './options/admin-options.js';
 import { type Route, route } from './api/route.js';
 import { icon, script, styles } from './dashboard-assets.generated.js';
-import { type Answer, text } from './http/answer.js';
+import { type Reply, text } from './http/reply.js';
 import { type HttpRequest, splitUrl } from './http/platform.js';
 
-/** What the page loads. */
+/** The routes of the dashboard's script, styles and icon. */
 export const assetRoutes: Route[] = [
   asset('getScript', 'dashboard.js', 'text/javascript', script),
   asset('getStyles', 'dashboard.css', 'text/css', styles),
   asset('getIcon', 'icon.svg', 'image/svg+xml', icon),
 ];
 
-/** Whether a browser is opening the address. */
+/** Whether the request is a browser's navigation, which gets the dashboard instead of JSON. */
 export function wantsPage({ headers }: HttpRequest): boolean {
   return /^text\/html\b/i.test(headers.accept ?? '');
 }
 
-/** The dashboard's page. Its links are relative, so it works behind any prefix or proxy. */
+/**
+ * Renders the dashboard's HTML. Its links are relative, so that it works behind any prefix or
+ * proxy.
+ */
 export function page(
   request: HttpRequest,
   config: AdminConfig,
   settings: Engine['settings'],
-): Answer {
+): Reply {
   const folder = splitUrl(request).path.endsWith('/') ? '.' : config.path.split('/').at(-1);
   return text(
     'text/html',

@@ -6,12 +6,17 @@ import { ADMIN_CONFIG, type AdminConfig } from './options/admin-options.js';
 import { nameParameter, parseQuery } from './api/parameters.js';
 import type { Route } from './api/route.js';
 import { page, wantsPage } from './dashboard-routes.js';
-import { type Answer, answerTo, send } from './http/answer.js';
+import { type Reply, errorReply, send } from './http/reply.js';
 import { readBody } from './http/body.js';
-import { permitChange } from './http/permit-change.js';
-import { disconnection, type HttpRequest, type HttpResponse, splitUrl } from './http/platform.js';
+import { assertMayChange } from './http/assert-may-change.js';
+import {
+  disconnectSignal,
+  type HttpRequest,
+  type HttpResponse,
+  splitUrl,
+} from './http/platform.js';
 
-/** Takes a request that has passed the guards: checks it, calls its route and sends the answer. */
+/** Parses a request that has passed the guards, calls its route, and sends the reply. */
 @Injectable()
 export class Dispatcher {
   private readonly logger = new Logger('SchedulerAdmin');
@@ -27,25 +32,25 @@ export class Dispatcher {
     response: HttpResponse,
     nameInPath = request.params.name,
   ): Promise<void> {
-    const signal = disconnection(response);
+    const signal = disconnectSignal(response);
     try {
-      send(response, await this.answer(route, request, nameInPath, signal));
+      send(response, await this.handle(route, request, nameInPath, signal));
     } catch (error) {
       const isAbandoned = signal.aborted && (error as Error | undefined)?.name === 'AbortError';
-      if (!isAbandoned) send(response, answerTo(error));
+      if (!isAbandoned) send(response, errorReply(error));
     }
   }
 
-  private async answer(
+  private async handle(
     route: Route,
     request: HttpRequest,
     nameInPath: string | undefined,
     signal: AbortSignal,
-  ): Promise<Answer> {
+  ): Promise<Reply> {
     const { engine, config } = this;
     if (route.path === '' && wantsPage(request)) return page(request, config, engine.settings);
     const isChange = route.method !== 'GET';
-    if (isChange) permitChange(request, config);
+    if (isChange) assertMayChange(request, config);
 
     const parameters = { ...route.query, ...(nameInPath === '-' && { name: nameParameter }) };
     const query = checking('Invalid query', () => parseQuery(splitUrl(request).query, parameters));
@@ -64,7 +69,8 @@ export class Dispatcher {
     const who = [user, username, email, id, sub, this.config.basicAuth?.username].find(
       (value) => typeof value === 'string' || typeof value === 'number',
     );
-    // Behind a trusted proxy the address comes from a header, so it is users' text too.
+    // Behind a trusted proxy the address comes from a header, so it is escaped like the user's
+    // name.
     return `${who === undefined ? '' : `by ${show(who)} `}from ${show(ip)}`;
   }
 }

@@ -32,13 +32,13 @@ export class SchedulerAdminModule implements NestModule, OnModuleInit {
     @Inject(ModuleRef) private readonly moduleRef: ModuleRef,
   ) {}
 
-  /** The app does not boot unless the options have `guards`, `basicAuth` or `allowAnonymous`. */
+  /** Configures the module. The app boots only with `guards`, `basicAuth` or `allowAnonymous`. */
   static forRoot(options: SchedulerAdminOptions): DynamicModule {
     const { guards, imports, ...settings } = options ?? {};
     return this.forRootAsync({ guards, imports, useFactory: () => settings });
   }
 
-  /** As `forRoot`, with the settings from a factory. `guards` stay beside it. */
+  /** Like `forRoot`, with the settings from a factory. Pass `guards` beside `useFactory`. */
   static forRootAsync(options: SchedulerAdminAsyncOptions): DynamicModule {
     const guards = checkingOptions(() => {
       checkKeys(options, ['guards', 'imports', 'inject', 'useFactory'], "forRootAsync's options");
@@ -72,7 +72,7 @@ export class SchedulerAdminModule implements NestModule, OnModuleInit {
     this.controllers.mount(this.config.path, this.host.httpAdapter.getType());
   }
 
-  /** Stops the boot for a class that is no guard. Nest 10 would skip it, and leave the routes open. */
+  /** Stops the boot if a guard class has no `canActivate`. Nest 10 would leave the routes open. */
   async onModuleInit(): Promise<void> {
     const canActivate = (guard: Partial<CanActivate>): boolean =>
       typeof guard.canActivate === 'function';

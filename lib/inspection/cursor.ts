@@ -1,8 +1,8 @@
 import { show } from '../support/show.js';
 import { isStorable } from '../support/validation.js';
 
-/** The last item of a page: a task, a run in progress, or a record of history. */
-export type Place =
+/** The sort key of a page's last item: a task, a run in progress, or a history record. */
+export type Cursor =
   | { at: 'task'; name: string }
   | { at: 'claim'; claimedAt: number; name: string }
   | { at: 'record'; finishedAt: number; id: number };
@@ -13,22 +13,25 @@ const FIELDS = {
   record: { finishedAt: Number.isSafeInteger, id: Number.isSafeInteger },
 };
 
-/** A place as text that needs no escaping in a URL. */
-export function encodeCursor(place: Place): string {
-  return Buffer.from(JSON.stringify(place)).toString('base64url');
+/** Encodes a cursor as text that needs no escaping in a URL. */
+export function encodeCursor(cursor: Cursor): string {
+  return Buffer.from(JSON.stringify(cursor)).toString('base64url');
 }
 
-/** The place that a cursor stands for. Throws unless it is one of the kinds that the list gives. */
-export function decodeCursor<At extends Place['at']>(
+/**
+ * Decodes a cursor. Throws unless it is of one of the `kinds`, which rules out another list's
+ * cursor.
+ */
+export function decodeCursor<At extends Cursor['at']>(
   cursor: unknown,
   kinds: readonly At[],
-): Extract<Place, { at: At }> {
-  const place = typeof cursor === 'string' ? parse(cursor) : undefined;
-  const kind = kinds.find((at) => at === place?.at);
-  if (!kind || !Object.entries(FIELDS[kind]).every(([key, isValid]) => isValid(place?.[key]))) {
+): Extract<Cursor, { at: At }> {
+  const decoded = typeof cursor === 'string' ? parse(cursor) : undefined;
+  const kind = kinds.find((at) => at === decoded?.at);
+  if (!kind || !Object.entries(FIELDS[kind]).every(([key, isValid]) => isValid(decoded?.[key]))) {
     throw new Error(`cursor must be the nextCursor of a page of this list, got ${show(cursor)}`);
   }
-  return place as Extract<Place, { at: At }>;
+  return decoded as Extract<Cursor, { at: At }>;
 }
 
 function parse(cursor: string): Record<string, unknown> | undefined {

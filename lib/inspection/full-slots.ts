@@ -2,35 +2,35 @@ import type { ClusterNode } from '../task/nodes/cluster-node.js';
 import { type ClaimedTask, isClaimed, type Task } from '../task/task.js';
 import { ignoresTimeout } from '../task/timing.js';
 
-/** A node's `concurrency`, or one of its pools, with the runs that take all of its slots. */
+/** A node's `concurrency`, or one of its pools, with the runs that occupy all of its slots. */
 export interface FullSlots {
   readonly node: string;
   readonly pool: string | undefined;
   readonly runs: readonly ClaimedTask[];
 }
 
-/** Finds where every slot is taken by a run that began at `since` or earlier. */
+/** Finds the nodes and pools in which every slot is held by a run that began at `since` or earlier. */
 export function findFullSlots(
   tasks: readonly Task[],
   nodes: readonly ClusterNode[],
   since: number,
 ): FullSlots[] {
-  const lasting = [...new Map(tasks.map((task) => [task.name, task])).values()]
+  const longRuns = [...new Map(tasks.map((task) => [task.name, task])).values()]
     .filter(isClaimed)
     .filter((task) => task.claimedAt <= since && !ignoresTimeout(task));
-  const labels = new Set(lasting.map(({ claimedBy }) => claimedBy));
+  const labels = new Set(longRuns.map(({ claimedBy }) => claimedBy));
   return [...labels].flatMap((label) => {
     // A row names its node by the `nodeId` alone, which several processes may share.
-    const named = nodes.filter((node) => node.label === label);
-    const [node] = named;
+    const sameLabel = nodes.filter((node) => node.label === label);
+    const [node] = sameLabel;
     if (node === undefined) return [];
     return [undefined, ...Object.keys(node.pools)].flatMap((pool) => {
-      const size = named.reduce(
+      const size = sameLabel.reduce(
         (sum, { concurrency, pools }) =>
           sum + (pool === undefined ? concurrency : (pools[pool] ?? 0)),
         0,
       );
-      const runs = lasting.filter(
+      const runs = longRuns.filter(
         (task) => task.claimedBy === label && takesSlot(task, node, pool),
       );
       return runs.length >= size ? { node: node.label, pool, runs } : [];
@@ -42,6 +42,6 @@ export function findFullSlots(
 function takesSlot(task: Task, { workPools = {} }: ClusterNode, pool: string | undefined): boolean {
   if (task.kind === 'declared') return pool !== undefined && task.policy.pool === pool;
   const work = task.kind === 'stored' ? (task.handler ?? '') : '';
-  const ofWork = Object.hasOwn(workPools, work) ? workPools[work] : undefined;
-  return (task.policy.pool ?? ofWork) === pool;
+  const defaultPool = Object.hasOwn(workPools, work) ? workPools[work] : undefined;
+  return (task.policy.pool ?? defaultPool) === pool;
 }

@@ -6,7 +6,7 @@ import type { Store } from '../store/store.js';
 import { publicName, type TaskKind } from '../task/task.js';
 import { stateOf } from './task-state.js';
 
-/** The cluster's state, as far as metrics show it. */
+/** The values that the metrics report as gauges. */
 export interface Gauges {
   /** How many rows are due and wait for a node. A handler has an entry for each pool. */
   readonly backlog: { kind: TaskKind; name: string; handler: string | null; count: number }[];
@@ -16,7 +16,6 @@ export interface Gauges {
 
 const BACKLOG_LIMIT = 100_000;
 
-/** Reads the backlog and the last successes. */
 export async function readGauges(store: Store): Promise<Gauges> {
   const now = await readNow(store);
   const { live: nodes } = await readNodes(store);

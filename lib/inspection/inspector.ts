@@ -21,36 +21,36 @@ import { findProblems } from './problems.js';
 import { listRuns, recentRuns } from './run-list.js';
 import { getTask, listTasks } from './task-list.js';
 
-/** Tells how the cluster stands. It changes nothing, and any node gives the same answers. */
+/** The read-only queries about the cluster. Every node returns the same results. */
 export class Inspector {
   constructor(
     private readonly store: Store,
     private readonly settings: Settings,
   ) {}
 
-  /** A page of tasks, in the order of their names. */
+  /** Returns a page of tasks, ordered by name. */
   async listTasks(filter?: TaskFilter): Promise<Page<TaskInfo>> {
     return listTasks(this.store, parseTaskFilter(filter));
   }
 
-  /** A task with its payload, or null. */
+  /** Returns a task with its payload, or null if no task has the name. */
   async getTask(name: string): Promise<TaskInfo | null> {
     checkingTask(name, () => checkName(name));
     return getTask(this.store, name);
   }
 
-  /** A page of runs: those in progress, then the newest. */
+  /** Returns a page of runs: runs in progress first, then the newest. */
   async listRuns(filter?: RunFilter): Promise<Page<RunInfo>> {
     return listRuns(this.store, parseRunFilter(filter));
   }
 
-  /** For each task of a page, the first of the runs that `listRuns` gives. */
+  /** Returns each task's latest runs, in the order of `listRuns`. */
   async recentRuns(names: string[], perTask: number): Promise<Map<string, RunInfo[]>> {
     checking('Cannot list the runs', () => checkCount(perTask, 'recentRuns', MAX_RECENT_RUNS));
     return recentRuns(this.store, names, perTask);
   }
 
-  /** The live nodes, in the order of their `nodeId`. */
+  /** Returns the live nodes, ordered by `nodeId`. */
   async listNodes(): Promise<NodeInfo[]> {
     const { live } = await readNodes(this.store);
     const running = await countClaimedByNode(this.store);
@@ -69,17 +69,17 @@ export class Inspector {
       .sort((a, b) => a.nodeId.localeCompare(b.nodeId, 'en', { numeric: true }));
   }
 
-  /** Counts of nodes, tasks and the last day's runs. */
+  /** Counts the nodes, the tasks and the runs of the last 24 hours. */
   overview(): Promise<SchedulerOverview> {
     return readOverview(this.store);
   }
 
-  /** The tasks that need attention. */
+  /** Returns the tasks that need attention. */
   problems(): Promise<SchedulerHealth['tasks']> {
     return findProblems(this.store, this.settings.overdueAfter);
   }
 
-  /** The backlog, and the declared jobs' last successes. */
+  /** Returns the backlog, and the time of each declared job's last success. */
   gauges(): Promise<Gauges> {
     return readGauges(this.store);
   }

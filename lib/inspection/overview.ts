@@ -10,14 +10,13 @@ import { stateOf } from './task-state.js';
 const COUNT_LIMIT = 10_000;
 const DAY_MS = 86_400_000;
 
-/** Counts of nodes, tasks and the last day's runs. */
 export async function readOverview(store: Store): Promise<SchedulerOverview> {
   const now = await readNow(store);
   const { live: nodes } = await readNodes(store);
   const queues = ofRunTimeTasks(await readServedQueues(store, nodes));
   const tasks = await countTasks(store, queues, now, COUNT_LIMIT);
   for (const job of await readDeclared(store)) {
-    // A job that every node has stopped keeps its due time, and waits for nothing.
+    // A job that every node has stopped keeps its due time, but will not run.
     if (job.dueAt === null || stateOf(job, nodes) === 'off') continue;
     const state = job.dueAt > now ? 'scheduled' : 'due';
     tasks[state] = Math.min(tasks[state] + 1, COUNT_LIMIT);

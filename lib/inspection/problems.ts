@@ -17,7 +17,7 @@ import { findFullSlots, type FullSlots } from './full-slots.js';
 import { orElse } from './schedule-info.js';
 import { stateOf } from './task-state.js';
 
-interface Moment {
+interface HealthContext {
   readonly now: number;
   readonly nodes: readonly ClusterNode[];
   readonly overdueAfter: number;
@@ -25,7 +25,10 @@ interface Moment {
 
 const MAX_PROBLEMS = 100;
 
-/** What needs attention. A flood of one-offs hides neither the declared jobs nor another kind of problem. */
+/**
+ * Finds the tasks that need attention. Declared jobs come first and the kinds of problem alternate,
+ * so that a flood of one-offs cannot push the rest out of the list.
+ */
 export async function findProblems(
   store: Store,
   overdueAfter: number,
@@ -36,13 +39,18 @@ export async function findProblems(
   const suspects = await readSuspects(store, queues, now - overdueAfter, MAX_PROBLEMS + 1);
   const unmatched = await readUnmatchedRows(store, MAX_PROBLEMS + 1);
 
-  const ofTasks = [
+  const taskProblems = [
     ...suspects.flatMap((task) => problemsOf(task, { now, nodes, overdueAfter })),
-    ...findFullSlots(suspects, nodes, now - overdueAfter).flatMap((full) => slotHolders(full, now)),
+    ...findFullSlots(suspects, nodes, now - overdueAfter).flatMap((full) =>
+      saturationProblems(full, now),
+    ),
   ];
-  const ofJobs = ofTasks.filter(({ kind }) => kind === 'declared');
-  const ofOthers = ofTasks.filter(({ kind }) => kind !== 'declared');
-  const found = [...inTurns(ofJobs), ...inTurns([...unmatched.map(unmatchedRow), ...ofOthers])];
+  const ofJobs = taskProblems.filter(({ kind }) => kind === 'declared');
+  const ofOthers = taskProblems.filter(({ kind }) => kind !== 'declared');
+  const found = [
+    ...interleaveKinds(ofJobs),
+    ...interleaveKinds([...unmatched.map(unmatchedRowProblem), ...ofOthers]),
+  ];
   return {
     healthy: found.length === 0,
     problems: found.slice(0, MAX_PROBLEMS),
@@ -50,25 +58,25 @@ export async function findProblems(
   };
 }
 
-/** Each problem once: the first of every kind, then the second, and so on. */
-function inTurns(problems: readonly TaskProblem[]): TaskProblem[] {
+/** Drops duplicates, and returns the first problem of every kind, then the second, and so on. */
+function interleaveKinds(problems: readonly TaskProblem[]): TaskProblem[] {
   const namesByKind = new Map<TaskProblem['problem'], Set<string>>();
-  const turns: TaskProblem[][] = [];
+  const rounds: TaskProblem[][] = [];
   for (const found of problems) {
     const names = namesByKind.get(found.problem) ?? new Set();
-    if (!names.has(found.name)) (turns[names.size] ??= []).push(found);
+    if (!names.has(found.name)) (rounds[names.size] ??= []).push(found);
     namesByKind.set(found.problem, names.add(found.name));
   }
-  return turns.flat();
+  return rounds.flat();
 }
 
-function problemsOf(task: Task, { now, nodes, overdueAfter }: Moment): TaskProblem[] {
+function problemsOf(task: Task, { now, nodes, overdueAfter }: HealthContext): TaskProblem[] {
   const state = stateOf(task, nodes);
   const problems: TaskProblem[] = [];
   const add = (problem: TaskProblem['problem'], message: string): void => {
     problems.push({ name: publicName(task), kind: task.kind, problem, message });
   };
-  // The row of a dead node's run stays claimed until a node that has its work settles it.
+  // A dead node's run stays claimed until a node that can run the task reaps it.
   const isAbandoned =
     isClaimed(task) && task.leaseUntil < now && !nodes.some((node) => canRun(node, task));
 
@@ -77,9 +85,9 @@ function problemsOf(task: Task, { now, nodes, overdueAfter }: Moment): TaskProbl
   } else if (ignoresTimeout(task)) {
     add('hung', `Its run on ${task.claimedBy} goes on past its timeout, and keeps it locked.`);
   } else if (isClaimed(task) && orElse(() => isHung(task, now), false)) {
-    add('hung', `Its run on ${task.claimedBy} has lasted ${roughly(now - task.claimedAt)}.`);
+    add('hung', `Its run on ${task.claimedBy} has lasted ${formatRounded(now - task.claimedAt)}.`);
   } else if (task.dueAt !== null && task.dueAt <= now - overdueAfter) {
-    const due = `It has been due for ${roughly(now - task.dueAt)}`;
+    const due = `It has been due for ${formatRounded(now - task.dueAt)}`;
     if (state === 'scheduled') add('overdue', `${due}, and no node has started it.`);
     if (state === 'off' && awaitsWorker(task)) {
       const advice = "If it is meant to be off, give it '-' in the schedule table.";
@@ -90,46 +98,46 @@ function problemsOf(task: Task, { now, nodes, overdueAfter }: Moment): TaskProbl
   if (task.failures > 0 && state !== 'paused' && state !== 'off') add('failing', whyFailing(task));
   const disagreeing =
     task.kind === 'declared' && task.parent === null ? lastingDisagreement(task, nodes, now) : [];
-  if (disagreeing.length > 0) add('disagreement', whoDeclaresWhat(task, disagreeing));
+  if (disagreeing.length > 0) add('disagreement', describeDisagreement(task, disagreeing));
   if (task.override?.error) {
     add('invalid-schedule', `Its row in the schedule table is ignored: ${task.override.error}`);
   }
   return problems;
 }
 
-function slotHolders({ node, pool, runs }: FullSlots, now: number): TaskProblem[] {
+function saturationProblems({ node, pool, runs }: FullSlots, now: number): TaskProblem[] {
   const where = pool === undefined ? node : `the pool ${show(pool)} on ${node}`;
   const since = runs.reduce((latest, { claimedAt }) => Math.max(latest, claimedAt), 0);
-  const full = `Every slot of ${where} has been taken for ${roughly(now - since)}`;
+  const full = `Every slot of ${where} has been taken for ${formatRounded(now - since)}`;
   return runs.map((task) => ({
     name: publicName(task),
     kind: task.kind,
     problem: 'saturated',
-    message: `${full}. Its run has held one for ${roughly(now - task.claimedAt)}.`,
+    message: `${full}. Its run has held one for ${formatRounded(now - task.claimedAt)}.`,
   }));
 }
 
-function unmatchedRow(name: string): TaskProblem {
+function unmatchedRowProblem(name: string): TaskProblem {
   const message = 'The schedule table has a row of this name, but there is no such task.';
   return { name, kind: null, problem: 'invalid-schedule', message };
 }
 
 function whyOrphaned(task: Task, nodes: readonly ClusterNode[]): string {
-  const having = nodes.filter((node) => hasWork(node, task));
-  if (having.length === 0) {
+  const withCode = nodes.filter((node) => hasWork(node, task));
+  if (withCode.length === 0) {
     if (task.kind === 'stored') return `No live node has the handler ${show(task.handler)}.`;
     return task.kind === 'declared'
       ? 'No live node declares it.'
       : 'No live node holds its function.';
   }
-  if (!having.some((node) => node.runsTasks)) return 'The nodes that have its code run no tasks.';
-  const isStopped = task.kind === 'function' && !having.some((node) => hasStarted(node, task));
+  if (!withCode.some((node) => node.runsTasks)) return 'The nodes that have its code run no tasks.';
+  const isStopped = task.kind === 'function' && !withCode.some((node) => hasStarted(node, task));
   return task.kind === 'declared' || isStopped
     ? 'Every node has stopped it or turned it off.'
     : `No node that has its code has the pool ${show(task.policy.pool)}.`;
 }
 
-function whoDeclaresWhat(task: Task, declarers: readonly Declarer[]): string {
+function describeDisagreement(task: Task, declarers: readonly Declarer[]): string {
   const keys = [...new Set(declarers.map(({ job }) => job.schedule))].sort();
   const sides = keys.map((key) => {
     const labels = declarers
@@ -147,7 +155,7 @@ function whyFailing({ ended, failures, lastError }: Task): string {
   return lastError ? `${what}: ${lastError}` : `${what}.`;
 }
 
-function roughly(milliseconds: number): string {
+function formatRounded(milliseconds: number): string {
   const unit = milliseconds >= 600_000 ? 60_000 : milliseconds >= 1000 ? 1000 : 1;
   return formatDuration(Math.floor(milliseconds / unit) * unit);
 }

@@ -5,11 +5,11 @@ import { runInfoOf } from '../task/run/run-info.js';
 import type { RunRecord } from '../task/run-record.js';
 import { type ClaimedTask, publicName } from '../task/task.js';
 import type { Page, RunInfo } from '../task/views.js';
-import { encodeCursor, type Place } from './cursor.js';
+import { encodeCursor, type Cursor } from './cursor.js';
 import type { ParsedRunFilter } from './filters.js';
 import { runInProgress } from './task-info.js';
 
-/** A page of runs: those in progress, then history. */
+/** Returns a page of runs: runs in progress first, then history. */
 export async function listRuns(store: Store, filter: ParsedRunFilter): Promise<Page<RunInfo>> {
   const { name, status, since, until, limit, cursor: after } = filter;
   const wantsRunning =
@@ -25,24 +25,24 @@ export async function listRuns(store: Store, filter: ParsedRunFilter): Promise<P
           limit + 1,
         );
 
-  const entries: { run: RunInfo | null; place: Place }[] = [
+  const entries: { run: RunInfo | null; cursor: Cursor }[] = [
     ...stillRunning(claimed, records).map((task) => ({
       run: runInProgress(task),
-      place: { at: 'claim' as const, claimedAt: task.claimedAt, name: task.name },
+      cursor: { at: 'claim' as const, claimedAt: task.claimedAt, name: task.name },
     })),
     ...records.map((record) => ({
       run: runInfoOf(record),
-      place: { at: 'record' as const, finishedAt: record.finishedAt, id: record.id },
+      cursor: { at: 'record' as const, finishedAt: record.finishedAt, id: record.id },
     })),
   ];
   const last = entries.length > limit ? entries[limit - 1] : undefined;
   return {
     items: entries.slice(0, limit).flatMap(({ run }) => run ?? []),
-    nextCursor: last ? encodeCursor(last.place) : null,
+    nextCursor: last ? encodeCursor(last.cursor) : null,
   };
 }
 
-/** The first runs of each task, in the order of `listRuns`. Every name is a key. */
+/** Returns each task's latest runs. A task without runs maps to an empty list. */
 export async function recentRuns(
   store: Store,
   names: readonly string[],
@@ -60,7 +60,7 @@ export async function recentRuns(
   return byName;
 }
 
-/** A run that ended between the two reads is in both. */
+/** Drops the runs that ended between reading the claims and reading history, which are in both. */
 function stillRunning(claimed: ClaimedTask[], records: readonly RunRecord[]): ClaimedTask[] {
   const ended = new Set(records.map(({ fence, name }) => `${fence} ${name}`));
   return claimed.filter((task) => !ended.has(`${task.fence} ${publicName(task)}`));

@@ -4,12 +4,12 @@ import type { ScheduleInfo } from '../task/views.js';
 import { type DayMatch, describeCron } from '../time/cron.js';
 import { formatDuration } from '../time/duration.js';
 
-// Tenants mostly share a few expressions, and wording one takes longer than reading its row.
+// Tenants mostly share a few expressions, and describing a cron takes longer than reading its row.
 const describer = (dayMatch: DayMatch | 'default'): ((cron: string) => string) =>
   memoize(1000, (cron) => describeCron(cron, dayMatch === 'default' ? undefined : dayMatch));
 const describerOf = memoize(3, describer);
 
-/** A schedule as users get it. */
+/** Converts a schedule to its public view. */
 export function scheduleInfoOf(schedule: Schedule): ScheduleInfo {
   switch (schedule.type) {
     case 'cron': {
@@ -37,7 +37,10 @@ export function scheduleInfoOf(schedule: Schedule): ScheduleInfo {
   }
 }
 
-/** Another node may have stored a cron or zone that this one cannot read, and one row must not fail a list. */
+/**
+ * Returns `fallback` if `read` throws. Another node may have stored a cron or zone that this node
+ * cannot parse, and one such row must not fail a whole list.
+ */
 export function orElse<T>(read: () => T, fallback: T): T {
   try {
     return read();

@@ -9,15 +9,15 @@ import type { RunInfo, TaskInfo, TaskState } from '../task/views.js';
 import { orElse, scheduleInfoOf } from './schedule-info.js';
 import { stateOf } from './task-state.js';
 
-/** What, beside its row, decides how a task is shown. */
-export interface DesiredState {
+/** The state of the cluster that a task's public view depends on. */
+export interface ClusterSnapshot {
   readonly now: number;
   readonly nodes: readonly ClusterNode[];
-  /** The running rows of ticks that overlap, the newest first. */
+  /** The claimed child rows, in which overlapping ticks run, newest first. */
   readonly children: readonly ClaimedTask[];
 }
 
-/** The run that a claim makes; null if it has nothing to run. */
+/** Returns the run of a claimed row, or null if the claim runs nothing. */
 export function runInProgress(task: ClaimedTask): RunInfo | null {
   const run = orElse(() => planClaim(task, task.policy, NEVER_MISFIRES).run, null);
   if (run === null) return null;
@@ -38,23 +38,25 @@ export function runInProgress(task: ClaimedTask): RunInfo | null {
   };
 }
 
-/** Whether users know the row as a task. */
+/** Whether the row is listed as a task. Child rows and cancelled tasks are not. */
 export function isVisible(task: Task): boolean {
   return task.parent === null && task.ended !== 'cancelled';
 }
 
-/** The row's state, or `running` while one of its ticks runs in a row of its own. */
-export function shownState(task: Task, { nodes, children }: DesiredState): TaskState {
+/** Returns the row's state, or `running` while one of its ticks runs in a child row. */
+export function shownState(task: Task, { nodes, children }: ClusterSnapshot): TaskState {
   const hasRunningChild =
     task.ended === null && children.some(({ parent }) => parent === task.name);
   return hasRunningChild ? 'running' : stateOf(task, nodes);
 }
 
-/** A row as users get it, without its payload. `find` gives its dependencies. */
-export function taskInfoOf(task: Task, around: DesiredState, find: TaskLookup): TaskInfo {
+/** Converts a row to its public view, without the payload. `find` looks up its dependencies. */
+export function taskInfoOf(task: Task, snapshot: ClusterSnapshot, find: TaskLookup): TaskInfo {
   const { override, lastOutcome, lastFinishedAt } = task;
-  const state = shownState(task, around);
-  const claimed = isClaimed(task) ? task : around.children.find((row) => row.parent === task.name);
+  const state = shownState(task, snapshot);
+  const claimed = isClaimed(task)
+    ? task
+    : snapshot.children.find((row) => row.parent === task.name);
   const schedule = effectiveSchedule(task);
   const isOverridden =
     schedule.type !== 'once' &&
@@ -70,7 +72,7 @@ export function taskInfoOf(task: Task, around: DesiredState, find: TaskLookup): 
     codeSchedule: scheduleInfoOf(effectiveSchedule({ ...task, override: null })),
     scheduleError: override?.error ?? null,
     policy: { ...task.policy },
-    nextRunAt: state === 'off' ? null : dateOrNull(nextRunOf(task, around.now)),
+    nextRunAt: state === 'off' ? null : dateOrNull(nextRunOf(task, snapshot.now)),
     waitingFor: waitingFor(task, find).map((name) => ({
       name,
       lastOutcome: find(name)?.lastOutcome ?? null,
@@ -90,7 +92,10 @@ export function taskInfoOf(task: Task, around: DesiredState, find: TaskLookup): 
   };
 }
 
-/** A claimed row has no due time, and its tick may be the one that is running. */
+/**
+ * A claimed row has no due time, so this computes the next tick, unless that tick is the one
+ * running.
+ */
 function nextRunOf(task: Task, now: number): number | null {
   if (!isClaimed(task)) return task.dueAt;
   const [tick = null] = orElse(() => upcomingTicks(task, Math.max(now, task.claimedAt), 1), []);

@@ -10,23 +10,25 @@ import { publicName, type Task } from '../task/task.js';
 import type { Page, TaskInfo } from '../task/views.js';
 import { encodeCursor } from './cursor.js';
 import type { ParsedTaskFilter } from './filters.js';
-import { isVisible, shownState, type DesiredState, taskInfoOf } from './task-info.js';
+import { isVisible, shownState, type ClusterSnapshot, taskInfoOf } from './task-info.js';
 
-/** A page of tasks. Only the last is short. */
+/** Returns a page of tasks. Every page but the last is full. */
 export async function listTasks(store: Store, filter: ParsedTaskFilter): Promise<Page<TaskInfo>> {
   const { limit, state } = filter;
-  const around = await readSurroundings(store);
+  const snapshot = await readSnapshot(store);
   const query = {
     ...filter,
-    queues: await readServedQueues(store, around.nodes),
-    possibleQueues: queuesOfNodes(around.nodes),
-    runningParents: [...new Set(around.children.map(publicName))],
+    queues: await readServedQueues(store, snapshot.nodes),
+    possibleQueues: queuesOfNodes(snapshot.nodes),
+    runningParents: [...new Set(snapshot.children.map(publicName))],
   };
   const isWanted = (task: Task): boolean =>
-    isVisible(task) && (state === undefined || shownState(task, around) === state);
+    isVisible(task) && (state === undefined || shownState(task, snapshot) === state);
 
-  // The store gives every declared job for some states, so one read is nearly always enough.
-  const batchSize = limit + 1 + (state ? Math.max(0, ...around.nodes.map(jobCount)) : 0);
+  // For some states the store returns every declared job, so the batch leaves room for them all.
+  // One read is then nearly always enough.
+  const mostJobs = Math.max(0, ...snapshot.nodes.map(({ jobs }) => jobs.length));
+  const batchSize = limit + 1 + (state ? mostJobs : 0);
   const found: Task[] = [];
   let after: string | undefined = filter.cursor?.name ?? '';
   while (after !== undefined && found.length <= limit) {
@@ -36,21 +38,20 @@ export async function listTasks(store: Store, filter: ParsedTaskFilter): Promise
   }
   const last = found.length > limit ? found[limit - 1] : undefined;
   return {
-    items: await describe(store, found.slice(0, limit), around),
+    items: await toTaskInfos(store, found.slice(0, limit), snapshot),
     nextCursor: last ? encodeCursor({ at: 'task', name: last.name }) : null,
   };
 }
 
-/** One task, with its payload. */
 export async function getTask(store: Store, name: string): Promise<TaskInfo | null> {
   const task = (await readTasks(store, [name])).tasks.get(name);
   if (task === undefined || !isVisible(task)) return null;
-  const [info = null] = await describe(store, [task], await readSurroundings(store));
+  const [info = null] = await toTaskInfos(store, [task], await readSnapshot(store));
   if (info && task.payload !== null) info.payload = parsePayload(task.payload);
   return info;
 }
 
-async function readSurroundings(store: Store): Promise<DesiredState> {
+async function readSnapshot(store: Store): Promise<ClusterSnapshot> {
   return {
     now: await readNow(store),
     nodes: (await readNodes(store)).live,
@@ -58,11 +59,11 @@ async function readSurroundings(store: Store): Promise<DesiredState> {
   };
 }
 
-async function describe(store: Store, tasks: Task[], around: DesiredState): Promise<TaskInfo[]> {
+async function toTaskInfos(
+  store: Store,
+  tasks: Task[],
+  snapshot: ClusterSnapshot,
+): Promise<TaskInfo[]> {
   const dependencies = await readTasks(store, [...new Set(tasks.flatMap(dependenciesOf))]);
-  return tasks.map((task) => taskInfoOf(task, around, (name) => dependencies.tasks.get(name)));
-}
-
-function jobCount({ jobs }: DesiredState['nodes'][number]): number {
-  return jobs.length;
+  return tasks.map((task) => taskInfoOf(task, snapshot, (name) => dependencies.tasks.get(name)));
 }

@@ -3,7 +3,7 @@ import { dependenciesOf } from '../task/edit/dependencies.js';
 import { isClaimed, type Task } from '../task/task.js';
 import type { TaskState } from '../task/views.js';
 
-/** What a row is doing, given the live nodes. `placesOf` in the store finds the rows of each state. */
+/** Returns a row's state, given the live nodes. `store/reports/index-ranges.ts` must agree with it. */
 export function stateOf(task: Task, nodes: readonly ClusterNode[]): TaskState {
   if (task.ended === 'done' || task.ended === 'failed') return task.ended;
   if (isClaimed(task)) return 'running';
@@ -17,7 +17,7 @@ export function stateOf(task: Task, nodes: readonly ClusterNode[]): TaskState {
   return task.dueAt === null ? 'waiting' : 'scheduled';
 }
 
-/** A node that runs no tasks has a say only where no other declares the job. */
+/** Nodes that run no tasks count only if no other node declares the job. */
 function isStoppedEverywhere(task: Task, nodes: readonly ClusterNode[]): boolean {
   const declaring = nodes.filter((node) => hasWork(node, task));
   const running = declaring.filter((node) => node.runsTasks);

@@ -5,21 +5,24 @@ import type { Duration } from '../time/duration.js';
 
 /** What history keeps. */
 export interface HistoryOptions {
-  /** Every run, only those that did not succeed, or nothing. Default `'all'`. */
+  /** Keeps every run, only the runs that did not succeed, or nothing. Default `'all'`. */
   keep?: 'all' | 'failures' | 'none';
   /** How long a run is kept. Default `'7d'`. */
   retention?: Duration;
 }
 
-/** The module's options that govern the engine. */
+/** The module's options that configure the engine. */
 export interface EngineOptions {
   /** The schema of the scheduler's tables, on PostgreSQL. Default: the DataSource's. */
   schema?: string;
-  /** What the tables' names start with, after the DataSource's `entityPrefix`. Default `'scheduler_'`. */
+  /** The prefix of the table names, after the DataSource's `entityPrefix`. Default `'scheduler_'`. */
   tablePrefix?: string;
-  /** False only checks the tables, which `schedulerMigrations()` then makes. Default `true`. */
+  /**
+   * If false, the module only checks the tables; create them with `schedulerMigrations()`. Default
+   * `true`.
+   */
   createTables?: boolean;
-  /** Keeps apart the tasks of apps that share the tables. Default `'default'`. */
+  /** Separates the tasks of apps that share the tables. Default `'default'`. */
   namespace?: string;
   /**
    * False: this node schedules and administers, and runs nothing but `runDue()`. By default it runs
@@ -29,21 +32,33 @@ export interface EngineOptions {
   runTasks?: boolean;
   /** This node's label in history and logs. Default: the host name and process id. */
   nodeId?: string;
-  /** How long a silent node keeps its runs before they count as lost. Default `'30s'`. */
+  /**
+   * How long a run's lease lasts without renewal, after which the run counts as lost. Default
+   * `'30s'`.
+   */
   lease?: Duration;
-  /** How often an idle node looks for tasks that other nodes made. Default `'1s'`. */
+  /** How often an idle node polls for tasks that other nodes scheduled. Default `'1s'`. */
   pollInterval?: Duration;
   /** How often the schedule table and configurers' triggers are read. Default `'5s'`. */
   refreshInterval?: Duration;
-  /** How long a shutdown waits for runs. Their signals abort a fifth of it before its end, and at most 5 s. Default `'25s'`. */
+  /**
+   * How long a shutdown waits for runs. The runs' signals abort when a fifth of this time, at most
+   * 5 s, is left. Default `'25s'`.
+   */
   shutdownTimeout?: Duration;
-  /** How late a task may be before health and alerts call it overdue. Default `'5m'`. */
+  /** How late a task may be before health checks and alerts report it as overdue. Default `'5m'`. */
   overdueAfter?: Duration;
-  /** Run-time tasks at once on this node. A declared job never waits for these slots. Default 20. */
+  /**
+   * How many run-time tasks this node runs at once. Declared jobs do not use these slots. Default
+   * 20.
+   */
   concurrency?: number;
-  /** Further named limits on this node, for tasks whose policy names one. */
+  /** Named concurrency limits on this node. A task selects a pool with `pool` in its policy. */
   pools?: Record<string, number>;
-  /** The zone of crons that name none. Default: the process's; where nodes differ, the stored one holds. */
+  /**
+   * The zone of crons that name none. Default: the process's zone; if nodes differ, the stored zone
+   * applies.
+   */
   timeZone?: string;
   /** A policy for every task; a task's own keys override it. */
   defaults?: TaskPolicy;
@@ -59,7 +74,7 @@ export interface EngineOptions {
   openTransaction?: (work: (manager: EntityManager) => Promise<void>) => Promise<unknown>;
 }
 
-/** Where the engine writes what people should know. Nest's `Logger` fits. */
+/** The engine's log output. Nest's `Logger` implements this interface. */
 export interface EngineLogger {
   log(message: string): void;
   warn(message: string): void;

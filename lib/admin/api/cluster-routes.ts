@@ -12,14 +12,14 @@ import { isOff } from '../../time/cron-text.js';
 import { describeCron, parseCron } from '../../time/cron.js';
 import { nextRuns } from '../../time/next-runs.js';
 import { normalizeZone, processZone } from '../../time/zone.js';
-import { json } from '../http/answer.js';
+import { json } from '../http/reply.js';
 import { choice, count, exactName, paging, string, time } from './parameters.js';
 import { route, type Route } from './route.js';
 import { DAY_MATCHES } from './schemas.js';
 
 const MAX_PREVIEW_COUNT = 100;
 
-/** The routes that are not about a single task: lists, health, cron preview and bulk actions. */
+/** The routes that are not about a single task: lists, health, cron preview and bulkRoute actions. */
 export const clusterRoutes: Route[] = [
   route({
     id: 'listTasks',
@@ -58,7 +58,7 @@ export const clusterRoutes: Route[] = [
     summary: 'List runs: those in progress, then the newest',
     query: {
       name: string("Only this task's runs."),
-      status: choice('Only runs that stand so.', RUN_STATUSES),
+      status: choice('Only runs with this status.', RUN_STATUSES),
       since: time('Only runs that ended at or after this time, or have not ended.'),
       until: time('Only runs that ended before this time.'),
       ...paging,
@@ -86,7 +86,7 @@ export const clusterRoutes: Route[] = [
     id: 'getHealth',
     method: 'GET',
     path: '-/health',
-    summary: 'Tell how this node is, and which tasks need attention',
+    summary: "Get this node's health, and the tasks that need attention",
     responses: {
       200: ['This node is healthy; the tasks may not be.', 'Health'],
       503: ['This node is not healthy.', 'Health'],
@@ -100,12 +100,12 @@ export const clusterRoutes: Route[] = [
     id: 'previewCron',
     method: 'GET',
     path: '-/preview',
-    summary: 'Check a cron, and give its next times',
+    summary: 'Check a cron, and get its next times',
     query: {
       cronExpression: { ...string('The expression.'), required: true },
       timeZone: string("Its zone. Default: the module's, else this node's."),
       dayMatch: choice('How two restricted day fields combine.', DAY_MATCHES),
-      from: time('Gives times after this. Default: now.'),
+      from: time('Returns times after this. Default: now.'),
       count: count('How many times. Default 5.', MAX_PREVIEW_COUNT),
     },
     responses: { 200: ['The expression is valid.', 'CronPreview'] },
@@ -136,27 +136,27 @@ export const clusterRoutes: Route[] = [
       });
     },
   }),
-  bulk('retryFailed', 'retry', 'Retry the one-off tasks that failed for good', 'Retried'),
-  bulk('cancelFailed', 'cancel', 'Cancel the one-off tasks that failed for good', 'Cancelled'),
+  bulkRoute('retryFailed', 'retry', 'Retry the one-off tasks that failed for good', 'Retried'),
+  bulkRoute('cancelFailed', 'cancel', 'Cancel the one-off tasks that failed for good', 'Cancelled'),
 ];
 
-function bulk(
+function bulkRoute(
   id: 'retryFailed' | 'cancelFailed',
   action: string,
   summary: string,
-  done: string,
+  logVerb: string,
 ): Route {
   return route({
     id,
     method: 'POST',
     path: `-/failed/${action}`,
     summary,
-    query: { handler: exactName('Only those of this handler. Default: all.') },
+    query: { handler: exactName('Only tasks of this handler. Default: all.') },
     responses: { 200: ['How many there were.', 'Count'] },
     async handle({ engine, query, log }) {
       const count = await engine.controls[id](query);
       const scope = query.handler === undefined ? 'all handlers' : `handler ${show(query.handler)}`;
-      log(`${done} ${count} failed ${count === 1 ? 'task' : 'tasks'} of ${scope}`);
+      log(`${logVerb} ${count} failed ${count === 1 ? 'task' : 'tasks'} of ${scope}`);
       return json({ count });
     },
   });

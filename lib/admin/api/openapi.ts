@@ -3,9 +3,9 @@ import { nameParameter } from './parameters.js';
 import type { Route } from './route.js';
 import { ref, schemas } from './schemas.js';
 
-/** The OpenAPI document of the routes, as served from `-/openapi.json`. */
+/** Builds the OpenAPI document that `-/openapi.json` serves. */
 export function describeApi(routes: readonly Route[], config: AdminConfig): object {
-  // A path may not be empty, so the module's last segment goes into the paths, not the server.
+  // OpenAPI allows no empty path, so the paths start with the last segment of the module's path.
   const base = `/${config.path.split('/').at(-1)}`;
   const paths: Record<string, Record<string, object>> = {};
   for (const route of routes) {
@@ -15,7 +15,7 @@ export function describeApi(routes: readonly Route[], config: AdminConfig): obje
   return {
     openapi: '3.1.0',
     info: { title: 'Scheduler admin API', version: '1' },
-    // Relative to this document, so that it holds behind any prefix or proxy.
+    // The URL is relative to this document, so that it works behind any prefix or proxy.
     servers: [{ url: '../..' }],
     security: config.basicAuth ? [{ basicAuth: [] }] : [],
     paths,

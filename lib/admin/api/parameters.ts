@@ -5,22 +5,20 @@ import { show } from '../../support/show.js';
  * A query parameter, declared once for both parsing and the OpenAPI document. `parse` only converts
  * the text to the type that the engine takes; the engine checks the value.
  */
-export interface Parameter<Value = unknown> {
+interface Parameter<Value = unknown> {
   description: string;
   schema: object;
   required?: boolean;
   parse(text: string, key: string): Value | undefined;
 }
 
-/** A route's query parameters. */
 export type Parameters = Record<string, Parameter>;
 
-/** The parsed values of the query parameters. */
 export type Values<Query extends Parameters> = {
   [Key in keyof Query]?: ReturnType<Query[Key]['parse']>;
 };
 
-/** Refuses an unknown or repeated key, so that a typo does not widen a filter. */
+/** Parses a query. Refuses an unknown or repeated key, so that a typo does not widen a filter. */
 export function parseQuery(query: URLSearchParams, parameters: Parameters): Values<Parameters> {
   const values: Values<Parameters> = {};
   for (const [key, text] of query) {
@@ -38,7 +36,7 @@ export function parseQuery(query: URLSearchParams, parameters: Parameters): Valu
   return values;
 }
 
-/** A parameter that counts as not given when it is empty, as in a form that was left blank. */
+/** Declares a parameter that counts as absent when it is empty, like a blank field of a form. */
 function optional<Value>(
   description: string,
   schema: object,
@@ -74,7 +72,7 @@ export function count(description: string, maximum: number): Parameter<number> {
 
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)(T\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d))?$/;
 
-/** An ISO 8601 time with an offset, or a date for its midnight in UTC. */
+/** Accepts an ISO 8601 time with an offset, or a date, which means its midnight in UTC. */
 export function time(description: string): Parameter<Date> {
   return optional(description, { type: 'string', format: 'date-time' }, (text, key) => {
     // The plus of an offset arrives as a space unless it was encoded.

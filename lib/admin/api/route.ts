@@ -1,41 +1,44 @@
 import type { Engine } from '../../engine.js';
 import type { AdminConfig } from '../options/admin-options.js';
-import type { Answer } from '../http/answer.js';
+import type { Reply } from '../http/reply.js';
 import type { HttpRequest } from '../http/platform.js';
 import type { Parameters, Values } from './parameters.js';
 import type { SchemaName } from './schemas.js';
 
-/** One request, checked. */
-export interface Call<Query> {
+/** What a route's handler receives. */
+export interface RouteRequest<Query> {
   engine: Engine;
   config: AdminConfig;
   request: HttpRequest;
-  /** The task, on a route whose path has `:name`. */
+  /** The task's name, on a route whose path has `:name`. */
   name: string;
   query: Query;
   body: unknown;
-  /** Aborts when the client has gone. */
+  /** Aborts when the client disconnects. */
   signal: AbortSignal;
   /** Logs a change, with who made it. */
   log: (change: string) => void;
 }
 
-/** An operation: the controller and the OpenAPI document are both made from these. */
+/** One operation of the API. The controller and the OpenAPI document are both built from routes. */
 export interface Route<Query extends Parameters = Parameters> {
-  /** Its `operationId`, and the name of the handler that guards see. */
+  /** The `operationId`, and the handler name that guards see. */
   id: string;
   method: 'GET' | 'PUT' | 'POST' | 'DELETE';
-  /** Below the module's path. All that is not about one task lies under `-/`, so no name is taken. */
+  /**
+   * Relative to the module's path. Routes not about one task are under `-/`, so no name is
+   * reserved.
+   */
   path: string;
   summary: string;
   query?: Query;
   body?: SchemaName;
-  /** Each status with its meaning and schema, but those that every route of its kind can give. */
+  /** The route's own statuses. `describeApi` adds the errors that all routes share. */
   responses: Record<number, [description: string, schema?: SchemaName]>;
-  handle(call: Call<Values<Query>>): Answer | Promise<Answer>;
+  handle(call: RouteRequest<Values<Query>>): Reply | Promise<Reply>;
 }
 
-/** Gives `handle` the types of the route's query. */
+/** Declares a route, and infers the type of the `query` that `handle` receives. */
 export function route<Query extends Parameters>(definition: Route<Query>): Route {
   return definition as Route;
 }

@@ -1,10 +1,9 @@
-import { json } from '../http/answer.js';
+import { json } from '../http/reply.js';
 import { clusterRoutes } from './cluster-routes.js';
 import { describeApi } from './openapi.js';
 import { type Route, route } from './route.js';
 import { taskRoutes } from './task-routes.js';
 
-/** Every operation of the API. */
 export const apiRoutes: Route[] = [
   ...clusterRoutes,
   route({

@@ -4,13 +4,13 @@ import { show } from '../../support/show.js';
 import { checkKeys } from '../../support/validation.js';
 import type { ScheduleUpdate, TaskInfo } from '../../task/views.js';
 import { checkDuration } from '../../time/duration.js';
-import { type Answer, failure, json } from '../http/answer.js';
-import { type Call, route, type Route } from './route.js';
+import { type Reply, failure, json } from '../http/reply.js';
+import { type RouteRequest, route, type Route } from './route.js';
 
-const DEFAULT_WAIT = 3_600_000;
+const DEFAULT_WAIT_MS = 3_600_000;
 const TASK: Route['responses'] = { 200: ['The task as it is now.', 'Task'] };
 
-/** The operations on one task. */
+/** The routes that read or change a single task. */
 export const taskRoutes: Route[] = [
   route({
     id: 'getTask',
@@ -51,15 +51,15 @@ export const taskRoutes: Route[] = [
       return json({ name, cancelled: true });
     },
   }),
-  control('pauseTask', 'pause', 'pause', 'Pause a task', 'Paused'),
-  control(
+  controlRoute('pauseTask', 'pause', 'pause', 'Pause a task', 'Paused'),
+  controlRoute(
     'resumeTask',
     'resume',
     'resume',
     'Resume a task, skipping the ticks of its pause',
     'Resumed',
   ),
-  control(
+  controlRoute(
     'resetSchedule',
     'reset',
     'resetSchedule',
@@ -106,12 +106,12 @@ export const taskRoutes: Route[] = [
   }),
 ];
 
-function control(
+function controlRoute(
   id: string,
   action: string,
   method: 'pause' | 'resume' | 'resetSchedule',
   summary: string,
-  done: string,
+  logVerb: string,
 ): Route {
   return route({
     id,
@@ -121,7 +121,7 @@ function control(
     responses: TASK,
     async handle(call) {
       if (!(await call.engine.controls[method](call.name))) throw notFound(call.name);
-      call.log(`${done} ${show(call.name)}`);
+      call.log(`${logVerb} ${show(call.name)}`);
       return showTask(call);
     },
   });
@@ -131,13 +131,13 @@ function notFound(name: string): Error {
   return new NotFoundException(`No task is named ${show(name)}`);
 }
 
-async function findTask({ engine, name }: Call<unknown>): Promise<TaskInfo> {
+async function findTask({ engine, name }: RouteRequest<unknown>): Promise<TaskInfo> {
   const task = await engine.inspector.getTask(name);
   if (!task) throw notFound(name);
   return task;
 }
 
-async function showTask(call: Call<unknown>): Promise<Answer> {
+async function showTask(call: RouteRequest<unknown>): Promise<Reply> {
   const task = await findTask(call);
   return json(call.config.hidePayloads ? { ...task, payload: undefined } : task);
 }
@@ -162,12 +162,12 @@ function parseUpdate(body: unknown): ScheduleUpdate {
 function parseWait(text: string, key: string): number | undefined {
   const typed = text.trim().toLowerCase();
   if (typed === 'false') return undefined;
-  if (typed === '' || typed === 'true') return DEFAULT_WAIT;
+  if (typed === '' || typed === 'true') return DEFAULT_WAIT_MS;
   if (/^\d+$/.test(typed)) throw new Error(`${key} needs a unit, as in ${typed}s or ${typed}ms`);
   return checkDuration(text, key, 1);
 }
 
-async function queueRun({ engine, name, log }: Call<unknown>): Promise<Answer> {
+async function queueRun({ engine, name, log }: RouteRequest<unknown>): Promise<Reply> {
   const status = await engine.controls.runNow(name);
   if (status === 'not-found') throw notFound(name);
   if (status === 'running') {
@@ -177,9 +177,10 @@ async function queueRun({ engine, name, log }: Call<unknown>): Promise<Answer> {
   return json({ name, status }, 202);
 }
 
-async function runAndWait(call: Call<unknown>, timeout: number): Promise<Answer> {
+async function runAndWait(call: RouteRequest<unknown>, timeout: number): Promise<Reply> {
   const { engine, name, signal } = call;
-  // Logged first: the wait may be long, and the run happens whether or not the client stays.
+  // The request is logged before the wait, because the run goes ahead even if the client
+  // disconnects.
   if ((await findTask(call)).state === 'done') throw notFound(name);
   call.log(`Asked for a run of ${show(name)}`);
   const { status, errorMessage } = await engine.controls.runAndWait(name, { timeout, signal });

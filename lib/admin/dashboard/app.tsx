@@ -15,7 +15,7 @@ import { RunsPage } from './pages/runs.js';
 import { TaskPage } from './pages/task.js';
 import { TasksPage } from './pages/tasks.js';
 import { TimelinePage } from './pages/timeline.js';
-import { linkTo, usePlace } from './shared/router.js';
+import { linkTo, useRoute } from './shared/router.js';
 import { type Resource, useResources } from './shared/resource.js';
 import type { Cluster, Health, Overview } from './shared/types.js';
 
@@ -36,7 +36,7 @@ const SECTIONS: Section[] = [
 ];
 
 export function App(): VNode {
-  const { page, query } = usePlace();
+  const { page, query } = useRoute();
   const cluster = useCluster(page === '' ? undefined : 30_000);
   const { overview, health } = cluster.data ?? {};
   const main = useRef<HTMLElement>(null);

@@ -9,7 +9,7 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 import { ADMIN_CONFIG, type AdminConfig } from '../options/admin-options.js';
 import type { HttpRequest, HttpResponse } from './platform.js';
 
-/** Asks for the `basicAuth` credentials, if there are any. */
+/** Requires the `basicAuth` credentials, if they are configured. */
 @Injectable()
 export class BasicAuthGuard implements CanActivate {
   constructor(@Inject(ADMIN_CONFIG) private readonly config: AdminConfig) {}
@@ -30,7 +30,7 @@ export class BasicAuthGuard implements CanActivate {
   }
 }
 
-// Digests have one length, so that the time of a comparison tells nothing.
+// Digests all have the same length, so the time of a comparison reveals nothing about the password.
 function digest(credentials: string): Buffer {
   return createHash('sha256').update(credentials.normalize()).digest();
 }

@@ -5,7 +5,7 @@ import type { HttpRequest } from './platform.js';
 
 const MAX_BODY_BYTES = 16_384;
 
-/** The request's JSON, or undefined if it has no body. */
+/** Returns the request's parsed JSON body, or undefined if it has no body. */
 export async function readBody(request: HttpRequest): Promise<unknown> {
   const { headers } = request;
   const isEmpty = !headers['transfer-encoding'] && !Number(headers['content-length']);
@@ -22,7 +22,7 @@ export async function readBody(request: HttpRequest): Promise<unknown> {
   }
 }
 
-/** For an app that was created with `bodyParser: false`. */
+/** Reads the raw body, which is still unread in an app created with `bodyParser: false`. */
 async function readStream(request: HttpRequest): Promise<Buffer> {
   const stream = request.raw ?? (request as unknown as IncomingMessage);
   const chunks: Buffer[] = [];

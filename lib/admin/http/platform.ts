@@ -8,7 +8,7 @@ export interface HttpRequest {
   params: Record<string, string | undefined>;
   body?: unknown;
   ip?: string;
-  /** Whom a guard has signed in, by Passport's convention. */
+  /** The user that a guard has signed in, by Passport's convention. */
   user?: unknown;
   raw?: IncomingMessage;
 }
@@ -21,14 +21,14 @@ export interface HttpResponse {
   raw?: ServerResponse;
 }
 
-/** The request's path and query, read from its URL so that the app's query parser has no say. */
+/** Returns the path and query from the URL itself, so that the app's query parser has no effect. */
 export function splitUrl({ url }: HttpRequest): { path: string; query: URLSearchParams } {
   const mark = url.includes('?') ? url.indexOf('?') : url.length;
   return { path: url.slice(0, mark), query: new URLSearchParams(url.slice(mark)) };
 }
 
-/** Aborts when the client has gone. */
-export function disconnection(response: HttpResponse): AbortSignal {
+/** Returns a signal that aborts when the client disconnects. */
+export function disconnectSignal(response: HttpResponse): AbortSignal {
   const controller = new AbortController();
   const raw = response.raw ?? (response as unknown as ServerResponse);
   if (raw.destroyed) controller.abort();

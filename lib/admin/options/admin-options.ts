@@ -8,24 +8,27 @@ import {
   parseFields,
 } from '../../support/validation.js';
 
-/** Where the admin API is served, and what it allows. `forRootAsync` takes these from its factory. */
+/** Where the admin API is served, and what it allows. The factory of `forRootAsync` returns these. */
 export interface SchedulerAdminSettings {
   /** The path of the API and the dashboard, below the app's global prefix. Default `'admin/schedules'`. */
   path?: string;
-  /** Asks for these credentials with HTTP Basic authentication. Use it over HTTPS. */
+  /** Requires these credentials, by HTTP Basic authentication. Use it over HTTPS. */
   basicAuth?: { username: string; password: string };
-  /** Says that no `guards` or `basicAuth` are wanted, as when a proxy or a global guard does the work. */
+  /**
+   * Allows booting without `guards` or `basicAuth`, as when a proxy or a global guard controls
+   * access.
+   */
   allowAnonymous?: boolean;
   /** Refuses every change with 403, and hides the dashboard's actions. Default `false`. */
   readOnly?: boolean;
-  /** Leaves stored tasks' payloads out of every answer. Default `false`. */
+  /** Leaves stored tasks' payloads out of every response. Default `false`. */
   hidePayloads?: boolean;
   /** Other origins whose pages may make changes, such as `'https://ops.example.com'`. */
   trustedOrigins?: string[];
 }
 
-/** What Nest must know before it builds the module. */
-interface Wiring {
+/** The options that Nest needs before it builds the module, so a factory cannot supply them. */
+interface StaticOptions {
   /** Nest guards for the page, its assets and the API. All must pass, and `basicAuth` too if given. */
   guards?: (Type<CanActivate> | CanActivate)[];
   /** The modules that export what the guards or the factory inject. */
@@ -33,13 +36,13 @@ interface Wiring {
 }
 
 /** The options of `SchedulerAdminModule.forRoot`. One of `guards`, `basicAuth` and `allowAnonymous` is required. */
-export interface SchedulerAdminOptions extends SchedulerAdminSettings, Wiring {}
+export interface SchedulerAdminOptions extends SchedulerAdminSettings, StaticOptions {}
 
 /** The options of `SchedulerAdminModule.forRootAsync`. */
-export interface SchedulerAdminAsyncOptions extends Wiring {
-  /** Gives the settings. */
+export interface SchedulerAdminAsyncOptions extends StaticOptions {
+  /** Returns the settings. */
   useFactory(...dependencies: never[]): SchedulerAdminSettings | Promise<SchedulerAdminSettings>;
-  /** The factory's arguments. */
+  /** The providers to pass to the factory. */
   inject?: FactoryProvider['inject'];
 }
 
@@ -59,7 +62,7 @@ export type AdminConfig = ParsedFields<typeof SETTINGS>;
 /** The injection token of the `AdminConfig`. */
 export const ADMIN_CONFIG = Symbol('SchedulerAdminConfig');
 
-/** Runs a check of the options, and names the module in what it throws. */
+/** Runs a check, and prefixes its error with the module's name. */
 export function checkingOptions<T>(check: () => T): T {
   try {
     return check();
@@ -68,8 +71,10 @@ export function checkingOptions<T>(check: () => T): T {
   }
 }
 
-/** Nest skips what is not a guard, which would leave the routes open. */
-export function checkGuards(guards: Wiring['guards'] = []): NonNullable<Wiring['guards']> {
+/** Refuses a value that is not a guard, because Nest would skip it and leave the routes open. */
+export function checkGuards(
+  guards: StaticOptions['guards'] = [],
+): NonNullable<StaticOptions['guards']> {
   if (!Array.isArray(guards)) throw new Error(`guards must be an array, got ${show(guards)}`);
   for (const [index, guard] of guards.entries()) {
     const isClass = typeof guard === 'function' && guard.prototype !== undefined;
@@ -80,7 +85,7 @@ export function checkGuards(guards: Wiring['guards'] = []): NonNullable<Wiring['
   return guards;
 }
 
-/** Checks the settings, and that somebody has decided who may come in. */
+/** Checks the settings, and that they either restrict access or explicitly allow anonymous use. */
 export function parseAdminConfig(input: unknown, hasGuards: boolean): AdminConfig {
   if (typeof input === 'object' && input !== null && 'guards' in input) {
     throw new Error('give guards beside useFactory, not in what it returns');
@@ -105,7 +110,7 @@ function parsePath(value: unknown): string {
   return segments.join('/');
 }
 
-// No message here shows a value, since it may be the password.
+// These messages show no value, because the value may be the password.
 function parseCredentials(value: unknown): SchedulerAdminSettings['basicAuth'] {
   const { username, password } = (value ?? {}) as Record<string, unknown>;
   if (typeof username !== 'string' || username === '' || username.includes(':')) {

@@ -5,19 +5,19 @@ import {
   formatElapsed,
   formatRelative,
   formatTime,
-  summarize,
+  summarizeRun,
 } from '../shared/format.js';
-import { linkHere, linkToTask, runKey, usePlace } from '../shared/router.js';
+import { linkWith, linkToTask, runKey, useRoute } from '../shared/router.js';
 import type { Run, Task } from '../shared/types.js';
 import { Icon } from './icon.js';
 
 const LATE_AFTER = 10_000;
 
-interface Parent {
+interface WithChildren {
   children?: ComponentChildren;
 }
 
-export function PageHeader(props: Parent & { title: string; note?: string }): VNode {
+export function PageHeader(props: WithChildren & { title: string; note?: string }): VNode {
   return (
     <div class="page-header">
       <div>
@@ -29,7 +29,7 @@ export function PageHeader(props: Parent & { title: string; note?: string }): VN
   );
 }
 
-export function Card(props: Parent & { title?: string; aside?: ComponentChildren }): VNode {
+export function Card(props: WithChildren & { title?: string; aside?: ComponentChildren }): VNode {
   return (
     <section class="card" aria-label={props.title}>
       {props.title && (
@@ -43,8 +43,8 @@ export function Card(props: Parent & { title?: string; aside?: ComponentChildren
   );
 }
 
-/** A term of a `<dl class="facts">`. */
-export function Fact({ term, children }: Parent & { term: string }): VNode {
+/** One term and its value in a `<dl class="facts">`. */
+export function Fact({ term, children }: WithChildren & { term: string }): VNode {
   return (
     <div>
       <dt>{term}</dt>
@@ -53,18 +53,18 @@ export function Fact({ term, children }: Parent & { term: string }): VNode {
   );
 }
 
-/** A task's state, a run's status or a problem; each word has its colour. */
-export function Badge({ word, children }: Parent & { word: string }): VNode {
+/** Shows a task's state, a run's status or a problem, each in its own colour. */
+export function Badge({ status, children }: WithChildren & { status: string }): VNode {
   return (
-    <span class="badge" data-tone={word}>
-      {children ?? capitalize(word.replace('-', ' '))}
+    <span class="badge" data-tone={status}>
+      {children ?? capitalize(status.replace('-', ' '))}
     </span>
   );
 }
 
-/** Between its runs a failing job is `scheduled`, which would look like good news. */
+/** Shows `failing` for a failing job between its runs, where `scheduled` would look healthy. */
 export function StateBadge({ task: { state, consecutiveFailures } }: { task: Task }): VNode {
-  return <Badge word={state === 'scheduled' && consecutiveFailures > 0 ? 'failing' : state} />;
+  return <Badge status={state === 'scheduled' && consecutiveFailures > 0 ? 'failing' : state} />;
 }
 
 export function TaskLink({ name }: { name: string }): VNode {
@@ -75,7 +75,7 @@ export function TaskLink({ name }: { name: string }): VNode {
   );
 }
 
-export function Relative({ time }: { time: string }): VNode {
+export function RelativeTime({ time }: { time: string }): VNode {
   return (
     <time dateTime={time} title={formatTime(time)}>
       {formatRelative(Date.parse(time), useNow())}
@@ -87,21 +87,21 @@ export function Elapsed({ since }: { since: string }): VNode {
   return <>{formatElapsed(useNow() - Date.parse(since))}</>;
 }
 
-/** A time, and how far off it is. */
-export function When({ time, ahead }: { time: string | null; ahead?: boolean }): VNode {
+/** Shows a time both relative to now and as a date. */
+export function Timestamp({ time, ahead }: { time: string | null; ahead?: boolean }): VNode {
   if (time === null) return <span class="muted">—</span>;
   return (
     <span class="when">
-      {ahead ? <Countdown time={time} /> : <Relative time={time} />}
+      {ahead ? <Countdown time={time} /> : <RelativeTime time={time} />}
       <small>{formatTime(time)}</small>
     </span>
   );
 }
 
-/** How long until a task runs. A time just past has most likely run since the last refresh. */
+/** Counts down to a run. A time just past shows as "now": the task has likely run since the refresh. */
 export function Countdown({ time }: { time: string }): VNode {
   const left = Date.parse(time) - useNow();
-  if (left >= 1000) return <Relative time={time} />;
+  if (left >= 1000) return <RelativeTime time={time} />;
   if (left > -LATE_AFTER) return <time dateTime={time}>now</time>;
   return (
     <time class="reason" data-tone="overdue" dateTime={time}>
@@ -110,35 +110,35 @@ export function Countdown({ time }: { time: string }): VNode {
   );
 }
 
-/** The latest outcomes, the newest on the right. */
+/** Shows the latest outcomes, with the newest on the right. */
 export function Outcomes({ runs, slots }: { runs: Run[]; slots: number }): VNode {
   const shown = runs.slice(0, slots).reverse();
-  const words = runs.map(({ status }) => status).join(', ');
+  const statuses = runs.map(({ status }) => status).join(', ');
   return (
-    <span class="outcomes" role="img" aria-label={`Latest runs first: ${words || 'none'}`}>
+    <span class="outcomes" role="img" aria-label={`Latest runs first: ${statuses || 'none'}`}>
       {Array.from({ length: slots - shown.length }, () => (
         <i />
       ))}
       {shown.map((run) => (
-        <i key={runKey(run)} data-tone={run.status} title={summarize(run)} />
+        <i key={runKey(run)} data-tone={run.status} title={summarizeRun(run)} />
       ))}
     </span>
   );
 }
 
-/** Links that set one parameter of this page. */
+/** A row of links that each set one query parameter of the current page. */
 export function Filter(props: {
   label: string;
   parameter: string;
   choices: Record<string, string>;
 }): VNode {
-  const current = usePlace().query[props.parameter] ?? '';
+  const current = useRoute().query[props.parameter] ?? '';
   return (
     <div class="segments" role="group" aria-label={props.label}>
       {Object.entries(props.choices).map(([value, label]) => (
         <a
           key={value}
-          href={linkHere({ [props.parameter]: value, cursor: null })}
+          href={linkWith({ [props.parameter]: value, cursor: null })}
           aria-current={value === current ? 'true' : undefined}
         >
           {label}
@@ -149,19 +149,19 @@ export function Filter(props: {
 }
 
 export function Pager({ nextCursor }: { nextCursor: string | null }): VNode | null {
-  const { cursor } = usePlace().query;
+  const { cursor } = useRoute().query;
   if (!cursor && !nextCursor) return null;
   const toTop = (event: Event): void =>
     (event.target as Element).closest('.card')?.scrollIntoView();
   return (
     <footer>
       {cursor && (
-        <a class="button" href={linkHere({ cursor: null })} onClick={toTop}>
+        <a class="button" href={linkWith({ cursor: null })} onClick={toTop}>
           <Icon name="left" /> First page
         </a>
       )}
       {nextCursor && (
-        <a class="button" href={linkHere({ cursor: nextCursor })} onClick={toTop}>
+        <a class="button" href={linkWith({ cursor: nextCursor })} onClick={toTop}>
           Next page <Icon name="right" />
         </a>
       )}

@@ -2,13 +2,13 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { request, taskPath, withQuery } from '../shared/api.js';
 import { capitalize, formatInZone } from '../shared/format.js';
-import { refresh, useResource, useSettled } from '../shared/resource.js';
+import { refresh, useResource, useDebounced } from '../shared/resource.js';
 import type { CronPreview, Task } from '../shared/types.js';
-import { Relative } from './basics.js';
+import { RelativeTime } from './basics.js';
 import { CronFields } from './cron-fields.js';
 import { Dialog } from './dialog.js';
 import { notify } from './feedback.js';
-import { Loaded, Notice } from './states.js';
+import { WhenLoaded, Notice } from './states.js';
 
 const PRESETS = {
   'Every 5 minutes': '*/5 * * * *',
@@ -22,7 +22,7 @@ const ZONES = [...new Set(['UTC', ...Intl.supportedValuesOf('timeZone')])];
 export function CronEditor({ task, onClose }: { task: Task; onClose: () => void }): VNode {
   const [cron, setCron] = useState(task.schedule.cron ?? '');
   const [zone, setZone] = useState(task.schedule.timeZone ?? '');
-  const [refused, setRefused] = useState<{ path: string; message: string }>();
+  const [saveError, setSaveError] = useState<{ path: string; message: string }>();
   const [isSaving, setSaving] = useState(false);
   const { timeZone: codeZone, dayMatch } = task.codeSchedule;
   const path = withQuery('/-/preview', {
@@ -30,13 +30,13 @@ export function CronEditor({ task, onClose }: { task: Task; onClose: () => void 
     timeZone: zone.trim() || codeZone,
     dayMatch,
   });
-  const settledPath = useSettled(path);
-  const refusal = refused?.path === path ? refused.message : undefined;
+  const debouncedPath = useDebounced(path);
+  const errorMessage = saveError?.path === path ? saveError.message : undefined;
 
   async function save(): Promise<void> {
     setSaving(true);
     try {
-      // The zone that was previewed is the one stored. The code's own is left to the code.
+      // Store the zone that was previewed, unless it is the code's zone, which needs no override.
       const { timeZone } = await request<CronPreview>('GET', path);
       await request('PUT', taskPath(task.name), {
         cronExpression: cron,
@@ -46,7 +46,7 @@ export function CronEditor({ task, onClose }: { task: Task; onClose: () => void 
       refresh();
       onClose();
     } catch (error) {
-      setRefused({ path, message: (error as Error).message });
+      setSaveError({ path, message: (error as Error).message });
     }
     setSaving(false);
   }
@@ -100,10 +100,10 @@ export function CronEditor({ task, onClose }: { task: Task; onClose: () => void 
           ))}
         </div>
         <div class="preview" aria-live="polite">
-          {refusal ? (
-            <Notice tone="failed">Not saved. {explain(refusal)}</Notice>
-          ) : settledPath.includes('?cronExpression=') ? (
-            <Preview path={settledPath} />
+          {errorMessage ? (
+            <Notice tone="failed">Not saved. {withoutParameterName(errorMessage)}</Notice>
+          ) : debouncedPath.includes('?cronExpression=') ? (
+            <Preview path={debouncedPath} />
           ) : (
             <p class="muted">Type an expression or pick one, to see when it would run.</p>
           )}
@@ -122,17 +122,17 @@ export function CronEditor({ task, onClose }: { task: Task; onClose: () => void 
   );
 }
 
-/** The API names its parameter first, which the form does not show. */
-function explain(message: string): string {
+/** The API starts its message with the parameter's name, which means nothing in the form. */
+function withoutParameterName(message: string): string {
   return capitalize(message.replace(/^(cronExpression|timeZone): /, ''));
 }
 
 function Preview({ path }: { path: string }): VNode {
   const preview = useResource<CronPreview>(path);
   if (preview.error?.status === 400)
-    return <Notice tone="failed">{explain(preview.error.message)}</Notice>;
+    return <Notice tone="failed">{withoutParameterName(preview.error.message)}</Notice>;
   return (
-    <Loaded resource={preview}>
+    <WhenLoaded resource={preview}>
       {({ description, warning, timeZone, nextRuns }) => (
         <>
           <strong>{description}</strong>
@@ -141,12 +141,12 @@ function Preview({ path }: { path: string }): VNode {
           <ol aria-label="Next runs">
             {nextRuns.map((time) => (
               <li key={time}>
-                {formatInZone(time, timeZone)} <Relative time={time} />
+                {formatInZone(time, timeZone)} <RelativeTime time={time} />
               </li>
             ))}
           </ol>
         </>
       )}
-    </Loaded>
+    </WhenLoaded>
   );
 }

@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 
 const NAMES = ['second', 'minute', 'hour', 'day', 'month', 'weekday'];
 
-/** Names each part of an expression, since a sixth one shifts the meaning of all the others. */
+/** Labels each field of an expression, because a sixth field shifts the meaning of all the others. */
 export function CronFields({ id, expression }: { id: string; expression: string }): VNode {
   const values = expression.trim().split(/\s+/);
   if (values.length !== 5 && values.length !== 6) {

@@ -2,7 +2,7 @@ import type { ComponentChildren, VNode } from 'preact';
 import { useId, useLayoutEffect, useRef } from 'preact/hooks';
 import { Icon } from './icon.js';
 
-/** A modal, open for as long as it is rendered. The browser traps the focus and hears Escape. */
+/** A modal that is open while it is rendered. The browser traps the focus and handles Escape. */
 export function Dialog(props: {
   title: string;
   wide?: boolean;
@@ -14,7 +14,7 @@ export function Dialog(props: {
   useLayoutEffect(() => {
     const element = dialog.current!;
     element.showModal();
-    // Closing it, rather than only removing it, gives the focus back to where it was.
+    // Closing the dialog, unlike only removing it, restores the previous focus.
     return () => element.close();
   }, []);
   return (

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { formatDuration, formatTime, summarize } from '../shared/format.js';
+import { formatDuration, formatTime, summarizeRun } from '../shared/format.js';
 import { linkToRun, runKey } from '../shared/router.js';
 import type { Run } from '../shared/types.js';
 import { Fact } from './basics.js';
@@ -7,7 +7,10 @@ import { Empty } from './states.js';
 
 const MIN_SLOTS = 24;
 
-/** A bar for each run, the newest on the right. The table of runs holds the same for a keyboard. */
+/**
+ * Draws a bar for each run, newest on the right. Keyboard users have the same data in the runs
+ * table.
+ */
 export function DurationChart({ runs }: { runs: Run[] }): VNode {
   const timed = runs.filter((run) => run.durationMs !== null && run.finishedAt !== null).reverse();
   if (timed.length === 0) {
@@ -43,7 +46,7 @@ export function DurationChart({ runs }: { runs: Run[] }): VNode {
             <a
               key={runKey(run)}
               href={linkToRun(run)}
-              title={summarize(run)}
+              title={summarizeRun(run)}
               tabIndex={-1}
               style={{ width }}
             >
@@ -60,7 +63,7 @@ export function DurationChart({ runs }: { runs: Run[] }): VNode {
   );
 }
 
-/** A round top for the axis, whose half is round too. */
+/** Returns a round maximum for the axis, whose half is round too. */
 function roundUp(milliseconds: number): number {
   const unit = [3_600_000, 60_000].find((size) => milliseconds > size) ?? 1;
   const magnitude = unit * 10 ** Math.floor(Math.log10(Math.max(milliseconds / unit, 1)));

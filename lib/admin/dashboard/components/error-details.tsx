@@ -5,7 +5,7 @@ import { Icon } from './icon.js';
 
 const LIBRARY_FRAME = /[\\/]node_modules[\\/]|\bnode:/;
 
-/** An error and its causes, each with its stack. */
+/** Shows an error and its causes, each with its stack. */
 export function ErrorDetails({ error, tone }: { error: RunError; tone: string }): VNode {
   const chain = chainOf(error);
   return (
@@ -38,7 +38,7 @@ function textOf({ name, message, stack }: RunError): string {
   return stack?.includes(message) ? stack : `${name}: ${message}\n${stack ?? ''}`.trimEnd();
 }
 
-/** Lines wrap, since a frame's file and line are at its end. The app's own frames stand out. */
+/** Shows a stack with library frames muted. Lines wrap, because a frame ends with its file and line. */
 function Stack({ text }: { text: string }): VNode {
   return (
     <pre class="stack" tabIndex={0} aria-label="Stack">

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact';
 import { readOnly, request, withQuery } from '../shared/api.js';
 import { plural } from '../shared/format.js';
-import { perform } from './feedback.js';
+import { runAction } from './feedback.js';
 import { Icon } from './icon.js';
 
 /** Retries or cancels all failed one-off tasks, or those of one handler. */
@@ -14,14 +14,14 @@ export function FailedActions({ handler }: { handler?: string }): VNode | null {
     return `${done} ${plural(count, 'task')}`;
   };
   const retry = (): void =>
-    void perform(send('retry', 'Queued'), {
+    void runAction(send('retry', 'Queued'), {
       title: `Retry ${scope}?`,
       consequence: 'Each runs again as soon as a node is free.',
       yes: 'Retry all',
       destructive: false,
     });
   const cancel = (): void =>
-    void perform(send('cancel', 'Cancelled'), {
+    void runAction(send('cancel', 'Cancelled'), {
       title: `Cancel ${scope}?`,
       consequence: 'They are removed for good, with their payloads, and never run.',
       yes: 'Cancel all',

@@ -4,8 +4,8 @@ import { Store, useStore } from '../shared/store.js';
 import { Dialog } from './dialog.js';
 import { Icon } from './icon.js';
 
-/** What to ask before an action. */
-export interface Question {
+/** The confirmation dialog that precedes an action. */
+export interface ConfirmOptions {
   title: string;
   consequence: string;
   yes: string;
@@ -18,25 +18,30 @@ interface Toast {
 }
 
 const TOAST_TIME = 5000;
-const asked = new Store<(Question & { answer: (yes: boolean) => void }) | null>(null);
+const openQuestion = new Store<(ConfirmOptions & { answer: (yes: boolean) => void }) | null>(null);
 const toasts = new Store<Toast[]>([]);
 
 function dismiss(toast: Toast): void {
   toasts.set(toasts.value.filter((other) => other !== toast));
 }
 
-/** A failure stays until it is dismissed. */
+/** Shows a toast. A failure stays until the user dismisses it. */
 export function notify(message: string, failed = false): void {
   const toast = { message, failed };
   toasts.set([...toasts.value.slice(-2), toast]);
   if (!failed) setTimeout(() => dismiss(toast), TOAST_TIME);
 }
 
-/** Asks if there is a question, acts, and shows the action's message or its error. */
-export async function perform(action: () => Promise<string>, question?: Question): Promise<void> {
+/** Asks for confirmation if there is a `question`, runs the action, and shows its message or error. */
+export async function runAction(
+  action: () => Promise<string>,
+  question?: ConfirmOptions,
+): Promise<void> {
   if (question) {
-    const agreed = await new Promise<boolean>((answer) => asked.set({ ...question, answer }));
-    asked.set(null);
+    const agreed = await new Promise<boolean>((answer) =>
+      openQuestion.set({ ...question, answer }),
+    );
+    openQuestion.set(null);
     if (!agreed) return;
   }
   try {
@@ -48,7 +53,7 @@ export async function perform(action: () => Promise<string>, question?: Question
 }
 
 export function Confirmation(): VNode | null {
-  const question = useStore(asked);
+  const question = useStore(openQuestion);
   if (!question) return null;
   const { title, consequence, yes, destructive, answer } = question;
   return (

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
-import { live, outdated, refresh } from '../shared/resource.js';
+import { live, refreshErrors, refresh } from '../shared/resource.js';
 import { useStore } from '../shared/store.js';
 import { Icon } from './icon.js';
 
@@ -38,7 +38,7 @@ export function ThemeSwitch(): VNode {
 
 export function LiveSwitch(): VNode {
   const isLive = useStore(live);
-  const tone = useStore(outdated).length > 0 ? 'failed' : 'succeeded';
+  const tone = useStore(refreshErrors).length > 0 ? 'failed' : 'succeeded';
   function toggle(): void {
     live.set(!isLive);
     if (!isLive) refresh();

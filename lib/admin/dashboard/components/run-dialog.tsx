@@ -8,22 +8,25 @@ import { Badge, Fact, TaskLink } from './basics.js';
 import { Dialog } from './dialog.js';
 import { ErrorDetails } from './error-details.js';
 import { RunDuration } from './runs-table.js';
-import { Empty, Loaded } from './states.js';
+import { Empty, WhenLoaded } from './states.js';
 
-/** One finished run. It is read by itself, so it stays put while the list behind it moves on. */
+/**
+ * Shows a finished run. The dialog fetches the run itself, so it stays while the list behind it
+ * changes.
+ */
 export function RunDialog({ id }: { id: string }): VNode {
   const { name, finishedAt } = parseRunKey(id);
   const [since, until] = [finishedAt, finishedAt + 1].map((time) => new Date(time).toISOString());
   const runs = useResource<Page<Run>>(withQuery('/-/runs', { name, since, until }), null);
   return (
     <Dialog title={`Run of ${name}`} onClose={closeRun} wide>
-      <Loaded resource={runs}>
+      <WhenLoaded resource={runs}>
         {({ items }) => {
           const run = items.find((item) => runKey(item) === id);
           if (run) return <RunDetails run={run} />;
           return <Empty icon="search" title="History no longer has this run" />;
         }}
-      </Loaded>
+      </WhenLoaded>
     </Dialog>
   );
 }
@@ -34,7 +37,7 @@ function RunDetails({ run }: { run: Run }): VNode {
     <>
       <dl class="facts grid">
         <Fact term="Status">
-          <Badge word={run.status} />
+          <Badge status={run.status} />
         </Fact>
         <Fact term="Task">
           <TaskLink name={run.name} />

@@ -1,18 +1,8 @@
 import type { VNode } from 'preact';
 import { formatDuration, formatTime, plural } from '../shared/format.js';
-import { followRow, linkToRun, runKey } from '../shared/router.js';
+import { onRowClick, linkToRun, runKey } from '../shared/router.js';
 import type { Run } from '../shared/types.js';
 import { Badge, Elapsed, TaskLink } from './basics.js';
-
-export const RUN_FILTERS = {
-  '': 'All',
-  running: 'Running',
-  succeeded: 'Succeeded',
-  failed: 'Failed',
-  lost: 'Lost',
-  skipped: 'Skipped',
-  missed: 'Missed',
-};
 
 export function RunsTable({ runs, named }: { runs: Run[]; named?: boolean }): VNode {
   return (
@@ -29,9 +19,9 @@ export function RunsTable({ runs, named }: { runs: Run[]; named?: boolean }): VN
       </thead>
       <tbody>
         {runs.map((run) => (
-          <tr key={runKey(run)} onClick={followRow(linkToRun(run))}>
+          <tr key={runKey(run)} onClick={onRowClick(linkToRun(run))}>
             <td>
-              <Badge word={run.status} />
+              <Badge status={run.status} />
             </td>
             {named && (
               <td class="lead">

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
-import { amendPlace, linkTo, usePlace } from '../shared/router.js';
+import { replaceQuery, linkTo, useRoute } from '../shared/router.js';
 import { Icon } from './icon.js';
 
-// The slash key leads to the search, from any page.
+// The slash key focuses the search box, from any page.
 addEventListener('keydown', (event) => {
   if (event.key !== '/' || event.ctrlKey || event.metaKey) return;
   if ((event.target as Element).closest('input, select, dialog')) return;
@@ -13,7 +13,7 @@ addEventListener('keydown', (event) => {
   location.hash = linkTo('tasks');
 });
 
-/** Edits a parameter of this page. */
+/** A search field that is bound to a query parameter of the current page. */
 export function SearchBox({ label, parameter }: { label: string; parameter: string }): VNode {
   return (
     <label class="search">
@@ -23,8 +23,8 @@ export function SearchBox({ label, parameter }: { label: string; parameter: stri
         aria-label={label}
         placeholder={label}
         maxLength={255}
-        value={usePlace().query[parameter] ?? ''}
-        onInput={(event) => amendPlace({ [parameter]: event.currentTarget.value, cursor: null })}
+        value={useRoute().query[parameter] ?? ''}
+        onInput={(event) => replaceQuery({ [parameter]: event.currentTarget.value, cursor: null })}
       />
       <kbd aria-hidden="true">/</kbd>
     </label>

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
-import { outdated, refresh, type Resource } from '../shared/resource.js';
+import { refreshErrors, refresh, type Resource } from '../shared/resource.js';
 import { useStore } from '../shared/store.js';
 import { Icon, type IconName } from './icon.js';
 
@@ -27,9 +27,9 @@ export function Notice(props: { tone: string; children: ComponentChildren }): VN
   );
 }
 
-/** Shown while any data on the page cannot be refreshed. */
+/** Shows a notice while any data on the page cannot be refreshed. */
 export function Outdated(): VNode | null {
-  const [error] = useStore(outdated);
+  const [error] = useStore(refreshErrors);
   if (!error) return null;
   return (
     <div class="outdated">
@@ -40,8 +40,8 @@ export function Outdated(): VNode | null {
   );
 }
 
-/** A resource's data; before that a placeholder, and an error if there is one. */
-export function Loaded<Data>(props: {
+/** Renders a resource's data. Until there is data, shows a placeholder or the error. */
+export function WhenLoaded<Data>(props: {
   resource: Resource<Data>;
   children: (data: Data) => ComponentChildren;
 }): VNode {

@@ -2,28 +2,28 @@ import type { VNode } from 'preact';
 import { readOnly, request, taskPath } from '../shared/api.js';
 import { linkBackToTasks } from '../shared/router.js';
 import type { Task } from '../shared/types.js';
-import { perform, type Question } from './feedback.js';
+import { runAction, type ConfirmOptions } from './feedback.js';
 import { Icon, type IconName } from './icon.js';
 
 interface Action {
   label: string;
   icon: IconName;
   applies(task: Task): boolean;
-  /** What the user agrees to. Without it, nothing is asked. */
-  ask?(task: Task): Omit<Question, 'yes'>;
+  /** Returns the confirmation dialog. An action without `confirm` runs at once. */
+  confirm?(task: Task): Omit<ConfirmOptions, 'yes'>;
   send(name: string): Promise<unknown>;
   done: string;
 }
 
 const post = (action: string) => (name: string) => request('POST', taskPath(name, action));
-const isOver = ({ state }: Task): boolean => state === 'done' || state === 'failed';
+const hasEnded = ({ state }: Task): boolean => state === 'done' || state === 'failed';
 
 const ACTIONS = {
   run: {
     label: 'Run now',
     icon: 'play',
     applies: (task) => task.running === null && task.state !== 'done',
-    ask: ({ name, schedule }) => ({
+    confirm: ({ name, schedule }) => ({
       title: `Run ${name} now?`,
       consequence:
         schedule.type === 'once'
@@ -38,7 +38,7 @@ const ACTIONS = {
     label: 'Abort run',
     icon: 'stop',
     applies: (task) => task.running !== null,
-    ask: ({ name }) => ({
+    confirm: ({ name }) => ({
       title: `Abort the run of ${name}?`,
       consequence: "The run's signal is aborted. A handler that does not watch it runs on.",
       destructive: true,
@@ -49,7 +49,7 @@ const ACTIONS = {
   pause: {
     label: 'Pause',
     icon: 'pause',
-    applies: (task) => !task.paused && !isOver(task),
+    applies: (task) => !task.paused && !hasEnded(task),
     send: post('pause'),
     done: 'Paused',
   },
@@ -64,7 +64,7 @@ const ACTIONS = {
     label: 'Reset to code',
     icon: 'undo',
     applies: (task) => task.source === 'table' || task.scheduleError !== null,
-    ask: ({ name, codeSchedule }) => ({
+    confirm: ({ name, codeSchedule }) => ({
       title: `Reset the schedule of ${name}?`,
       consequence: `The edited schedule is discarded, and the code's holds again: ${codeSchedule.description}.`,
       destructive: true,
@@ -76,7 +76,7 @@ const ACTIONS = {
     label: 'Cancel task',
     icon: 'trash',
     applies: ({ kind, state }) => state !== 'done' && (kind !== 'declared' || state === 'orphaned'),
-    ask: ({ name }) => ({
+    confirm: ({ name }) => ({
       title: `Cancel ${name}?`,
       consequence: 'The task is removed for good. A run in progress finishes.',
       destructive: true,
@@ -89,25 +89,25 @@ const ACTIONS = {
   },
 } satisfies Record<string, Action>;
 
-/** A button for the first of `choices` that applies, so that it keeps the focus as it changes. */
+/** Renders the first of `choices` that applies. One button serves them all, so it keeps the focus. */
 export function TaskAction(props: {
   task: Task;
   choices: (keyof typeof ACTIONS)[];
-  look?: string;
+  variant?: string;
   iconOnly?: boolean;
 }): VNode | null {
-  const { task, choices, look = '', iconOnly } = props;
+  const { task, choices, variant = '', iconOnly } = props;
   const action = choices.map((key): Action => ACTIONS[key]).find((one) => one.applies(task));
   if (readOnly || !action) return null;
   const { label, icon, done } = action;
   const act = (): void =>
-    void perform(
+    void runAction(
       () => action.send(task.name).then(() => `${done} ${task.name}`),
-      action.ask && { ...action.ask(task), yes: label },
+      action.confirm && { ...action.confirm(task), yes: label },
     );
   return (
     <button
-      class={`button ${look}`}
+      class={`button ${variant}`}
       title={iconOnly ? label : undefined}
       aria-label={iconOnly ? `${label}: ${task.name}` : undefined}
       onClick={act}

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
-import { describe } from '../shared/format.js';
-import { followRow, linkToRun, linkToTask } from '../shared/router.js';
+import { describeSchedule } from '../shared/format.js';
+import { onRowClick, linkToRun, linkToTask } from '../shared/router.js';
 import type { Task } from '../shared/types.js';
-import { Outcomes, StateBadge, TaskLink, When } from './basics.js';
+import { Outcomes, StateBadge, TaskLink, Timestamp } from './basics.js';
 import { TaskAction } from './task-actions.js';
 
 /** How many outcomes a row shows. */
@@ -39,19 +39,19 @@ export function TasksTable({ tasks }: { tasks: Task[] }): VNode {
 function TaskRow({ task }: { task: Task }): VNode {
   const { schedule, recentRuns = [] } = task;
   return (
-    <tr onClick={followRow(linkToTask(task.name))}>
+    <tr onClick={onRowClick(linkToTask(task.name))}>
       <td class="lead">
         <TaskLink name={task.name} />
         <small class="clip">
-          <Remark task={task} />
+          <Subtitle task={task} />
         </small>
       </td>
       <td class="corner">
         <StateBadge task={task} />
       </td>
       <td class="whole">
-        <span class="description" title={describe(schedule)}>
-          {describe(schedule)}
+        <span class="description" title={describeSchedule(schedule)}>
+          {describeSchedule(schedule)}
         </span>
         <small class="clip">
           {schedule.type !== 'once' && (
@@ -68,21 +68,24 @@ function TaskRow({ task }: { task: Task }): VNode {
         </small>
       </td>
       <td>
-        <When time={task.nextRunAt} ahead />
+        <Timestamp time={task.nextRunAt} ahead />
       </td>
       <td>
         <Outcomes runs={recentRuns} slots={RECENT_RUNS} />
       </td>
       <td class="buttons">
-        <TaskAction task={task} choices={['run', 'abort']} look="quiet" iconOnly />
-        <TaskAction task={task} choices={['pause', 'resume']} look="quiet" iconOnly />
+        <TaskAction task={task} choices={['run', 'abort']} variant="quiet" iconOnly />
+        <TaskAction task={task} choices={['pause', 'resume']} variant="quiet" iconOnly />
       </td>
     </tr>
   );
 }
 
-/** Why the last run did not succeed, as a link to its stack if history has it; else the handler. */
-function Remark({ task: { lastRun, recentRuns, handler } }: { task: Task }): VNode {
+/**
+ * Shows why the last run did not succeed, linked to its stack if history has it, or else the
+ * handler.
+ */
+function Subtitle({ task: { lastRun, recentRuns, handler } }: { task: Task }): VNode {
   if (!lastRun || lastRun.status === 'succeeded') return <>{handler}</>;
   const run = recentRuns?.find(({ status }) => status === lastRun.status);
   const text = lastRun.errorMessage || `The last run ended as ${lastRun.status}`;

@@ -1,12 +1,12 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import { amendPlace, linkHere, usePlace } from '../shared/router.js';
+import { replaceQuery, linkWith, useRoute } from '../shared/router.js';
 
-/** Takes the page back to a time, which it keeps in the parameter `until`. */
+/** Picks the latest time that the page shows, and keeps it in the query parameter `until`. */
 export function UntilPicker(): VNode {
-  const { until } = usePlace().query;
+  const { until } = useRoute().query;
   const input = useRef<HTMLInputElement>(null);
-  // Not a controlled input: a half-typed date has no value, and a refresh would wipe it.
+  // The input is uncontrolled, because a half-typed date has no value and a refresh would wipe it.
   useLayoutEffect(() => {
     const value = asLocalInput(until);
     if (input.current!.value !== value) input.current!.value = value;
@@ -15,7 +15,7 @@ export function UntilPicker(): VNode {
   function pick(): void {
     const { value, validity } = input.current!;
     if (!validity.valid) return;
-    amendPlace({ until: value && new Date(value).toISOString(), cursor: null });
+    replaceQuery({ until: value && new Date(value).toISOString(), cursor: null });
   }
   return (
     <div class="actions">
@@ -30,7 +30,7 @@ export function UntilPicker(): VNode {
         />
       </label>
       {until && (
-        <a class="button small" href={linkHere({ until: null, cursor: null })}>
+        <a class="button small" href={linkWith({ until: null, cursor: null })}>
           Now
         </a>
       )}

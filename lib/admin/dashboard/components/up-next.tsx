@@ -3,11 +3,14 @@ import { linkTo } from '../shared/router.js';
 import { useResource } from '../shared/resource.js';
 import type { Page, Task } from '../shared/types.js';
 import { Card, Countdown, TaskLink } from './basics.js';
-import { Empty, Loaded } from './states.js';
+import { Empty, WhenLoaded } from './states.js';
 
 const SHOWN = 5;
 
-/** The declared jobs that run next. Other tasks are listed by name only, and can be millions. */
+/**
+ * Lists the declared jobs that run next. Other tasks can be millions, and the API sorts only by
+ * name.
+ */
 export function UpNext(): VNode {
   const jobs = useResource<Page<Task>>('?kind=declared&limit=500');
   const next = (jobs.data?.items ?? [])
@@ -17,7 +20,7 @@ export function UpNext(): VNode {
   const all = <a href={linkTo('tasks', { kind: 'declared' })}>All jobs</a>;
   return (
     <Card title="Next jobs" aside={all}>
-      <Loaded resource={jobs}>
+      <WhenLoaded resource={jobs}>
         {() =>
           next.length === 0 ? (
             <Empty icon="clock" title="No job is scheduled" />
@@ -36,7 +39,7 @@ export function UpNext(): VNode {
             </ul>
           )
         }
-      </Loaded>
+      </WhenLoaded>
     </Card>
   );
 }

@@ -1,14 +1,14 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { Badge, Card, Elapsed, Fact, PageHeader, Relative } from '../components/basics.js';
-import { Empty, Loaded } from '../components/states.js';
+import { Badge, Card, Elapsed, Fact, PageHeader, RelativeTime } from '../components/basics.js';
+import { Empty, WhenLoaded } from '../components/states.js';
 import { plural } from '../shared/format.js';
 import { linkTo, linkToTask } from '../shared/router.js';
 import { useResource } from '../shared/resource.js';
 import type { ClusterNode, Page, Run } from '../shared/types.js';
 
 const SHOWN_RUNS = 3;
-const FEW_NAMES = 12;
+const MAX_EXPANDED_NAMES = 12;
 
 export function NodesPage(): VNode {
   const nodes = useResource<{ items: ClusterNode[] }>('/-/nodes');
@@ -16,7 +16,7 @@ export function NodesPage(): VNode {
   return (
     <>
       <PageHeader title="Nodes" note="The processes that share these tasks." />
-      <Loaded resource={nodes}>
+      <WhenLoaded resource={nodes}>
         {({ items }) =>
           items.length > 0 ? (
             <div class="nodes">
@@ -32,16 +32,16 @@ export function NodesPage(): VNode {
             <Empty icon="nodes" title="No node is live" tone="failed" />
           )
         }
-      </Loaded>
+      </WhenLoaded>
     </>
   );
 }
 
 function NodeCard({ node, runs }: { node: ClusterNode; runs: Run[] }): VNode {
   const role = node.runsTasks ? (
-    <Badge word="succeeded">Runs tasks</Badge>
+    <Badge status="succeeded">Runs tasks</Badge>
   ) : (
-    <Badge word="off">Takes no tasks</Badge>
+    <Badge status="off">Takes no tasks</Badge>
   );
   return (
     <Card title={node.nodeId} aside={role}>
@@ -50,7 +50,7 @@ function NodeCard({ node, runs }: { node: ClusterNode; runs: Run[] }): VNode {
           <Elapsed since={node.startedAt} />
         </Fact>
         <Fact term="Heartbeat">
-          <Relative time={node.seenAt} />
+          <RelativeTime time={node.seenAt} />
         </Fact>
         <Fact term="Concurrency">
           {node.concurrency}
@@ -84,7 +84,7 @@ function Names(props: {
   names: string[];
   link: (name: string) => string;
 }): VNode | null {
-  const [isOpen, setOpen] = useState(props.names.length <= FEW_NAMES);
+  const [isOpen, setOpen] = useState(props.names.length <= MAX_EXPANDED_NAMES);
   if (props.names.length === 0) return null;
   return (
     <details open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>

@@ -1,11 +1,12 @@
 import type { VNode } from 'preact';
-import { Badge, Card, PageHeader, Relative, TaskLink } from '../components/basics.js';
+import { Badge, Card, PageHeader, RelativeTime, TaskLink } from '../components/basics.js';
 import { RunsTable } from '../components/runs-table.js';
-import { Empty, Loaded, Notice } from '../components/states.js';
+import { Empty, WhenLoaded, Notice } from '../components/states.js';
 import { UpNext } from '../components/up-next.js';
 import { capitalize, formatCount, plural } from '../shared/format.js';
 import { linkTo, linkToRun } from '../shared/router.js';
 import { type Resource, useResource } from '../shared/resource.js';
+import { FINISHED_STATUSES } from '../shared/types.js';
 import type { Cluster, Health, Overview, Page, Run } from '../shared/types.js';
 
 const SHOWN_PROBLEMS = 6;
@@ -16,7 +17,7 @@ export function OverviewPage({ cluster }: { cluster: Resource<Cluster> }): VNode
   return (
     <>
       <PageHeader title="Overview" />
-      <Loaded resource={cluster}>
+      <WhenLoaded resource={cluster}>
         {({ overview: counts, health }) => (
           <>
             {counts.nodes === 0 && <Notice tone="failed">No node is live, so nothing runs.</Notice>}
@@ -33,7 +34,7 @@ export function OverviewPage({ cluster }: { cluster: Resource<Cluster> }): VNode
               <UpNext />
             </div>
             <Card title="Latest runs" aside={<a href={linkTo('runs')}>All runs</a>}>
-              <Loaded resource={latest}>
+              <WhenLoaded resource={latest}>
                 {({ items }) =>
                   items.length > 0 ? (
                     <RunsTable runs={items} named />
@@ -41,11 +42,11 @@ export function OverviewPage({ cluster }: { cluster: Resource<Cluster> }): VNode
                     <Empty icon="runs" title="No runs yet" />
                   )
                 }
-              </Loaded>
+              </WhenLoaded>
             </Card>
           </>
         )}
-      </Loaded>
+      </WhenLoaded>
     </>
   );
 }
@@ -99,7 +100,7 @@ function Attention({ tasks, counts }: { tasks: Health['tasks']; counts: Overview
         <TaskLink name={name} />
         <small>{message}</small>
       </div>
-      <Badge word={problem} />
+      <Badge status={problem} />
     </li>
   ));
   const hidden = rows.slice(SHOWN_PROBLEMS);
@@ -114,7 +115,7 @@ function Attention({ tasks, counts }: { tasks: Health['tasks']; counts: Overview
               </a>
               <small>No attempts are left. Retry or cancel them.</small>
             </div>
-            <Badge word="failed" />
+            <Badge status="failed" />
           </li>
         )}
         {rows.slice(0, SHOWN_PROBLEMS)}
@@ -132,11 +133,10 @@ function Attention({ tasks, counts }: { tasks: Health['tasks']; counts: Overview
 }
 
 function RunShares({ counts: { runs, countLimit } }: { counts: Overview }): VNode {
-  const statuses = ['succeeded', 'failed', 'lost', 'skipped', 'missed'] as const;
   return (
     <div class="padded">
       <div class="shares" aria-hidden="true">
-        {statuses.map(
+        {FINISHED_STATUSES.map(
           (status) =>
             runs[status] > 0 && (
               <i key={status} data-tone={status} style={{ flexGrow: runs[status] }} />
@@ -144,7 +144,7 @@ function RunShares({ counts: { runs, countLimit } }: { counts: Overview }): VNod
         )}
       </div>
       <div class="legend stacked">
-        {statuses.map((status) => (
+        {FINISHED_STATUSES.map((status) => (
           <a key={status} href={linkTo('runs', { status })}>
             <i class="dot" data-tone={status} /> {capitalize(status)}
             <strong>{formatCount(runs[status], countLimit)}</strong>
@@ -155,7 +155,7 @@ function RunShares({ counts: { runs, countLimit } }: { counts: Overview }): VNod
   );
 }
 
-/** The last failure of each task that failed lately, so that one task does not fill the list. */
+/** Lists only the latest failure of each task, so that one task does not fill the list. */
 function Failures(): VNode {
   const failures = useResource<Page<Run>>('/-/runs?status=failed&limit=20');
   const runs = (failures.data?.items ?? [])
@@ -164,7 +164,7 @@ function Failures(): VNode {
   const all = <a href={linkTo('runs', { status: 'failed' })}>All failures</a>;
   return (
     <Card title="Latest failures" aside={all}>
-      <Loaded resource={failures}>
+      <WhenLoaded resource={failures}>
         {() =>
           runs.length === 0 ? (
             <Empty icon="check" title="History has no failures" />
@@ -178,7 +178,7 @@ function Failures(): VNode {
                       {run.error?.message || 'Failed'}
                     </a>
                     <small>
-                      <Relative time={run.finishedAt ?? run.scheduledAt} /> on {run.node}
+                      <RelativeTime time={run.finishedAt ?? run.scheduledAt} /> on {run.node}
                     </small>
                   </div>
                 </li>
@@ -186,7 +186,7 @@ function Failures(): VNode {
             </ul>
           )
         }
-      </Loaded>
+      </WhenLoaded>
     </Card>
   );
 }

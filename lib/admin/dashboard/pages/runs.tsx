@@ -1,12 +1,17 @@
 import type { VNode } from 'preact';
 import { withQuery } from '../shared/api.js';
 import { Card, Filter, PageHeader, Pager } from '../components/basics.js';
-import { RUN_FILTERS, RunsTable } from '../components/runs-table.js';
-import { Empty, Loaded } from '../components/states.js';
+import { RunsTable } from '../components/runs-table.js';
+import { Empty, WhenLoaded } from '../components/states.js';
 import { UntilPicker } from '../components/until-picker.js';
-import { usePlace } from '../shared/router.js';
+import { capitalize } from '../shared/format.js';
+import { useRoute } from '../shared/router.js';
 import { useResource } from '../shared/resource.js';
-import type { Page, Run } from '../shared/types.js';
+import { type Page, type Run, RUN_STATUSES } from '../shared/types.js';
+
+const RUN_FILTERS = Object.fromEntries(
+  ['', ...RUN_STATUSES].map((status) => [status, capitalize(status || 'all')]),
+);
 
 export function RunsPage(): VNode {
   return (
@@ -17,10 +22,10 @@ export function RunsPage(): VNode {
   );
 }
 
-/** The runs of one task or of all, filtered and paged by the URL. */
+/** Lists the runs of one task or of all tasks, filtered and paged by the URL's query. */
 export function RunList(props: { title: string; name?: string; limit: number }): VNode {
   const { title, name, limit } = props;
-  const { status, until, cursor } = usePlace().query;
+  const { status, until, cursor } = useRoute().query;
   const runs = useResource<Page<Run>>(withQuery('/-/runs', { name, status, until, cursor, limit }));
   const filters = (
     <div class="actions filters">
@@ -30,7 +35,7 @@ export function RunList(props: { title: string; name?: string; limit: number }):
   );
   return (
     <Card title={title} aside={filters}>
-      <Loaded resource={runs}>
+      <WhenLoaded resource={runs}>
         {({ items, nextCursor }) => (
           <>
             {items.length > 0 ? (
@@ -43,7 +48,7 @@ export function RunList(props: { title: string; name?: string; limit: number }):
             <Pager nextCursor={nextCursor} />
           </>
         )}
-      </Loaded>
+      </WhenLoaded>
     </Card>
   );
 }

@@ -5,18 +5,24 @@ import {
   Card,
   Elapsed,
   Fact,
-  Relative,
+  RelativeTime,
   StateBadge,
   TaskLink,
-  When,
+  Timestamp,
 } from '../components/basics.js';
 import { CronEditor } from '../components/cron-editor.js';
 import { DurationChart } from '../components/duration-chart.js';
 import { Icon } from '../components/icon.js';
-import { Empty, Loaded, Notice } from '../components/states.js';
+import { Empty, WhenLoaded, Notice } from '../components/states.js';
 import { TaskAction } from '../components/task-actions.js';
-import { describe, formatDuration, formatInZone, localZone, plural } from '../shared/format.js';
-import { amendPlace, linkBackToTasks, linkTo, linkToRun, usePlace } from '../shared/router.js';
+import {
+  describeSchedule,
+  formatDuration,
+  formatInZone,
+  localZone,
+  plural,
+} from '../shared/format.js';
+import { replaceQuery, linkBackToTasks, linkTo, linkToRun, useRoute } from '../shared/router.js';
 import { useResource } from '../shared/resource.js';
 import type { Page, Run, Schedule, Task } from '../shared/types.js';
 import { RunList } from './runs.js';
@@ -24,7 +30,7 @@ import { RunList } from './runs.js';
 const KINDS = { declared: 'Declared job', stored: 'Stored task', function: 'Function task' };
 
 export function TaskPage(): VNode {
-  const { name = '-' } = usePlace().query;
+  const { name = '-' } = useRoute().query;
   const task = useResource<Task>(taskPath(name));
   const runs = useResource<Page<Run>>(withQuery('/-/runs', { name, limit: 60 }));
   const last = runs.data?.items.find(
@@ -40,13 +46,13 @@ export function TaskPage(): VNode {
         <div class="title">
           <h1>{name}</h1>
           {task.data && <StateBadge task={task.data} />}
-          {task.data?.paused && task.data.state !== 'paused' && <Badge word="paused" />}
+          {task.data?.paused && task.data.state !== 'paused' && <Badge status="paused" />}
         </div>
         {task.data && (
           <div class="actions">
-            <TaskAction task={task.data} choices={['cancel']} look="caution" />
+            <TaskAction task={task.data} choices={['cancel']} variant="caution" />
             <TaskAction task={task.data} choices={['pause', 'resume']} />
-            <TaskAction task={task.data} choices={['run', 'abort']} look="primary" />
+            <TaskAction task={task.data} choices={['run', 'abort']} variant="primary" />
           </div>
         )}
       </div>
@@ -57,7 +63,7 @@ export function TaskPage(): VNode {
           </Empty>
         </Card>
       ) : (
-        <Loaded resource={task}>
+        <WhenLoaded resource={task}>
           {(task) => (
             <>
               <Notices task={task} last={last} />
@@ -67,11 +73,13 @@ export function TaskPage(): VNode {
               </div>
               {task.kind === 'stored' && <PayloadCard payload={task.payload} />}
               <Card title="Durations" aside={timeline}>
-                <Loaded resource={runs}>{({ items }) => <DurationChart runs={items} />}</Loaded>
+                <WhenLoaded resource={runs}>
+                  {({ items }) => <DurationChart runs={items} />}
+                </WhenLoaded>
               </Card>
             </>
           )}
-        </Loaded>
+        </WhenLoaded>
       )}
       <RunList title="Runs" name={name} limit={20} />
     </>
@@ -113,14 +121,14 @@ function Expression({ schedule }: { schedule: Schedule }): VNode | null {
 }
 
 function ScheduleCard({ task }: { task: Task }): VNode {
-  const { edit } = usePlace().query;
+  const { edit } = useRoute().query;
   const { timeZone } = task.schedule;
   const isEditable = !readOnly && task.codeSchedule.type !== 'once';
   const actions = (
     <div class="actions">
-      <TaskAction task={task} choices={['reset']} look="small" />
+      <TaskAction task={task} choices={['reset']} variant="small" />
       {isEditable && (
-        <button class="button small" onClick={() => amendPlace({ edit: 'schedule' })}>
+        <button class="button small" onClick={() => replaceQuery({ edit: 'schedule' })}>
           <Icon name="edit" /> Edit schedule
         </button>
       )}
@@ -130,7 +138,7 @@ function ScheduleCard({ task }: { task: Task }): VNode {
     <Card title="Schedule" aside={actions}>
       <dl class="facts padded">
         <Fact term="Runs">
-          <strong>{describe(task.schedule)}</strong>
+          <strong>{describeSchedule(task.schedule)}</strong>
           <Expression schedule={task.schedule} />
         </Fact>
         <Fact term="Source">{task.source === 'table' ? 'The schedule table' : 'The code'}</Fact>
@@ -141,7 +149,7 @@ function ScheduleCard({ task }: { task: Task }): VNode {
           </Fact>
         )}
         <Fact term="Next run">
-          <When time={task.nextRunAt} ahead />
+          <Timestamp time={task.nextRunAt} ahead />
           {task.nextRunAt && timeZone && timeZone !== localZone && (
             <small class="own-line">
               {formatInZone(task.nextRunAt, timeZone)} in {timeZone}
@@ -151,11 +159,13 @@ function ScheduleCard({ task }: { task: Task }): VNode {
         {task.waitingFor.map(({ name, lastOutcome }) => (
           <Fact key={name} term="Waiting for">
             <TaskLink name={name} />
-            {lastOutcome !== null && lastOutcome !== 'succeeded' && <Badge word={lastOutcome} />}
+            {lastOutcome !== null && lastOutcome !== 'succeeded' && <Badge status={lastOutcome} />}
           </Fact>
         ))}
       </dl>
-      {isEditable && edit && <CronEditor task={task} onClose={() => amendPlace({ edit: null })} />}
+      {isEditable && edit && (
+        <CronEditor task={task} onClose={() => replaceQuery({ edit: null })} />
+      )}
     </Card>
   );
 }
@@ -178,13 +188,13 @@ function DetailsCard({ task, last }: { task: Task; last?: Run }): VNode {
           </Fact>
         ) : (
           <Fact term="Last run">
-            {lastRun && <Badge word={lastRun.status} />}
-            {lastRun ? <Relative time={lastRun.finishedAt} /> : <span class="muted">—</span>}
+            {lastRun && <Badge status={lastRun.status} />}
+            {lastRun ? <RelativeTime time={lastRun.finishedAt} /> : <span class="muted">—</span>}
             {last?.node && <a href={linkToRun(last)}>on {last.node}</a>}
           </Fact>
         )}
         <Fact term="Last success">
-          <When time={task.lastSuccessAt} />
+          <Timestamp time={task.lastSuccessAt} />
         </Fact>
         <Fact term="Policy">
           {policy.length === 0 && <span class="muted">The defaults</span>}

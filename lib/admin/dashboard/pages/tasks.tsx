@@ -3,13 +3,13 @@ import { withQuery } from '../shared/api.js';
 import { Card, Filter, PageHeader, Pager } from '../components/basics.js';
 import { FailedActions } from '../components/failed-actions.js';
 import { SearchBox } from '../components/search-box.js';
-import { Empty, Loaded } from '../components/states.js';
+import { Empty, WhenLoaded } from '../components/states.js';
 import { RECENT_RUNS, TasksTable } from '../components/tasks-table.js';
-import { amendPlace, linkHere, linkTo, usePlace } from '../shared/router.js';
-import { useResource, useResources, useSettled } from '../shared/resource.js';
+import { replaceQuery, linkWith, linkTo, useRoute } from '../shared/router.js';
+import { useResource, useResources, useDebounced } from '../shared/resource.js';
 import type { ClusterNode, Page, Task, TaskState } from '../shared/types.js';
 
-const GLIMPSE = 10;
+const PREVIEW_ROWS = 10;
 const STATES: Record<TaskState | '', string> = {
   '': 'All',
   scheduled: 'Scheduled',
@@ -24,13 +24,13 @@ const STATES: Record<TaskState | '', string> = {
 const KINDS = { declared: 'Declared jobs', stored: 'Stored tasks', function: 'Function tasks' };
 
 export function TasksPage(): VNode {
-  const { search: typed, state, kind, handler, cursor } = usePlace().query;
-  const search = useSettled(typed?.trim());
-  // A list to each kind, or thousands of one-offs would bury the few declared jobs.
+  const { search: typed, state, kind, handler, cursor } = useRoute().query;
+  const search = useDebounced(typed?.trim());
+  // Each kind has its own list, or thousands of one-offs would bury the few declared jobs.
   const kinds = kind || handler ? [kind || 'stored'] : Object.keys(KINDS);
   const lists = useResources<Page<Task>>(
     kinds.map((kind) => {
-      const limit = kinds.length > 1 && kind !== 'declared' ? GLIMPSE : undefined;
+      const limit = kinds.length > 1 && kind !== 'declared' ? PREVIEW_ROWS : undefined;
       const page = { limit, cursor: kinds.length > 1 ? undefined : cursor };
       return withQuery('', { search, state, kind, handler, ...page, recentRuns: RECENT_RUNS });
     }),
@@ -42,7 +42,7 @@ export function TasksPage(): VNode {
     ...tasks.map((task) => task.handler),
     handler,
   ].filter((name) => typeof name === 'string');
-  // A bulk action knows no search or kind, so it must not seem to follow them.
+  // A bulk action ignores the search and kind filters, so it is hidden while either is set.
   const offersBulk = state === 'failed' && !typed && !kind && tasks.length > 0;
 
   return (
@@ -59,7 +59,7 @@ export function TasksPage(): VNode {
         />
       </div>
       <Filter label="State" parameter="state" choices={STATES} />
-      <Loaded resource={lists}>
+      <WhenLoaded resource={lists}>
         {(pages) =>
           tasks.length > 0 ? (
             pages.map((page) => <KindList page={page} isAlone={pages.length === 1} />)
@@ -69,7 +69,7 @@ export function TasksPage(): VNode {
             </Card>
           )
         }
-      </Loaded>
+      </WhenLoaded>
     </>
   );
 }
@@ -85,7 +85,7 @@ function KindList({ page, isAlone }: { page: Page<Task>; isAlone: boolean }): VN
       ) : (
         page.nextCursor && (
           <footer>
-            <a href={linkHere({ kind })} onClick={() => scrollTo(0, 0)}>
+            <a href={linkWith({ kind })} onClick={() => scrollTo(0, 0)}>
               All {KINDS[kind].toLowerCase()}
             </a>
           </footer>
@@ -104,9 +104,9 @@ function Select(props: {
   return (
     <select
       aria-label={props.label}
-      value={usePlace().query[props.parameter] ?? ''}
+      value={useRoute().query[props.parameter] ?? ''}
       onChange={(event) =>
-        amendPlace({ [props.parameter]: event.currentTarget.value, cursor: null })
+        replaceQuery({ [props.parameter]: event.currentTarget.value, cursor: null })
       }
     >
       <option value="">{props.all}</option>

@@ -3,29 +3,28 @@ import { withQuery } from '../shared/api.js';
 import { useNow } from '../shared/clock.js';
 import { Card, Filter, PageHeader, TaskLink } from '../components/basics.js';
 import { Icon } from '../components/icon.js';
-import { endOf, Lanes } from '../components/lanes.js';
-import { Loaded } from '../components/states.js';
+import { endOf, Swimlanes } from '../components/swimlanes.js';
+import { WhenLoaded } from '../components/states.js';
 import { UntilPicker } from '../components/until-picker.js';
 import { capitalize, formatTime } from '../shared/format.js';
-import { linkHere, usePlace } from '../shared/router.js';
+import { linkWith, useRoute } from '../shared/router.js';
 import { useResource } from '../shared/resource.js';
-import type { ClusterNode, Page, Run } from '../shared/types.js';
+import { type ClusterNode, type Page, type Run, RUN_STATUSES } from '../shared/types.js';
 
 const MINUTE = 60_000;
-const MOST_RUNS = 500;
+const MAX_RUNS = 500;
 const SPANS = { '1m': '1 min', '': '5 min', '60m': '1 hour', '360m': '6 hours', '1440m': '1 day' };
-const STATUSES = ['running', 'succeeded', 'failed', 'lost', 'skipped', 'missed'];
 
 export function TimelinePage(): VNode {
-  const { span: chosen = '', until, name } = usePlace().query;
+  const { span: chosen = '', until, name } = useRoute().query;
   const now = useNow();
   const span = ((Object.hasOwn(SPANS, chosen) && parseInt(chosen)) || 5) * MINUTE;
   const to = Date.parse(until ?? '') || now;
   const period = { from: to - span, to };
-  // Rounded, so that the path does not change with every tick of the clock.
+  // `since` is rounded, so that the request's path does not change every second.
   const since = new Date(Math.floor(period.from / span) * span).toISOString();
   const runs = useResource<Page<Run>>(
-    withQuery('/-/runs', { name, since, until, limit: MOST_RUNS }),
+    withQuery('/-/runs', { name, since, until, limit: MAX_RUNS }),
   );
   const nodes = useResource<{ items: ClusterNode[] }>('/-/nodes', 15_000);
 
@@ -37,11 +36,11 @@ export function TimelinePage(): VNode {
     <div class="actions filters">
       <UntilPicker />
       <div class="actions">
-        <a class="button small" href={linkHere({ until: new Date(knownFrom).toISOString() })}>
+        <a class="button small" href={linkWith({ until: new Date(knownFrom).toISOString() })}>
           <Icon name="left" /> Earlier
         </a>
         {until && (
-          <a class="button small" href={linkHere({ until: later })}>
+          <a class="button small" href={linkWith({ until: later })}>
             Later <Icon name="right" />
           </a>
         )}
@@ -56,24 +55,24 @@ export function TimelinePage(): VNode {
       {name && (
         <p class="muted">
           Only the runs of <TaskLink name={name} />.{' '}
-          <a href={linkHere({ name: null })}>Show all tasks</a>
+          <a href={linkWith({ name: null })}>Show all tasks</a>
         </p>
       )}
       <Card title={`${formatTime(knownFrom)} to ${until ? formatTime(to) : 'now'}`} aside={steps}>
-        <Loaded resource={runs}>
+        <WhenLoaded resource={runs}>
           {({ items }) => (
-            <Lanes
+            <Swimlanes
               runs={items.filter((run) => endOf(run, to) >= period.from)}
               liveNodes={nodes.data?.items.map(({ nodeId }) => nodeId)}
               period={{ from: knownFrom, to }}
             />
           )}
-        </Loaded>
+        </WhenLoaded>
         <footer class="legend">
           {knownFrom > period.from && (
-            <small>Narrowed to the newest {MOST_RUNS} runs of this span.</small>
+            <small>Narrowed to the newest {MAX_RUNS} runs of this span.</small>
           )}
-          {STATUSES.map((status) => (
+          {RUN_STATUSES.map((status) => (
             <span key={status}>
               <i class="dot" data-tone={status} /> {capitalize(status)}
             </span>

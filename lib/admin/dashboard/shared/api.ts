@@ -1,16 +1,16 @@
 export type Query = Record<string, string | number | null | undefined>;
 
-/** How the server was configured. */
+/** The server's settings, which it writes into the page. */
 export const readOnly = document.body.dataset.readOnly === 'true';
 export const payloadsHidden = document.body.dataset.hidePayloads === 'true';
-export const historyKeeps = document.body.dataset.history;
+export const historyMode = document.body.dataset.history;
 
-/** The page is served at the API's own path. `origin` leaves out credentials, which fetch refuses. */
+/** The API's URL, which is also the page's. `origin` omits credentials, which `fetch` refuses. */
 export const apiBase = location.origin + location.pathname.replace(/\/$/, '');
 
 const TIMEOUT = 30_000;
 
-/** A refusal, or with status 0 no answer at all. */
+/** An error response. The status is 0 if the server did not respond at all. */
 export class ApiError extends Error {
   constructor(
     readonly status: number,
@@ -20,14 +20,14 @@ export class ApiError extends Error {
   }
 }
 
-/** A path with those parameters that have a value. */
+/** Appends a query to a path, leaving out empty values. */
 export function withQuery(path: string, query: Query): string {
   const entries = Object.entries(query).filter(([, value]) => value != null && value !== '');
   const search = new URLSearchParams(entries.map(([key, value]) => [key, String(value)]));
   return search.size > 0 ? `${path}?${search}` : path;
 }
 
-/** The name goes in the query, where no browser or proxy rewrites it. */
+/** Returns a task's API path. The name goes in the query, where no browser or proxy rewrites it. */
 export function taskPath(name: string, action?: string): string {
   return withQuery(action ? `/-/${action}` : '/-', { name });
 }
@@ -47,7 +47,7 @@ export async function request<Result>(
   });
   const result: unknown = await response.json().catch(() => undefined);
   if (response.ok && result !== undefined) return result as Result;
-  // An unhealthy node gives its report with a 503.
+  // An unhealthy node returns its health report with status 503.
   if (path === '/-/health' && Object.hasOwn(result ?? {}, 'node')) return result as Result;
   const message = (result as { message?: unknown } | null | undefined)?.message;
   if (typeof message === 'string') throw new ApiError(response.status, message);

@@ -5,12 +5,12 @@ let offset = 0;
 const now = new Store(Date.now());
 setInterval(() => live.value && now.set(Date.now() + offset), 1000);
 
-/** Follows the database's clock, since that decides what is due. */
+/** Synchronizes with the database's clock, because that clock decides what is due. */
 export function setDatabaseTime(time: string): void {
   offset = Date.parse(time) - Date.now();
 }
 
-/** The database's time; the component renders again each second. */
+/** Returns the database's time, and re-renders the component every second. */
 export function useNow(): number {
   useStore(now);
   return live.value ? Date.now() + offset : now.value;

@@ -9,7 +9,7 @@ const UNITS = [
   ['s', 1],
 ] as const;
 
-/** Whole seconds in their two largest units, as `3h 20m`. */
+/** Formats whole seconds in their two largest units, such as `3h 20m`. */
 function inUnits(seconds: number): string {
   const index = UNITS.findIndex(([, size]) => seconds >= size);
   const [unit, size] = UNITS.at(index)!;
@@ -42,14 +42,14 @@ const anyYear = new Intl.DateTimeFormat(undefined, { year: 'numeric', ...DAY, ..
 const minutes = new Intl.DateTimeFormat(undefined, { ...CLOCK, second: undefined });
 const day = new Intl.DateTimeFormat(undefined, DAY);
 
-/** A round time on an axis, with no more digits than it needs; midnight is named by its day. */
-export function formatMark(time: number, step: number): string {
+/** Formats a time for an axis, with no more digits than `step` needs. Midnight shows as the date. */
+export function formatAxisLabel(time: number, step: number): string {
   if (step < 60_000) return clock.format(time);
   return (new Date(time).setHours(0, 0, 0, 0) === time ? day : minutes).format(time);
 }
 
-/** A one-off's description holds an ISO time, which is for programs. */
-export function describe({ at, description }: Schedule): string {
+/** Describes a schedule. The API describes a one-off with an ISO time, which this makes local. */
+export function describeSchedule({ at, description }: Schedule): string {
   return at ? `Once, on ${formatTime(at)}` : description;
 }
 
@@ -58,7 +58,7 @@ export function formatTime(time: string | number): string {
   return (date.getFullYear() === new Date().getFullYear() ? thisYear : anyYear).format(date);
 }
 
-/** With the weekday, as a zone's clocks show it; in UTC if this browser does not know the zone. */
+/** Formats a time and its weekday in a zone, or in UTC if this browser does not know the zone. */
 export function formatInZone(time: string, timeZone: string): string {
   const options = { weekday: 'short', year: 'numeric', ...DAY, ...CLOCK } as const;
   try {
@@ -68,7 +68,7 @@ export function formatInZone(time: string, timeZone: string): string {
   }
 }
 
-/** The server stops counting at `limit`. */
+/** Appends `+` to a count that has reached `limit`, where the server stops counting. */
 export function formatCount(count: number, limit = Infinity): string {
   return count.toLocaleString() + (count >= limit ? '+' : '');
 }
@@ -81,8 +81,8 @@ export function capitalize(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
-/** A run in one line, for a tooltip or a screen reader. */
-export function summarize(run: Run): string {
+/** Describes a run in one line, for a tooltip or a screen reader. */
+export function summarizeRun(run: Run): string {
   const duration = run.durationMs === null ? '' : ` after ${formatDuration(run.durationMs)}`;
   const node = run.node === null ? '' : ` on ${run.node}`;
   return `${formatTime(run.startedAt ?? run.scheduledAt)}: ${run.status}${duration}${node}`;

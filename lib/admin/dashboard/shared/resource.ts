@@ -6,11 +6,11 @@ const REFRESH_INTERVAL = 3000;
 
 /** Whether the page refreshes itself. */
 export const live = new Store(true);
-/** Why data on the screen could not be refreshed, so that the page can say it once for all. */
-export const outdated = new Store<ApiError[]>([]);
+/** The errors of the refreshes that are failing, so that the page can show one notice for all. */
+export const refreshErrors = new Store<ApiError[]>([]);
 const generation = new Store(0);
 
-/** Reads everything that is on the screen again, as after a change. */
+/** Fetches all data on the screen again, for example after a change. */
 export function refresh(): void {
   generation.set(generation.value + 1);
 }
@@ -21,70 +21,70 @@ document.addEventListener('visibilitychange', () => {
 
 export interface Resource<Data> {
   data?: Data;
-  /** Of the last try. `data` then is what the one before gave. */
+  /** The last request's error. `data` is then from the last request that succeeded. */
   error?: ApiError;
-  /** The path has changed, and `data` still belongs to the old one. */
+  /** Whether `data` still belongs to the previous path. */
   stale: boolean;
 }
 
-/** What a path of the API gives, kept fresh while the page is live and visible. */
+/** Fetches an API path, and polls it while the page is live and visible. */
 export function useResource<Data>(path: string, interval?: number | null): Resource<Data> {
   const resource = useResources<Data>([path], interval);
   return { ...resource, data: resource.data?.[0] };
 }
 
-/** The same for several paths, whose answers arrive together. */
+/** Like `useResource`, for several paths whose results update together. */
 export function useResources<Data>(
   paths: string[],
   interval: number | null = REFRESH_INTERVAL,
 ): Resource<Data[]> {
   const path = paths.join(' ');
   const [state, setState] = useState<{ path?: string; data?: Data[]; error?: ApiError }>({});
-  const round = useStore(generation);
+  const version = useStore(generation);
 
   useEffect(() => {
     let isCurrent = true;
     let timer: ReturnType<typeof setTimeout> | undefined;
     async function load(): Promise<void> {
-      let pause = interval;
+      let delay = interval;
       try {
         const data = await Promise.all(paths.map((one) => request<Data>('GET', one)));
         if (isCurrent) setState({ path, data });
       } catch (caught) {
         const error = caught as ApiError;
-        // What is read seldom must not go on reporting an outage that is over.
-        if (error.status === 0 || error.status >= 500) pause = REFRESH_INTERVAL;
+        // Retry soon, or a rarely polled resource would report an outage long after its end.
+        if (error.status === 0 || error.status >= 500) delay = REFRESH_INTERVAL;
         const isGone = error.status === 404;
         if (isCurrent) {
           setState((old) => (old.path === path && !isGone ? { ...old, error } : { path, error }));
         }
       }
-      if (!isCurrent || pause === null) return;
-      timer = setTimeout(() => live.value && !document.hidden && void load(), pause);
+      if (!isCurrent || delay === null) return;
+      timer = setTimeout(() => live.value && !document.hidden && void load(), delay);
     }
     void load();
     return () => {
       isCurrent = false;
       clearTimeout(timer);
     };
-  }, [path, interval, round]);
+  }, [path, interval, version]);
 
   const failure = state.data && state.error;
   useEffect(() => {
     if (!failure) return undefined;
-    outdated.set([...outdated.value, failure]);
-    return () => outdated.set(outdated.value.filter((other) => other !== failure));
+    refreshErrors.set([...refreshErrors.value, failure]);
+    return () => refreshErrors.set(refreshErrors.value.filter((other) => other !== failure));
   }, [failure]);
 
   return { data: state.data, error: state.error, stale: state.path !== path };
 }
 
-/** The value, once it has stopped changing. */
-export function useSettled<Value>(value: Value, delay = 250): Value {
-  const [settled, setSettled] = useState(value);
+/** Returns the value once it has not changed for `delay` milliseconds. */
+export function useDebounced<Value>(value: Value, delay = 250): Value {
+  const [debounced, setDebounced] = useState(value);
   useEffect(() => {
-    const timer = setTimeout(() => setSettled(value), delay);
+    const timer = setTimeout(() => setDebounced(value), delay);
     return () => clearTimeout(timer);
   }, [value, delay]);
-  return settled;
+  return debounced;
 }

@@ -2,61 +2,67 @@ import { type Query, withQuery } from './api.js';
 import { Store, useStore } from './store.js';
 import type { Run } from './types.js';
 
-/** Where the user is. It lives in the URL's fragment, so it survives a reload and can be shared. */
-export interface Place {
+/**
+ * The current page and its query. The URL's fragment holds both, so a view can be reloaded and
+ * shared.
+ */
+export interface Route {
   page: string;
   query: Record<string, string | undefined>;
 }
 
-function read(): Place {
+function readRoute(): Route {
   const [, page = '', search] = /^#?\/?([^?]*)(.*)$/.exec(location.hash) ?? [];
   return { page, query: Object.fromEntries(new URLSearchParams(search)) };
 }
 
-const place = new Store(read());
-let tasksQuery = place.value.page === 'tasks' ? place.value.query : {};
-place.subscribe(() => {
-  if (place.value.page === 'tasks') tasksQuery = { ...place.value.query, run: undefined };
+const route = new Store(readRoute());
+let tasksQuery = route.value.page === 'tasks' ? route.value.query : {};
+route.subscribe(() => {
+  if (route.value.page === 'tasks') tasksQuery = { ...route.value.query, run: undefined };
 });
 
-/** What an entry of the browser's history remembers: the address of the entry before it. */
-type Entry = { from?: string } | null;
+/** The state of a browser history entry: the address of the entry before it. */
+type HistoryState = { from?: string } | null;
 
 if (history.state === null) history.replaceState({}, '');
 addEventListener('hashchange', ({ oldURL }) => {
   if (history.state === null) history.replaceState({ from: new URL(oldURL).hash || '#/' }, '');
-  place.set(read());
+  route.set(readRoute());
 });
 
-export function usePlace(): Place {
-  return useStore(place);
+export function useRoute(): Route {
+  return useStore(route);
 }
 
 export function linkTo(page: string, query: Query = {}): string {
   return withQuery(`#/${page}`, query);
 }
 
-/** This page, with some parameters changed. */
-export function linkHere(changes: Query): string {
-  return linkTo(place.value.page, { ...place.value.query, ...changes });
+/** Returns a link to the current page, with some parameters changed. */
+export function linkWith(changes: Query): string {
+  return linkTo(route.value.page, { ...route.value.query, ...changes });
 }
 
-/** Changes parameters without a new entry in the browser's history. */
-export function amendPlace(changes: Query): void {
-  history.replaceState(history.state, '', linkHere(changes));
-  place.set(read());
+/** Changes query parameters without adding an entry to the browser's history. */
+export function replaceQuery(changes: Query): void {
+  history.replaceState(history.state, '', linkWith(changes));
+  route.set(readRoute());
 }
 
-/** Steps back if a link on this page opened the run, or each run read would cost a press of Back. */
+/**
+ * Closes the run dialog. If a link on this page opened it, this goes back in the browser's history,
+ * so that viewed runs do not pile up behind the Back button.
+ */
 export function closeRun(): void {
-  const { from } = (history.state as Entry) ?? {};
-  if (from !== linkHere({ run: null })) return amendPlace({ run: null });
+  const { from } = (history.state as HistoryState) ?? {};
+  if (from !== linkWith({ run: null })) return replaceQuery({ run: null });
   // Going back takes a moment, and a second click must not go back again.
   history.replaceState({}, '');
   history.back();
 }
 
-/** The list of tasks, with the filters that it had when it was left. */
+/** Returns a link to the task list, with the filters that the user last had there. */
 export function linkBackToTasks(): string {
   return linkTo('tasks', tasksQuery);
 }
@@ -65,7 +71,7 @@ export function linkToTask(name: string): string {
   return linkTo('task', { name });
 }
 
-/** A run has no id, but its end is enough to find it again. */
+/** Returns a key for a run. A run has no id, but its name and end time are enough to look it up. */
 export function runKey({ finishedAt, scheduledAt, status, name }: Run): string {
   return [Date.parse(finishedAt ?? scheduledAt), Date.parse(scheduledAt), status, name].join('_');
 }
@@ -75,13 +81,13 @@ export function parseRunKey(key: string): { name: string; finishedAt: number } {
   return { name, finishedAt: Number(finishedAt) };
 }
 
-/** A run's details; those of one in progress are on its task's page. */
+/** Returns a link to a run's dialog, or to its task's page if the run is in progress. */
 export function linkToRun(run: Run): string {
-  return run.finishedAt === null ? linkToTask(run.name) : linkHere({ run: runKey(run) });
+  return run.finishedAt === null ? linkToTask(run.name) : linkWith({ run: runKey(run) });
 }
 
-/** Makes a whole row lead where its link does, unless the click was for a control or to select text. */
-export function followRow(link: string): (event: Event) => void {
+/** Returns a click handler that follows `link`, unless the user clicked a control or selected text. */
+export function onRowClick(link: string): (event: Event) => void {
   return ({ target }) => {
     if ((target as Element).closest('a, button') || getSelection()?.toString()) return;
     location.hash = link;

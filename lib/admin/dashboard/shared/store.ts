@@ -17,7 +17,7 @@ export class Store<Value> {
   }
 }
 
-/** The store's value; the component renders again when it changes. */
+/** Returns the store's value, and re-renders the component when the value changes. */
 export function useStore<Value>(store: Store<Value>): Value {
   const [, render] = useState({});
   useLayoutEffect(() => store.subscribe(() => render({})), [store]);

@@ -7,8 +7,8 @@ import {
 } from '../../support/errors.js';
 import type { HttpResponse } from './platform.js';
 
-/** A whole response. */
-export interface Answer {
+/** A complete HTTP response, independent of Express and Fastify. */
+export interface Reply {
   status: number;
   headers: Record<string, string>;
   body: Buffer;
@@ -33,24 +33,22 @@ const COMMON_HEADERS = {
   'x-content-type-options': 'nosniff',
 };
 
-/** Text of a media type. */
-export function text(type: string, content: string, status = 200): Answer {
+export function text(type: string, content: string, status = 200): Reply {
   const headers = { 'content-type': `${type}; charset=utf-8` };
   return { status, headers, body: Buffer.from(content) };
 }
 
-/** A value as JSON. */
-export function json(value: unknown, status = 200): Answer {
+export function json(value: unknown, status = 200): Reply {
   return text('application/json', JSON.stringify(value), status);
 }
 
-/** An error in the shape of Nest's own. */
-export function failure(statusCode: number, message: string, details?: object): Answer {
+/** Returns an error reply in the same shape as Nest's own. */
+export function failure(statusCode: number, message: string, details?: object): Reply {
   return json({ statusCode, error: STATUS_CODES[statusCode], message, ...details }, statusCode);
 }
 
-/** The answer to an error that the API foresees. Any other is thrown on, to the app's filters. */
-export function answerTo(error: unknown): Answer {
+/** Maps an expected error to its reply. Rethrows any other error, for the app's exception filters. */
+export function errorReply(error: unknown): Reply {
   if (error instanceof InvalidTaskError) return failure(400, error.message);
   if (error instanceof DeclaredJobError) return failure(409, error.message);
   if (error instanceof SchedulerDatabaseError) return failure(503, error.message);
@@ -58,8 +56,8 @@ export function answerTo(error: unknown): Answer {
   throw error;
 }
 
-/** Sends it directly, so that no interceptor or serializer of the app changes its shape. */
-export function send(response: HttpResponse, { status, headers, body }: Answer): void {
+/** Writes the reply directly, so that the app's interceptors and serializers cannot change it. */
+export function send(response: HttpResponse, { status, headers, body }: Reply): void {
   response.status(status);
   for (const [name, value] of Object.entries({ ...COMMON_HEADERS, ...headers })) {
     response.header(name, value);

@@ -2,8 +2,8 @@ import { ForbiddenException } from '@nestjs/common';
 import type { AdminConfig } from '../options/admin-options.js';
 import type { HttpRequest } from './platform.js';
 
-/** Throws unless this request may change something. */
-export function permitChange(request: HttpRequest, config: AdminConfig): void {
+/** Throws in read-only mode, and for a cross-origin request from a page that is not trusted. */
+export function assertMayChange(request: HttpRequest, config: AdminConfig): void {
   if (config.readOnly) throw new ForbiddenException('The admin API is read-only');
   if (comesFromAnotherOrigin(request, config.trustedOrigins)) {
     throw new ForbiddenException(
@@ -13,8 +13,8 @@ export function permitChange(request: HttpRequest, config: AdminConfig): void {
 }
 
 /**
- * A page can neither set nor drop these two headers, and other clients send neither. Browsers send
- * Sec-Fetch-Site only to HTTPS and localhost, so Origin is the fallback.
+ * A page can neither set nor drop `Origin` and `Sec-Fetch-Site`, and other clients send neither.
+ * Browsers send `Sec-Fetch-Site` only to HTTPS and localhost, so `Origin` is the fallback.
  */
 function comesFromAnotherOrigin({ headers }: HttpRequest, trusted: readonly string[]): boolean {
   const { origin, 'sec-fetch-site': site } = headers;

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { formatMark, plural, summarize } from '../shared/format.js';
+import { formatAxisLabel, plural, summarizeRun } from '../shared/format.js';
 import { linkTo, linkToRun, linkToTask, runKey } from '../shared/router.js';
 import type { Run } from '../shared/types.js';
 import { Icon } from './icon.js';
@@ -8,27 +8,27 @@ import { Empty } from './states.js';
 const STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600].map(
   (seconds) => seconds * 1000,
 );
-const MOST_MARKS = 6;
+const MAX_AXIS_LABELS = 6;
 
 interface Period {
   from: number;
   to: number;
 }
 
-/** Where a time lies in the period, in percent. */
-function shareOf(time: number, { from, to }: Period): number {
+/** Returns the position of a time in the period, in percent. */
+function percentOf(time: number, { from, to }: Period): number {
   return 100 * Math.min(1, Math.max(0, (time - from) / (to - from || 1)));
 }
 
-/** The times in the period that are round on the local clock. */
-function marksOf({ from, to }: Period): { time: number; label: string }[] {
-  const step = STEPS.find((size) => (to - from) / size <= MOST_MARKS) ?? STEPS.at(-1)!;
+/** Returns the axis labels: the times in the period that are round on the local clock. */
+function axisLabels({ from, to }: Period): { time: number; label: string }[] {
+  const step = STEPS.find((size) => (to - from) / size <= MAX_AXIS_LABELS) ?? STEPS.at(-1)!;
   const offset = new Date(to).getTimezoneOffset() * 60_000;
-  const marks = [];
+  const labels = [];
   for (let time = Math.ceil((from - offset) / step) * step + offset; time <= to; time += step) {
-    marks.push({ time, label: formatMark(time, step) });
+    labels.push({ time, label: formatAxisLabel(time, step) });
   }
-  return marks;
+  return labels;
 }
 
 export function endOf(run: Run, now: number): number {
@@ -41,8 +41,8 @@ function groupBy(runs: Run[], keyOf: (run: Run) => string, keys: string[] = []):
   return [...groups].sort(([a], [b]) => a.localeCompare(b, undefined, { numeric: true }));
 }
 
-/** A group for each node, with a lane for each job or handler that ran there. */
-export function Lanes(props: { runs: Run[]; liveNodes?: string[]; period: Period }): VNode {
+/** Draws a group for each node, with a swimlane for each job or handler that ran there. */
+export function Swimlanes(props: { runs: Run[]; liveNodes?: string[]; period: Period }): VNode {
   const { runs, liveNodes, period } = props;
   if (runs.length === 0) {
     return (
@@ -56,8 +56,8 @@ export function Lanes(props: { runs: Run[]; liveNodes?: string[]; period: Period
       <div class="lane axis" aria-hidden="true">
         <span />
         <div>
-          {marksOf(period).map(({ time, label }) => (
-            <small key={time} style={{ left: `${shareOf(time, period)}%` }}>
+          {axisLabels(period).map(({ time, label }) => (
+            <small key={time} style={{ left: `${percentOf(time, period)}%` }}>
               <span>{label}</span>
             </small>
           ))}
@@ -70,7 +70,7 @@ export function Lanes(props: { runs: Run[]; liveNodes?: string[]; period: Period
             {liveNodes?.includes(node) === false && runs[0]?.node && <span class="tag">gone</span>}
           </h3>
           {groupBy(runs, (run) => run.handler ?? run.name).map(([label, runs]) => (
-            <Lane key={label} label={label} runs={runs} period={period} />
+            <Swimlane key={label} label={label} runs={runs} period={period} />
           ))}
         </section>
       ))}
@@ -78,8 +78,7 @@ export function Lanes(props: { runs: Run[]; liveNodes?: string[]; period: Period
   );
 }
 
-/** The runs of one job, or of all the tasks of one handler. */
-function Lane({ label, runs, period }: { label: string; runs: Run[]; period: Period }): VNode {
+function Swimlane({ label, runs, period }: { label: string; runs: Run[]; period: Period }): VNode {
   const href = runs[0]?.handler ? linkTo('tasks', { handler: label }) : linkToTask(label);
   return (
     <div class="lane">
@@ -88,16 +87,16 @@ function Lane({ label, runs, period }: { label: string; runs: Run[]; period: Per
       </a>
       <div class="track">
         {runs.map((run) => {
-          const start = shareOf(Date.parse(run.startedAt ?? run.scheduledAt), period);
-          const end = shareOf(endOf(run, period.to), period);
+          const start = percentOf(Date.parse(run.startedAt ?? run.scheduledAt), period);
+          const end = percentOf(endOf(run, period.to), period);
           return (
             <a
               key={runKey(run)}
               href={linkToRun(run)}
-              aria-label={`${run.name}, ${summarize(run)}`}
-              title={`${run.name}\n${summarize(run)}`}
+              aria-label={`${run.name}, ${summarizeRun(run)}`}
+              title={`${run.name}\n${summarizeRun(run)}`}
               data-tone={run.status}
-              // Hundreds of tab stops would bury the few that matter.
+              // Succeeded runs get no tab stop, because hundreds of them would bury the failures.
               tabIndex={run.status === 'succeeded' ? -1 : 0}
               style={{ right: `${100 - end}%`, width: `${end - start}%` }}
             />
