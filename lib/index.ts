@@ -56,11 +56,9 @@ export { DeclaredJobError, InvalidTaskError, SchedulerDatabaseError } from './su
 export type { PayloadSchema } from './task/payload.js';
 export type { RetryPolicy, TaskPolicy } from './task/policy.js';
 export type { RunError } from './task/run-record.js';
-export type {
-  CronSchedule,
-  FixedDelaySchedule,
-  FixedRateSchedule,
-} from './task/schedule/schedule.js';
+export type { CronSchedule } from './task/schedule/cron.js';
+export type { FixedDelaySchedule } from './task/schedule/fixed-delay.js';
+export type { FixedRateSchedule } from './task/schedule/fixed-rate.js';
 export type { TaskRun } from './task/task-run.js';
 export type { RunOutcome, TaskKind } from './task/task.js';
 export type * from './task/views.js';

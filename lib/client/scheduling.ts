@@ -22,7 +22,8 @@ import { checkCount, checkKeys, checkName, isStorable } from '../support/validat
 import { cancelTask, replaceTask, reschedule } from '../task/edit/change.js';
 import { isAdded, nodeOfHolder } from '../task/holders.js';
 import { parsePayload, type PayloadSchema, validatePayload } from '../task/payload.js';
-import type { OneOffSchedule, RecurringSchedule } from '../task/schedule/schedule.js';
+import type { OneOffSchedule } from '../task/schedule/once.js';
+import type { RecurringSchedule } from '../task/schedule/schedule.js';
 import { NEVER_EXPIRES, type Task, unlessEnded } from '../task/task.js';
 import { processZone } from '../time/zone.js';
 import { refuseNewAmbiguousCrons } from './ambiguous-crons.js';

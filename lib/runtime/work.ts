@@ -1,7 +1,8 @@
 import type { EntityManager } from 'typeorm';
 import type { PayloadSchema } from '../task/payload.js';
 import type { TaskPolicy } from '../task/policy.js';
-import type { OneOffSchedule, RecurringSchedule } from '../task/schedule/schedule.js';
+import type { OneOffSchedule } from '../task/schedule/once.js';
+import type { RecurringSchedule } from '../task/schedule/schedule.js';
 import type { TaskRun } from '../task/task-run.js';
 
 /** Work that is a function. Only the process that scheduled it can run it. */

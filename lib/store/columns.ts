@@ -1,203 +1,212 @@
+// Each column of the task and run tables is declared once here. Reading and writing derive from that.
+import { compileFunction } from 'node:vm';
+import { queueOf } from '../task/queue.js';
 import type { RowChange } from '../task/row-change.js';
 import type { RunRecord } from '../task/run-record.js';
-import { queueOf, type Task } from '../task/task.js';
+import { BLANK_TASK, cursorOf, type Draft, isOneOff, type Task } from '../task/task.js';
 import type { Row } from './connection.js';
 import { raw, type Sql } from './sql.js';
-import { owedColumn, readTicks, tickColumn } from './tick-columns.js';
+import { notesColumn, owedColumn, readLastStart, readTicks, tickColumn } from './tick-columns.js';
 
 /** What a column holds. */
 export type Value = string | number | null;
 
-/** A column, and how an item fills it. */
-export interface Column<Item> {
+/** How a field of type `Field` is stored. */
+interface ColumnSpec<Item, Field> {
   readonly name: string;
   readonly type: 'text' | 'bigint';
-  /** Cheap, and identical for two items only if their values are equal. */
+  /** Converts a stored value. NULL is not decoded: the field keeps its initial value. */
+  readonly decode?: (stored: unknown) => Field;
+  /** Converts what `source` returns, if the column cannot hold that as it is. */
+  readonly encode?: (source: unknown) => Value;
+  /** Returns what to store, which is the field by default. Compared with `===` to detect a change. */
+  readonly source?: (item: Item) => unknown;
+  /** The `source` that equals the column's default in the database, if that default is not NULL. */
+  readonly default?: 0 | false;
+  /** Whether a task that is scheduled with a delay stores this time relative to its insert. */
+  readonly countsFromInsert?: true;
+}
+
+/** A declared column, with the function that returns its value for an item. */
+export interface Column<Item> extends ColumnSpec<Item, unknown> {
+  readonly field: string;
   readonly source: (item: Item) => unknown;
   readonly value: (item: Item) => Value;
 }
 
-function text<Item>(name: string, value: (item: Item) => string | null): Column<Item> {
-  return { name, type: 'text', source: value, value };
+/** One column for each field, so a field without a column does not compile. */
+type Table<Item, Fields> = { readonly [Key in keyof Fields]-?: ColumnSpec<Item, Fields[Key]> };
+
+function text<Field extends string | null>(name: string): ColumnSpec<unknown, Field> {
+  return { name, type: 'text', decode: (stored) => stored as Field };
 }
 
-function integer<Item>(name: string, value: (item: Item) => number | null): Column<Item> {
-  return { name, type: 'bigint', source: value, value };
+function integer(name: string): ColumnSpec<unknown, number> {
+  return { name, type: 'bigint', decode: Number };
 }
 
-/** Nothing, an empty list and an empty object are all stored as NULL. */
-function json<Item>(name: string, source: (item: Item) => object | null): Column<Item> {
-  const value = (item: Item): Value => {
-    const encoded = JSON.stringify(source(item));
+function flag(name: string): ColumnSpec<unknown, boolean> {
+  return { name, type: 'bigint', decode: (it) => Number(it) === 1, encode: Number, default: false };
+}
+
+/** Null, an empty list and an empty object are all stored as NULL. */
+function json<Field extends object | null>(name: string): ColumnSpec<unknown, Field> {
+  const encode = (source: unknown): Value => {
+    const encoded = JSON.stringify(source);
     return encoded === 'null' || encoded.length === 2 ? null : encoded;
   };
-  return { name, type: 'text', source, value };
+  return { name, type: 'text', decode: (stored) => JSON.parse(stored as string) as Field, encode };
 }
 
-/** The columns that a task fills, apart from its key and revision. */
-export const TASK_COLUMNS: readonly Column<Task>[] = [
-  text('kind', (task) => task.kind),
-  text('queue', queueOf),
-  text('handler', (task) => task.handler),
-  text('payload', (task) => task.payload),
-  json('holders', (task) => task.holders),
-  json('policy', (task) => task.policy),
-  // A one-off's time is its tick, which the database itself can then set from a delay.
-  json('schedule', (task) => (task.schedule.type === 'once' ? null : task.schedule)),
-  text('home_zone', (task) => task.homeZone),
-  integer('created_at', (task) => task.createdAt),
-  text('parent', (task) => task.parent),
-  json('override', (task) => task.override),
-  integer('paused', (task) => (task.override?.paused ? 1 : 0)),
-  json('notes', (task) => task.notes),
-  integer('tick_at', tickColumn),
-  text('owed', owedColumn),
-  json('next_attempt', (task) => task.nextAttempt),
-  integer('requested_at', (task) => task.requestedAt),
-  integer('due_at', (task) => task.dueAt),
-  text('ended', (task) => task.ended),
-  integer('expires_at', (task) => task.expiresAt),
-  text('claim', (task) => task.claim),
-  text('claimed_by', (task) => task.claimedBy),
-  integer('claimed_at', (task) => task.claimedAt),
-  integer('lease_until', (task) => task.leaseUntil),
-  json('superseded', (task) => task.superseded),
-  integer('abort_requested', (task) => (task.abortRequested ? 1 : 0)),
-  integer('fence', (task) => task.fence),
-  integer('failures', (task) => task.failures),
-  text('last_outcome', (task) => task.lastOutcome),
-  integer('last_started_at', (task) => task.lastStartedAt),
-  integer('last_finished_at', (task) => task.lastFinishedAt),
-  integer('last_fence', (task) => task.lastFence),
-  text('last_error', (task) => task.lastError),
-  integer('last_success_at', (task) => task.lastSuccessAt),
-  integer('reported_overdue', (task) => task.reportedOverdue),
-];
+/** `stopped` is stored inside `owed`, and the cursor as `tick-columns.ts` describes. */
+type StoredFields = Omit<Task, 'stopped' | 'dependencyCursor' | 'skipped'>;
+
+/** `queue` and `paused` are not fields. They are written only so that statements can filter on them. */
+const TASK_TABLE: Table<Task, StoredFields & { queue: string; paused: boolean }> = {
+  name: text('name'),
+  revision: text('revision'),
+  kind: text('kind'),
+  queue: { ...text('queue'), source: queueOf },
+  handler: text('handler'),
+  payload: text('payload'),
+  holders: json('holders'),
+  policy: json('policy'),
+  // A one-off's time is stored only as its tick, so that the database can set it from a delay.
+  schedule: { ...json('schedule'), source: (task) => (isOneOff(task) ? null : task.schedule) },
+  homeZone: text('home_zone'),
+  createdAt: integer('created_at'),
+  parent: text('parent'),
+  override: json('override'),
+  paused: { ...flag('paused'), source: (task) => task.override?.paused === true },
+  notes: { ...json('notes'), source: notesColumn },
+  tickAt: { ...integer('tick_at'), source: tickColumn, countsFromInsert: true },
+  owed: { name: 'owed', type: 'text', source: owedColumn },
+  nextAttempt: json('next_attempt'),
+  requestedAt: integer('requested_at'),
+  dueAt: { ...integer('due_at'), countsFromInsert: true },
+  ended: text('ended'),
+  expiresAt: integer('expires_at'),
+  claim: text('claim'),
+  claimedBy: text('claimed_by'),
+  claimedAt: integer('claimed_at'),
+  leaseUntil: integer('lease_until'),
+  superseded: json('superseded'),
+  abortRequested: flag('abort_requested'),
+  fence: { ...integer('fence'), default: 0 },
+  failures: { ...integer('failures'), default: 0 },
+  lastOutcome: text('last_outcome'),
+  lastStartedAt: { ...integer('last_started_at'), source: (task) => cursorOf(task).at },
+  lastFinishedAt: integer('last_finished_at'),
+  lastFence: { ...integer('last_fence'), source: (task) => cursorOf(task).fence },
+  lastError: text('last_error'),
+  lastSuccessAt: integer('last_success_at'),
+  reportedOverdue: integer('reported_overdue'),
+};
+
+const RUN_TABLE: Table<RunRecord, RunRecord> = {
+  name: text('name'),
+  handler: text('handler'),
+  status: text('status'),
+  scheduledAt: integer('scheduled_at'),
+  lastScheduledAt: integer('last_scheduled_at'),
+  ticks: integer('ticks'),
+  attempt: integer('attempt'),
+  startedAt: integer('started_at'),
+  finishedAt: integer('finished_at'),
+  node: text('node'),
+  fence: integer('fence'),
+  error: json('error'),
+};
+
+/**
+ * Compiles `(item) => expression`. Getters and readers are compiled because a loop over `item[field]`
+ * takes three times as long. Only names from the tables above enter the code.
+ */
+function compile<Compiled>(expression: string, scope: object = {}): Compiled {
+  const outer = compileFunction(`return (item) => ${expression}`, Object.keys(scope));
+  return outer(...Object.values(scope)) as Compiled;
+}
+
+function columnsOf<Item>(table: Record<string, ColumnSpec<Item, unknown>>): Column<Item>[] {
+  return Object.entries(table).map(([field, spec]) => {
+    const { encode, source = compile<Column<Item>['value']>(`item.${field}`) } = spec;
+    const value = encode ? (item: Item) => encode(source(item)) : (source as Column<Item>['value']);
+    return { ...spec, field, source, value };
+  });
+}
+
+/** Returns a reader that is one object literal with the fields of `blank`, so all results have one shape. */
+function readerOf<Item>(
+  table: Record<string, ColumnSpec<Item, unknown>>,
+  blank: object,
+): (row: Row) => Item {
+  const fields = Object.keys(blank).map((field) => {
+    const { name, decode } = table[field] ?? {};
+    const decoded = `item.${name} == null ? blank.${field} : table.${field}.decode(item.${name})`;
+    return `${field}: ${decode ? decoded : `blank.${field}`}`;
+  });
+  return compile(`({ ${fields.join(', ')} })`, { table, blank });
+}
+
+const ALL_COLUMNS = columnsOf(TASK_TABLE);
+const SELECTED = ALL_COLUMNS.filter((it) => it.field in BLANK_TASK).map((it) => `t.${it.name}`);
+const readTaskFields = readerOf<Draft>(TASK_TABLE, BLANK_TASK);
+
+/** The columns that a task fills, apart from its key and revision, which each statement sets itself. */
+export const TASK_COLUMNS = ALL_COLUMNS.filter(
+  ({ name }) => name !== 'name' && name !== 'revision',
+);
 
 /** The columns that a record fills, apart from its namespace. */
-export const RUN_COLUMNS: readonly Column<RunRecord>[] = [
-  text('name', (run) => run.name),
-  text('handler', (run) => run.handler),
-  text('status', (run) => run.status),
-  integer('scheduled_at', (run) => run.scheduledAt),
-  integer('last_scheduled_at', (run) => run.lastScheduledAt),
-  integer('ticks', (run) => run.ticks),
-  integer('attempt', (run) => run.attempt),
-  integer('started_at', (run) => run.startedAt),
-  integer('finished_at', (run) => run.finishedAt),
-  text('node', (run) => run.node),
-  integer('fence', (run) => run.fence),
-  json('error', (run) => run.error),
-];
+export const RUN_COLUMNS = columnsOf(RUN_TABLE);
 
-/** The columns' names, for a statement. */
+/** The columns that `readTask` needs from the task table, whose alias is `t`. */
+export const WHOLE_TASK = raw(SELECTED.join(', '));
+
+/** `WHOLE_TASK` without the payload, for rows that are not going to run. */
+export const TASK_WITHOUT_PAYLOAD = raw(SELECTED.filter((it) => it !== 't.payload').join(', '));
+
+/** Lists the columns' names, for a statement. */
 export function namesOf(columns: readonly { name: string }[]): Sql {
   return raw(columns.map(({ name }) => name).join(', '));
 }
 
-function selection(leftOut: readonly string[]): Sql {
-  const names = ['name', 'revision', ...TASK_COLUMNS.map(({ name }) => name)];
-  const read = names.filter((name) => !['queue', 'paused', ...leftOut].includes(name));
-  return raw(read.map((name) => `t.${name}`).join(', '));
-}
-
-/** What `readTask` needs of the task table, whose alias is `t`. */
-export const WHOLE_TASK = selection([]);
-
-/** The same without the payload, for rows that are only looked at. */
-export const TASK_WITHOUT_PAYLOAD = selection(['payload']);
-
-const NO_POLICY = Object.freeze({});
-const NO_HOLDERS = Object.freeze([]);
-
-/** A `bigint` may arrive as a string. */
+/** Reads a `bigint`, which a driver may return as a string. */
 export function numberOrNull(value: unknown): number | null {
   return value === null || value === undefined ? null : Number(value);
 }
 
-function parsed<T>(value: unknown): T | null {
-  return typeof value === 'string' ? (JSON.parse(value) as T) : null;
-}
-
-/** A row of the task table. */
+/** Converts a row of the task table. */
 export function readTask(row: Row): Task {
-  const { tickAt, owed, stopped } = readTicks(numberOrNull(row.tick_at), row.owed);
-  return {
-    name: row.name as string,
-    kind: row.kind as Task['kind'],
-    handler: row.handler as string | null,
-    payload: (row.payload ?? null) as string | null,
-    holders: parsed(row.holders) ?? NO_HOLDERS,
-    policy: parsed(row.policy) ?? NO_POLICY,
-    schedule: parsed(row.schedule) ?? { type: 'once', at: tickAt ?? 0 },
-    homeZone: row.home_zone as string | null,
-    revision: row.revision as string,
-    createdAt: Number(row.created_at),
-    parent: row.parent as string | null,
-    override: parsed(row.override),
-    notes: parsed(row.notes),
-    owed,
-    tickAt,
-    stopped,
-    nextAttempt: parsed(row.next_attempt),
-    requestedAt: numberOrNull(row.requested_at),
-    dueAt: numberOrNull(row.due_at),
-    ended: row.ended as Task['ended'],
-    expiresAt: numberOrNull(row.expires_at),
-    claim: row.claim as string | null,
-    claimedBy: row.claimed_by as string | null,
-    claimedAt: numberOrNull(row.claimed_at),
-    leaseUntil: numberOrNull(row.lease_until),
-    superseded: parsed(row.superseded),
-    abortRequested: Number(row.abort_requested) === 1,
-    fence: Number(row.fence),
-    failures: Number(row.failures),
-    lastOutcome: row.last_outcome as Task['lastOutcome'],
-    lastStartedAt: numberOrNull(row.last_started_at),
-    lastFinishedAt: numberOrNull(row.last_finished_at),
-    lastFence: numberOrNull(row.last_fence),
-    lastError: row.last_error as string | null,
-    lastSuccessAt: numberOrNull(row.last_success_at),
-    reportedOverdue: numberOrNull(row.reported_overdue),
-  };
+  const task = readTaskFields(row);
+  if (row.owed !== null) Object.assign(task, readTicks(task.tickAt, row.owed));
+  if (row.notes !== null) readLastStart(task);
+  if (row.schedule === null) task.schedule = { type: 'once', at: task.tickAt ?? 0 };
+  return task;
 }
 
-/** A row of the run table. */
-export function readRecord(row: Row): RunRecord {
-  return {
-    name: row.name as string,
-    handler: row.handler as string | null,
-    status: row.status as RunRecord['status'],
-    scheduledAt: Number(row.scheduled_at),
-    lastScheduledAt: numberOrNull(row.last_scheduled_at),
-    ticks: Number(row.ticks),
-    attempt: Number(row.attempt),
-    startedAt: numberOrNull(row.started_at),
-    finishedAt: Number(row.finished_at),
-    node: row.node as string | null,
-    fence: numberOrNull(row.fence),
-    error: parsed(row.error),
-  };
-}
+/** Converts a row of the run table. */
+export const readRecord = readerOf(
+  RUN_TABLE,
+  Object.fromEntries(RUN_COLUMNS.map(({ field }) => [field, null])),
+);
 
-/** The columns that at least one of the changes alters. */
+/** Returns the columns that at least one of the changes alters. */
 export function alteredColumns(changes: readonly RowChange[]): Column<Task>[] {
   return TASK_COLUMNS.filter(({ source }) =>
     changes.some(({ before, after }) => after !== null && source(before) !== source(after)),
   );
 }
 
-/** The columns of new rows that their defaults do not fill. The database sets `created_at`. */
+/** Returns the columns in which some new row differs from the default. The database sets `created_at`. */
 export function filledColumns(tasks: readonly Task[]): Column<Task>[] {
-  return TASK_COLUMNS.filter(({ name, source }) => {
-    const empty = DEFAULT_TO_ZERO.includes(name) ? 0 : null;
-    return name !== 'created_at' && tasks.some((task) => source(task) !== empty);
-  });
+  return TASK_COLUMNS.filter(
+    ({ name, source, default: initial = null }) =>
+      name !== 'created_at' && tasks.some((task) => source(task) !== initial),
+  );
 }
 
-/** Whether a column of a relative row counts from the insert. */
-export function countsFromInsert({ name }: Column<Task>): boolean {
-  return name === 'tick_at' || name === 'due_at';
+/** Whether the column holds a time that is relative to the insert, for a task with a delay. */
+export function countsFromInsert(column: Column<Task>): boolean {
+  return column.countsFromInsert === true;
 }
-
-const DEFAULT_TO_ZERO = ['paused', 'abort_requested', 'fence', 'failures'];

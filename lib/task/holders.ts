@@ -1,15 +1,15 @@
 // A function task's `holders` say which nodes have its work. The claim looks for `"<node>:` in them.
 
 const ADDED = ':cron';
-// With this in front, neither a claim nor an older release takes the node for one that runs the task.
+// This prefix hides a holder from claims and from older releases, so neither expects its node to run the task.
 const STOPPED = 'stopped-';
 
-/** What stands for a node among the holders of a job that it added with `addCronJob`. */
+/** Returns a node's entry among the holders of a job that it added with `addCronJob`. */
 export function holderOfAdded(node: string, started: boolean): string {
   return markOfNode(node, started) + ADDED;
 }
 
-/** The part of that holder which a claim looks for. */
+/** Returns the part of a holder before the colon, which is what a claim looks for. */
 export function markOfNode(node: string, started: boolean): string {
   return started ? node : STOPPED + node;
 }
@@ -29,7 +29,7 @@ export function isStoppedByAll(holders: readonly string[]): boolean {
   return holders.length > 0 && !holders.some(isStarted);
 }
 
-/** The node that a holder belongs to. */
+/** Returns the id of the node that a holder belongs to. */
 export function nodeOfHolder(holder: string): string {
   return holder.slice(isStarted(holder) ? 0 : STOPPED.length, holder.indexOf(':'));
 }

@@ -1,32 +1,32 @@
 /**
- * What a node has noted of its run, for whoever reads the row while it lasts or finds it lost. Each
- * holds the run's fence, so one that was left behind says nothing about a later run.
+ * Facts that a node records about its run, for the reaper and for inspection. Each value is the run's
+ * fencing token, so a leftover note does not apply to a later run.
  */
 export interface RunNotes {
   /** The run is the only recovery on its node, so its loss may end the recovery. */
   readonly soleRecovery?: number;
-  /** Its node is shutting down, so its loss is not held against the task. */
+  /** The run's node is shutting down, so a loss does not count against the task. */
   readonly shuttingDown?: number;
-  /** Its handler goes on past its `timeout`. */
+  /** The handler is still running after its `timeout`. */
   readonly timedOut?: number;
 }
 
-/** Facts that few tasks have, and that no statement looks at. They share one column. */
+/** Facts that few tasks have, and that no SQL statement filters on. They share one column. */
 export interface TaskNotes extends RunNotes {
   /** The one-off is remembered after its run until it is cancelled. */
   readonly remembered?: true;
-  /** The `scheduleKey` of a job's schedule that `setTime` or a trigger gave it, which any node may follow. */
+  /** The `scheduleKey` of a schedule from `setTime` or a trigger. Any node may run the job under it. */
   readonly setAtRunTime?: string;
-  /** For how long some nodes had the job turned off while others ran it: as in a deploy, or as roles. */
+  /** Some nodes had the job off while others ran it: `brief` as in a deploy, `lasting` as with roles. */
   readonly offNodes?: 'brief' | 'lasting';
-  /** Since when all live nodes have had such a job turned off. */
+  /** Since when every live node has had the job off or stopped, while a node that runs it may return. */
   readonly unservedSince?: number;
-  /** When the last node left that had the job stopped. Later ticks fell into downtime. */
+  /** When the last node that had the job stopped shut down. Later ticks count as downtime, and are owed. */
   readonly stoppedUntil?: number;
-  /** When a guest replaced the job's schedule, until a node that stays has agreed. */
+  /** When a guest replaced the job's schedule. Cleared once a node that is no guest declares the same. */
   readonly changedByGuestAt?: number;
-  /** The earliest time at which an app can last have given its schedule to a job from `addCronJob`. */
+  /** For a job from `addCronJob`: a lower bound on when an app last set its schedule. */
   readonly scheduleSetAt?: number;
-  /** The node that has deleted that job while others still had it, and none has added it since. */
+  /** The node that deleted an added job while others still had it. Cleared when a node adds the job. */
   readonly deletedBy?: string;
 }

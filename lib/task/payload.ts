@@ -1,9 +1,10 @@
+import { types } from 'node:util';
 import { messageOf } from '../support/errors.js';
 import { show } from '../support/show.js';
 
 /** The part of a [Standard Schema](https://standardschema.dev), such as zod's or valibot's, that is used. */
 export interface PayloadSchema<Input = unknown, Output = Input> {
-  /** What the specification prescribes. */
+  /** The properties that the Standard Schema specification prescribes. */
   readonly '~standard': {
     readonly validate: (value: unknown) => SchemaResult<Output> | Promise<SchemaResult<Output>>;
     readonly types?: { readonly input: Input; readonly output: Output } | undefined;
@@ -21,7 +22,7 @@ interface SchemaIssue {
 
 const MAX_PAYLOAD_BYTES = 1024 * 1024;
 
-/** A payload as JSON. Refuses what JSON would silently drop or empty. */
+/** Encodes a payload as JSON. Refuses values that JSON would silently drop or empty. */
 export function encodePayload(payload: unknown): string | null {
   if (payload === undefined) return null;
   let json: string;
@@ -37,15 +38,15 @@ export function encodePayload(payload: unknown): string | null {
   return json;
 }
 
-/** A stored payload as a value. */
+/** Decodes a stored payload. */
 export function parsePayload(json: string | null): unknown {
   return json === null ? undefined : JSON.parse(json);
 }
 
-/** A schema has refused a payload. What a schema throws is another matter, and may pass. */
+/** A schema has refused a payload. An error that a schema throws is not a refusal, and may be temporary. */
 export class PayloadRefusal extends Error {}
 
-/** A payload as its schema gives it back. */
+/** Validates a payload, and returns the schema's output. */
 export async function validatePayload(payload: unknown, schema: PayloadSchema): Promise<unknown> {
   const result = await schema['~standard'].validate(payload);
   if (result.issues === undefined) return result.value;
@@ -77,13 +78,9 @@ function isLossy(value: unknown, holder: Record<string, unknown>, key: string): 
       return Array.isArray(holder) || key === '';
     case 'object':
       // An invalid Date turns itself into null.
-      if (value === null) return tagOf(holder[key]) === '[object Date]';
-      return !Array.isArray(value) && tagOf(value) !== '[object Object]';
+      if (value === null) return types.isDate(holder[key]);
+      return !Array.isArray(value) && Object.prototype.toString.call(value) !== '[object Object]';
     default:
       return true;
   }
-}
-
-function tagOf(value: unknown): string {
-  return Object.prototype.toString.call(value);
 }

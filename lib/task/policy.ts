@@ -34,9 +34,9 @@ export interface TaskPolicy {
   overlap?: 'skip' | 'wait' | 'allow';
   /** Tries a failed run again. The next tick ends the retries. None by default. */
   retry?: RetryPolicy;
-  /** Aborts the signal and fails the run, but keeps the lock, though not the slot, until the handler returns. */
+  /** Aborts the signal, fails the run and frees its slot. The task stays locked until the handler returns. */
   timeout?: Duration;
-  /** The hard limit: the run fails and its lock is given up, even if the handler goes on. */
+  /** The hard limit: the run fails and its lock is released, even if the handler is still running. */
   lockAtMostFor?: Duration;
   /** Repeats a run whose node died or shut down. Default `true` for one-off tasks, `false` for recurring ones. */
   recover?: boolean;
@@ -73,7 +73,7 @@ const PARSERS: { [Key in keyof Policy]-?: (value: unknown) => Policy[Key] } = {
 /** The keys of a `TaskPolicy`. */
 export const POLICY_KEYS = Object.keys(PARSERS) as (keyof Policy)[];
 
-/** What a node has to offer, which decides whether a policy can be kept there. */
+/** The node's settings that decide whether it can honour a policy. */
 export interface PolicyLimits {
   readonly pools: Readonly<Record<string, number>>;
   readonly separateDatabase: boolean;

@@ -6,6 +6,6 @@ export interface RowChange {
   readonly before: Task;
   /** Null deletes the row. */
   readonly after: Task | null;
-  /** Added to history if, and only if, the write applies. */
+  /** The records to add to history if, and only if, the write applies. */
   readonly records?: readonly RunRecord[];
 }

@@ -1,7 +1,7 @@
 import { messageOf } from '../support/errors.js';
 import {
-  publicName,
   type Attempt,
+  publicName,
   type RunOutcome,
   type SkippedTicks,
   type Task,
@@ -20,15 +20,15 @@ export interface RunError {
   cause?: RunError;
 }
 
-/** One line of history: a run, or a row of ticks that did not run. */
+/** One entry in history: a run, or consecutive ticks that did not run. */
 export interface RunRecord {
   readonly name: string;
   /** A stored task's handler. */
   readonly handler: string | null;
   readonly status: RunOutcome | 'skipped' | 'missed';
-  /** The tick; of several, the first. */
+  /** The tick, or the first of several. */
   readonly scheduledAt: number;
-  /** Of several ticks, the last. */
+  /** The last of several ticks. */
   readonly lastScheduledAt: number | null;
   readonly ticks: number;
   readonly attempt: number;
@@ -41,12 +41,12 @@ export interface RunRecord {
 
 const MAX_CAUSES = 5;
 
-/** A stored task's handler. A declared job's row has its own name there, which users need not see. */
+/** Returns a stored task's handler. A job's handler is just the job's name, so users do not see it. */
 export function publicHandler(task: Pick<Task, 'kind' | 'handler'>): string | null {
   return task.kind === 'stored' ? task.handler : null;
 }
 
-/** The record of the run that a claim made. */
+/** Returns the record of a claim's run. */
 export function recordOfRun(
   task: Task,
   { scheduledAt, attempt }: Pick<Attempt, 'scheduledAt' | 'attempt'>,
@@ -68,7 +68,7 @@ export function recordOfRun(
   };
 }
 
-/** The record of ticks that did not run. */
+/** Returns the record of ticks that did not run. */
 export function recordOfTicks(
   task: Task,
   status: 'skipped' | 'missed',
@@ -84,7 +84,7 @@ export function recordOfTicks(
   };
 }
 
-/** The record of ticks that a change kept from running. `node` is the one that made the change. */
+/** Returns the record of ticks that a change kept from running. `node` made the change. */
 export function recordOfSkipped(
   task: Task,
   ticks: SkippedTicks,
@@ -95,7 +95,7 @@ export function recordOfSkipped(
   return { ...recordOfTicks(task, 'skipped', ticks, at), node, error };
 }
 
-/** Anything that was thrown, as bounded text that every database stores. */
+/** Converts anything that was thrown to bounded text that every database can store. */
 export function describeError(error: unknown, depth = 0): RunError {
   try {
     const { name, stack, cause } = (error ?? {}) as Partial<Error>;

@@ -13,7 +13,7 @@ export interface TaskRun {
    * longer prove that it holds the task. A handler that stops early should throw.
    */
   readonly signal: AbortSignal;
-  /** Grows with every claim of this name. Give it to another system so that it can refuse a stale run. */
+  /** Grows with every claim of this name. Pass it to another system so that it can refuse a stale run. */
   readonly fencingToken: number;
   /** With `transactional`, the transaction that commits together with the run's outcome. */
   readonly manager?: EntityManager;

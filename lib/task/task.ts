@@ -6,30 +6,181 @@ import type { Schedule } from './schedule/schedule.js';
 /** Where a task's work lives: in a decorated method or configurer, a `@TaskHandler`, or a function. */
 export type TaskKind = 'declared' | 'stored' | 'function';
 
-/** What a task does and when: the code's side of its row. */
+/** How a run can end. */
+export type RunOutcome = 'succeeded' | 'failed' | 'lost';
+
+/** A task's row: four groups of fields, and a few of its own. Times are epoch ms on the database's clock. */
+export interface Task extends TaskDefinition, NextRunState, ClaimState, LastRunState, Unsaved {
+  /** Changes with every claim and write, so that a write can detect that its read is stale. */
+  readonly revision: string;
+  readonly createdAt: number;
+  /** On a child, which runs one tick of an `overlap: 'allow'` task: that task's name. */
+  readonly parent: string | null;
+  readonly override: Override | null;
+  readonly notes: TaskNotes | null;
+  /** The fencing token of the latest claim. It outlasts the claim. */
+  readonly fence: number;
+}
+
+/** What a task does and when, as the app's code says. */
 export interface TaskDefinition {
   readonly name: string;
   readonly kind: TaskKind;
-  /** A stored task's handler, or a declared job's own name. */
+  /** The name under which a node finds the work: that of a `@TaskHandler`, or of the job itself. */
   readonly handler: string | null;
-  /** JSON. */
+  /** The payload as JSON. */
   readonly payload: string | null;
   /** The registrations that hold a function's work, each `<node>:<number>`. */
   readonly holders: readonly string[];
-  /** A declared job's whole policy; for other tasks, what the call gave. */
+  /** The stored policy. A job stores all of it, and other tasks only what their call specified. */
   readonly policy: Policy;
   readonly schedule: Schedule;
-  /** The zone of a cron that names none: that of the process which last stored it. */
+  /** The zone for a cron that names none, taken from the process that last stored the cron. */
   readonly homeZone: string | null;
 }
 
-/** The last good state of the task's row in the schedule table. */
+/** What runs next, and when. */
+interface NextRunState {
+  /** Ticks that fell due before a change or a pause, oldest first. They run before `tickAt`. */
+  readonly owed: readonly TickRange[];
+  /** The schedule's first open tick: not yet run, missed or skipped. A one-off's never moves. */
+  readonly tickAt: number | null;
+  /** Every node has stopped the task, so it has no ticks from `tickAt` until a node starts it. */
+  readonly stopped: boolean;
+  readonly nextAttempt: NextAttempt | null;
+  /** When `runNow` asked for a run that has not ended yet. */
+  readonly requestedAt: number | null;
+  /** When the row may be claimed. `dueTimeOf` derives it, and a claim sets it to null. */
+  readonly dueAt: number | null;
+  /** The due time that was last reported as overdue, so that the cluster reports it once. */
+  readonly reportedOverdue: number | null;
+  /** Why nothing more runs. A `cancelled` row exists only until its current run ends. */
+  readonly ended: 'done' | 'failed' | 'cancelled' | null;
+  /** When maintenance removes the row of a finished one-off or an orphaned job. */
+  readonly expiresAt: number | null;
+}
+
+/** The claim that holds the row. Releasing the claim resets all of these fields. */
+interface ClaimState {
+  /** The claim's random token. */
+  readonly claim: string | null;
+  readonly claimedBy: string | null;
+  readonly claimedAt: number | null;
+  readonly leaseUntil: number | null;
+  readonly superseded: SupersededRun | null;
+  readonly abortRequested: boolean;
+}
+
+/** What the row remembers of past runs. A skipped run records its start and token, but no outcome. */
+interface LastRunState {
+  readonly lastStartedAt: number | null;
+  readonly lastFence: number | null;
+  readonly lastOutcome: RunOutcome | null;
+  readonly lastFinishedAt: number | null;
+  readonly lastError: string | null;
+  readonly lastSuccessAt: number | null;
+  /** The number of failed and lost runs since the last success. */
+  readonly failures: number;
+  /** Set if a pause or a new schedule has moved the cursor since the last run. See `cursorOf`. */
+  readonly dependencyCursor: DependencyCursor | null;
+}
+
+/** Not part of the row: what an edit in progress carries along until it is written. */
+interface Unsaved {
+  /** Ticks that the edit adds to history. */
+  readonly skipped?: readonly SkippedTicks[];
+}
+
+/** The initial values of the definition. */
+export const NO_DEFINITION: TaskDefinition = {
+  name: '',
+  kind: 'stored',
+  handler: null,
+  payload: null,
+  holders: Object.freeze([]),
+  policy: Object.freeze({}),
+  schedule: { type: 'off' },
+  homeZone: null,
+};
+
+/** The `owed` of nearly every task. Sharing one array lets a write see cheaply that it is unchanged. */
+export const NO_TICKS: readonly TickRange[] = Object.freeze([]);
+
+const NOTHING_DUE: NextRunState = {
+  owed: NO_TICKS,
+  tickAt: null,
+  stopped: false,
+  nextAttempt: null,
+  requestedAt: null,
+  dueAt: null,
+  reportedOverdue: null,
+  ended: null,
+  expiresAt: null,
+};
+
+/** Returns a copy of the task without its claim. */
+export function released<Row>(task: Row): Row & ClaimState {
+  return {
+    ...task,
+    claim: null,
+    claimedBy: null,
+    claimedAt: null,
+    leaseUntil: null,
+    superseded: null,
+    abortRequested: false,
+  };
+}
+
+/** The claim's fields on a row that no claim holds. */
+export const UNCLAIMED: ClaimState = released({});
+
+/** The last run's fields on a task that has never run. */
+export const NEVER_RAN: LastRunState = {
+  lastStartedAt: null,
+  lastFence: null,
+  lastOutcome: null,
+  lastFinishedAt: null,
+  lastError: null,
+  lastSuccessAt: null,
+  failures: 0,
+  dependencyCursor: null,
+};
+
+/** Every field at its initial value. Tasks start as copies of it, so V8 gives them one fast shape. */
+export const BLANK_TASK: Task = {
+  revision: '',
+  createdAt: 0,
+  parent: null,
+  override: null,
+  notes: null,
+  fence: 0,
+  ...NO_DEFINITION,
+  ...NOTHING_DUE,
+  ...UNCLAIMED,
+  ...NEVER_RAN,
+};
+
+/** A private copy of a task that is changed in place, because merging several copies is slow. */
+export type Draft = { -readonly [Field in keyof Task]: Task[Field] };
+
+/** Copies one group of fields onto a draft. The group is identified by its initial values. */
+export function copyGroup<Group>(group: Group, from: Group, to: Group): void {
+  for (const field in group) to[field] = from[field];
+}
+
+/** The last valid state of the task's row in the schedule table. */
 export interface Override {
   readonly cron: string | null;
   readonly timeZone: string | null;
   readonly paused: boolean;
-  /** Why the row's present cron or zone was not taken. */
+  /** Why the row's current cron or zone was refused. */
   readonly error: string | null;
+}
+
+/** The point after which a dependant counts its dependencies' successes. `fence` breaks a tie. */
+export interface DependencyCursor {
+  readonly at: number | null;
+  readonly fence: number | null;
 }
 
 /** One attempt at a tick. */
@@ -38,24 +189,31 @@ export interface Attempt {
   readonly attempt: number;
   /** How many of the earlier attempts died with their node. */
   readonly losses: number;
-  /** Set where `runNow` asked for the first attempt, so that it is for no tick of the schedule. */
+  /** Set if `runNow` asked for the first attempt, so `scheduledAt` is not a tick of the schedule. */
   readonly requested?: true;
-  /** Set on an attempt that could not begin, and so has no record: how often it has backed off. */
+  /** How often the attempt has backed off because it could not begin. History has no record of that. */
   readonly postponements?: number;
 }
 
-/** The attempt that a claim makes, and what on the row called for it. */
+/** A further attempt at a tick, which becomes due at `at`. */
+export interface NextAttempt extends Attempt {
+  readonly at: number;
+  /** Whether it runs before the next tick, as a lost, interrupted or postponed attempt does. A retry does not. */
+  readonly recovery: boolean;
+}
+
+/** The attempt that a claim makes, and what on the row caused it. */
 export interface Run extends Attempt {
   readonly cause: 'tick' | 'repeat' | 'request';
 }
 
-/** A run whose task was changed under it, so that the row no longer tells what it is for. */
-export interface SupersededRun extends Run {
+/** A run whose task was changed during the claim. It is stored, as `planClaim` can no longer derive it. */
+interface SupersededRun extends Run {
   /** False once the task was replaced: the run is then neither retried nor recovered. */
   readonly repeatable: boolean;
-  /** Only for a recurring task's tick: that tick, after the overdue ones that the claim passed over. */
+  /** For a recurring task's tick: the overdue ticks that the claim missed, and then that tick. */
   readonly ticks?: readonly TickRange[];
-  /** Whether those are owed again, and not skipped, where the claim turns out not to cover them. */
+  /** Whether any of `ticks` that the claim does not cover are owed again. Otherwise they are skipped. */
   readonly isOwed?: boolean;
 }
 
@@ -63,7 +221,7 @@ export interface SupersededRun extends Run {
 export interface TickRange {
   readonly first: number;
   readonly until: number;
-  /** Without it, `first` is the only tick. */
+  /** Without a cadence, `first` is the only tick. */
   readonly cadence?: Cadence;
 }
 
@@ -75,70 +233,7 @@ export interface TickSpan {
 }
 
 /** Ticks that a change to their task kept from running. */
-export interface SkippedTicks extends TickSpan {
-  readonly reason: string;
-}
-
-/** A further attempt at a tick. */
-export interface NextAttempt extends Attempt {
-  readonly at: number;
-  /** A recovery goes before the next tick, whereas a retry gives way to it. */
-  readonly recovery: boolean;
-}
-
-/** How a run can end. */
-export type RunOutcome = 'succeeded' | 'failed' | 'lost';
-
-/** A task's row. Times are epoch milliseconds on the database's clock. */
-export interface Task extends TaskDefinition {
-  /** Changes with every claim and write, so that a write can tell whether it read the latest. */
-  readonly revision: string;
-  readonly createdAt: number;
-  /** For one tick of an `overlap: 'allow'` task, that task's name. */
-  readonly parent: string | null;
-  readonly override: Override | null;
-  readonly notes: TaskNotes | null;
-
-  /** Ticks that fell due before a change or a pause, oldest first. They go before `tickAt`. */
-  readonly owed: readonly TickRange[];
-  /** The schedule's first tick that is not accounted for. A one-off keeps its time here for good. */
-  readonly tickAt: number | null;
-  /** Every node has stopped it, so its ticks from `tickAt` on do not exist until one starts it. */
-  readonly stopped: boolean;
-  /** Not part of the row: ticks that the edit in progress has to add to history. */
-  readonly skipped?: readonly SkippedTicks[];
-  readonly nextAttempt: NextAttempt | null;
-  /** When `runNow` asked for a run that has not ended yet. */
-  readonly requestedAt: number | null;
-  /** When the row may be claimed: derived from the above, and null while it is claimed. */
-  readonly dueAt: number | null;
-  /** `cancelled` lasts only until the current run ends. */
-  readonly ended: 'done' | 'failed' | 'cancelled' | null;
-  /** When a finished one-off or an orphaned job is removed. */
-  readonly expiresAt: number | null;
-
-  /** The token of the claim that holds the row. */
-  readonly claim: string | null;
-  readonly claimedBy: string | null;
-  readonly claimedAt: number | null;
-  readonly leaseUntil: number | null;
-  readonly superseded: SupersededRun | null;
-  readonly abortRequested: boolean;
-  /** The fencing token of the latest claim. */
-  readonly fence: number;
-
-  /** Failed and lost runs since the last success. */
-  readonly failures: number;
-  readonly lastOutcome: RunOutcome | null;
-  /** A dependant counts successes from here, so a pause or a new schedule moves it too. */
-  readonly lastStartedAt: number | null;
-  readonly lastFinishedAt: number | null;
-  readonly lastFence: number | null;
-  readonly lastError: string | null;
-  readonly lastSuccessAt: number | null;
-  /** The due time that was last reported as overdue, so that the cluster reports it once. */
-  readonly reportedOverdue: number | null;
-}
+export type SkippedTicks = TickSpan & { readonly reason: string };
 
 /** A row that a claim holds. */
 export interface ClaimedTask extends Task {
@@ -147,46 +242,23 @@ export interface ClaimedTask extends Task {
   readonly leaseUntil: number;
 }
 
-/** Whether a claim holds the row, expired or not. */
-export function isClaimed(task: Task): task is ClaimedTask {
-  return task.claim !== null;
-}
-
 /** How long a finished one-off is remembered, and an orphaned job is kept. */
 export const KEPT_FOR_MS = 7 * 24 * 3_600_000;
 
-/** Nodes that differ for this long are not in the middle of a deploy. */
+/** Nodes that have differed for this long are not in the middle of a deploy. */
 export const LONGEST_DEPLOY_MS = 10 * 60_000;
-
-/** When a task that no live node has had since `since` is removed: not before its next tick had its chance. */
-export function expiryOfOrphan(task: Task, since: number): number {
-  // The job was deleted, and the nodes that did not hear of it have gone without adding it again.
-  if (task.notes?.deletedBy) return since + LONGEST_DEPLOY_MS;
-  const isWaiting = task.ended === null && task.tickAt !== null;
-  return Math.max(since, isWaiting ? task.tickAt : 0) + KEPT_FOR_MS;
-}
 
 /** The `expiresAt` of a finished one-off that is remembered until it is cancelled. */
 export const NEVER_EXPIRES = Date.UTC(9999, 11, 31);
 
-/** The `owed` of nearly every task. */
-export const NO_TICKS: readonly TickRange[] = Object.freeze([]);
-
-/** The task with some notes set or cleared. Gives the same object if it has them so. */
-export function withNotes(task: Task, notes: TaskNotes): Task {
-  const keys = Object.keys(notes) as (keyof TaskNotes)[];
-  if (keys.every((key) => task.notes?.[key] === notes[key])) return task;
-  return { ...task, notes: { ...task.notes, ...notes } };
+/** Whether a claim holds the row, even if its lease has expired. */
+export function isClaimed(task: Task): task is ClaimedTask {
+  return task.claim !== null;
 }
 
-/** The oldest tick that is not accounted for. */
-export function firstOpenTick({ owed, tickAt }: Pick<Task, 'owed' | 'tickAt'>): number | null {
-  return owed[0]?.first ?? tickAt;
-}
-
-/** The task, unless its row only remembers one that is over. */
-export function unlessEnded(task: Task | undefined): Task | undefined {
-  return task?.ended === 'cancelled' || task?.ended === 'done' ? undefined : task;
+/** Whether the task runs once. The schedule table cannot change that. */
+export function isOneOff({ schedule }: Pick<Task, 'schedule'>): boolean {
+  return schedule.type === 'once';
 }
 
 /** Whether a one-off has been claimed, now or before. A claim on the task that it replaced does not count. */
@@ -195,34 +267,37 @@ export function hasBegun({ claim, superseded, owed, ended, nextAttempt }: Task):
   return isHeld || ended !== null || nextAttempt !== null;
 }
 
-/** The tick of a first attempt that could not begin, and of which history therefore has nothing. */
-export function postponedTick({ claim, nextAttempt }: Task): TickRange[] {
-  const isUnrecorded =
-    claim === null && nextAttempt?.attempt === 1 && nextAttempt.postponements !== undefined;
-  return isUnrecorded ? [{ first: nextAttempt.scheduledAt, until: nextAttempt.scheduledAt }] : [];
+/** Returns the task, or undefined if it is done or cancelled. */
+export function unlessEnded(task: Task | undefined): Task | undefined {
+  return task?.ended === 'cancelled' || task?.ended === 'done' ? undefined : task;
 }
 
-/** The name that users know a row by. */
+/** Returns a dependant's cursor, which is the start of its last run unless it was moved since. */
+export function cursorOf(task: Task): DependencyCursor {
+  return task.dependencyCursor ?? { at: task.lastStartedAt, fence: task.lastFence };
+}
+
+/** Returns when to remove a task that no live node has had since `since`. Its next tick gets a chance first. */
+export function expiryOfOrphan(task: Task, since: number): number {
+  // One node deleted the job, and the others have left without adding it again.
+  if (task.notes?.deletedBy) return since + LONGEST_DEPLOY_MS;
+  const isWaiting = task.ended === null && task.tickAt !== null;
+  return Math.max(since, isWaiting ? task.tickAt : 0) + KEPT_FOR_MS;
+}
+
+/** Sets or clears some notes. Returns the same object if nothing changes. */
+export function withNotes(task: Task, notes: TaskNotes): Task {
+  const keys = Object.keys(notes) as (keyof TaskNotes)[];
+  if (keys.every((key) => task.notes?.[key] === notes[key])) return task;
+  return { ...task, notes: { ...task.notes, ...notes } };
+}
+
+/** Returns the oldest tick that has not yet run, or been missed or skipped. */
+export function firstOpenTick({ owed, tickAt }: Task): number | null {
+  return owed[0]?.first ?? tickAt;
+}
+
+/** Returns the name that users know a row by. A child goes by its parent's. */
 export function publicName(task: Task): string {
   return task.parent ?? task.name;
-}
-
-/**
- * Rows of one queue need the same from a node, so a claim reads only the rows that it can run,
- * however many others are waiting. Pool names hold no colon.
- */
-export function queueName(kind: TaskKind, pool = '', handler: string | null = null): string {
-  if (kind === 'declared') return kind;
-  return kind === 'function' ? `${kind}:${pool}` : `${kind}:${pool}:${handler}`;
-}
-
-/** The parts of a queue's name. */
-export function parseQueue(name: string): { kind: TaskKind; pool: string; handler: string | null } {
-  const [kind, pool = '', ...rest] = name.split(':') as [TaskKind, ...string[]];
-  return { kind, pool, handler: kind === 'stored' ? rest.join(':') : null };
-}
-
-/** The queue that a task waits in. */
-export function queueOf(task: Pick<Task, 'kind' | 'policy' | 'handler'>): string {
-  return queueName(task.kind, task.policy.pool, task.handler);
 }

@@ -1,49 +1,61 @@
-// Arithmetic on a recurring task's open ticks: those that it owes, and then those of its schedule.
-import { nextTick, splitTicks } from '../time/cadence.js';
-import type { Task, TickRange, TickSpan } from './task.js';
-import { cadenceOf, effectiveSchedule, tickAfter } from './timing.js';
+// Arithmetic on a recurring task's open ticks: first the owed ticks, then those of its schedule.
+import { nextTick, splitTicks, type TickSplit } from '../time/cadence.js';
+import { isOneOff, type Task, type TickRange, type TickSpan } from './task.js';
+import { cadenceOf } from './timing.js';
 
-/** The open ticks up to and including `time`, oldest first. */
+/** Whether the task is recurring, or is a one-off that still owes ticks from when it was recurring. */
+export function hasRecurringTicks(task: Task): boolean {
+  return !isOneOff(task) || task.owed.length > 0;
+}
+
+/** Returns the open ticks up to and including `time`, oldest first. */
 export function ticksUpTo(task: Task, time: number): TickRange[] {
   return [...rangesUpTo(task.owed, time), ...scheduledTicksUpTo(task, time)];
 }
 
-/** The same without those that are owed. A one-off's time is not among them, as it never misfires. */
+/** Like `ticksUpTo`, without the owed ticks. A one-off's time is left out, because it never misfires. */
 export function scheduledTicksUpTo(task: Task, time: number): TickRange[] {
   const { tickAt } = task;
-  if (tickAt === null || tickAt > time || task.schedule.type === 'once') return [];
-  const cadence = cadenceOf(effectiveSchedule(task));
-  return [cadence ? { first: tickAt, until: time, cadence } : { first: tickAt, until: tickAt }];
+  if (tickAt === null || tickAt > time || isOneOff(task)) return [];
+  const cadence = cadenceOf(task);
+  return cadence ? [{ first: tickAt, until: time, cadence }] : singleTick(tickAt);
 }
 
-/** The schedule's first open tick after `time`. Null where only a run or a hand-over gives the next. */
-export function scheduledTickAfter(task: Task, time: number): number | null {
-  const { tickAt } = task;
-  if (tickAt === null || tickAt > time || task.schedule.type === 'once') return tickAt;
-  const cadence = cadenceOf(effectiveSchedule(task));
-  return cadence ? tickAfter(cadence, tickAt, time) : null;
+/** Returns ranges that contain only this tick. */
+export function singleTick(tick: number): TickRange[] {
+  return [{ first: tick, until: tick }];
 }
 
-/** The part of some ranges that lies up to and including `time`. */
+/** Returns the tick of a postponed first attempt, which history has no record of yet. */
+export function postponedTick({ claim, nextAttempt: next }: Task): TickRange[] {
+  const isPostponed = claim === null && next?.attempt === 1 && next.postponements !== undefined;
+  return isPostponed ? singleTick(next.scheduledAt) : [];
+}
+
+/** Returns the part of the ranges up to and including `time`. */
 export function rangesUpTo(ranges: readonly TickRange[], time: number): TickRange[] {
   return ranges
     .filter(({ first }) => first <= time)
     .map((range) => ({ ...range, until: Math.min(range.until, time) }));
 }
 
-/** The part of some ranges that lies after `time`. */
+/** Returns the part of the ranges after `time`. */
 export function rangesAfter(ranges: readonly TickRange[], time: number): readonly TickRange[] {
   if (ranges.length === 0) return ranges;
   return ranges.flatMap((range) => {
     if (range.first > time) return range;
-    const first = range.cadence ? tickAfter(range.cadence, range.first, time) : null;
+    const { cadence } = range;
+    if (cadence === undefined) return [];
+    // A rate keeps its phase, so it counts from its last tick and not from `time`.
+    const sinceTick = 'every' in cadence ? (time - range.first) % cadence.every : 0;
+    const first = nextTick(cadence, time - sinceTick);
     return first !== null && first <= range.until ? { ...range, first } : [];
   });
 }
 
 /**
- * Counts all ticks of some ranges but the newest `keep`, and gives the oldest of those that it keeps.
- * Each range gives a span of its own, as the ticks of a pause may lie between two.
+ * Keeps the newest `keep` ticks of the ranges, and counts the rest as dropped. Each range yields a span
+ * of its own, because the ticks of a pause may lie between two ranges.
  */
 export function dropTicks(
   ranges: readonly TickRange[],
@@ -53,36 +65,23 @@ export function dropTicks(
   let firstKept: number | null = null;
   let room = keep;
   for (const range of ranges.toReversed()) {
-    const count = countOf(range);
-    const kept = Math.min(room, count);
-    room -= kept;
-    if (kept === count) {
-      firstKept = range.first;
-      continue;
-    }
-    const split = range.cadence && splitTicks(range.cadence, range.first, range.until, kept);
-    firstKept = split?.firstKept ?? firstKept;
-    dropped.unshift({
-      first: range.first,
-      last: split?.lastDropped ?? range.first,
-      count: count - kept,
-    });
+    const { dropped: count, lastDropped: last, firstKept: kept } = splitRange(range, room);
+    firstKept = kept ?? firstKept;
+    if (last !== null) dropped.unshift({ first: range.first, last, count });
+    room = count > 0 || range === ranges[0] ? 0 : room - splitRange(range, 0).dropped;
   }
   return { dropped, firstKept };
 }
 
-/** All ticks of some ranges, counted. */
+/** Counts all ticks of the ranges. */
 export function spansOf(ranges: readonly TickRange[]): TickSpan[] {
   return dropTicks(ranges, 0).dropped;
 }
 
-/** One tick as a span. */
-export function spanOfTick(tick: number): TickSpan {
-  return { first: tick, last: tick, count: 1 };
-}
-
-function countOf({ first, until, cadence }: TickRange): number {
-  // Nearly always there is just the one, and counting costs more than finding the next.
-  if (cadence === undefined || (nextTick(cadence, first) ?? Infinity) > until) return 1;
-  return splitTicks(cadence, first, until, 0).dropped;
+function splitRange({ first, until, cadence }: TickRange, keep: number): TickSplit {
+  // Nearly every range has a single tick, and finding the next tick is cheaper than counting.
+  const hasSeveral = cadence !== undefined && (nextTick(cadence, first) ?? Infinity) <= until;
+  if (hasSeveral) return splitTicks(cadence, first, until, keep);
+  if (keep > 0) return { dropped: 0, lastDropped: null, firstKept: first };
+  return { dropped: 1, lastDropped: first, firstKept: null };
 }

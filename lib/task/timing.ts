@@ -1,47 +1,72 @@
-import { type Cadence, nextTick } from '../time/cadence.js';
+import type { Cadence } from '../time/cadence.js';
 import { isStoppedByAll } from './holders.js';
 import type { Policy } from './policy.js';
-import type { Schedule } from './schedule/schedule.js';
-import { firstOpenTick, isClaimed, type Task } from './task.js';
-
-type Timed = Pick<Task, 'schedule' | 'override' | 'homeZone'>;
+import { kindOf, type Schedule } from './schedule/schedule.js';
+import { firstOpenTick, isClaimed, isOneOff, type Task } from './task.js';
 
 const HUNG_AFTER_MS = 3_600_000;
 const HUNG_AFTER_TICKS = 3;
 
-/** The schedule that holds: the table's, else the code's. A cron always has its zone. */
-export function effectiveSchedule({ schedule, override, homeZone }: Timed): Schedule {
+/** Returns the schedule in force: the schedule table's, else the code's. A cron always has its zone. */
+export function effectiveSchedule({ schedule, override, homeZone }: Task): Schedule {
   if (schedule.type === 'once') return schedule;
   if (override?.cron === '-') return { type: 'off' };
   const code = schedule.type === 'cron' ? schedule : undefined;
   const cron = override?.cron ?? code?.cron;
   if (cron === undefined) return schedule;
+  const timeZone = override?.timeZone ?? code?.timeZone ?? homeZone ?? 'UTC';
   return {
     type: 'cron',
     cron,
-    timeZone: override?.timeZone ?? code?.timeZone ?? homeZone ?? 'UTC',
+    timeZone,
     dayMatch: code?.dayMatch,
     initialDelay: code?.initialDelay,
   };
 }
 
-/** The ticks of a schedule whose ticks do not depend on its runs. */
-export function cadenceOf(schedule: Schedule): Cadence | undefined {
-  if (schedule.type === 'fixedRate') return { every: schedule.period };
-  if (schedule.type !== 'cron') return undefined;
-  return { cron: schedule.cron, timeZone: schedule.timeZone ?? 'UTC', dayMatch: schedule.dayMatch };
+/** Whether `'-'` has turned the task off, in the code or in the schedule table. */
+export function isTurnedOff(task: Task): boolean {
+  return effectiveSchedule(task).type === 'off';
 }
 
-/** The first tick of a schedule that begins at `start`. */
-export function firstTick(schedule: Schedule, start: number): number | null {
-  if (schedule.type === 'once') return schedule.at;
-  if (schedule.type === 'off' || schedule.type === 'dependsOn') return null;
-  const earliest = start + (schedule.initialDelay ?? 0);
-  const cadence = schedule.type === 'cron' ? cadenceOf(schedule) : undefined;
-  return cadence ? nextTick(cadence, Math.max(start, earliest - 1)) : earliest;
+/** Whether the task's ticks come from the successes of other tasks. */
+export function isDependant(task: Task): boolean {
+  return effectiveSchedule(task).type === 'dependsOn';
 }
 
-/** When a tick is due. The jitter comes from the name and the tick, so every node finds the same. */
+/** Returns the rule for the task's ticks, if the clock alone determines them. */
+export function cadenceOf(task: Task): Cadence | undefined {
+  const schedule = effectiveSchedule(task);
+  return kindOf(schedule).cadence?.(schedule);
+}
+
+/** Returns the schedule's first tick after `time`, counting from `tick`. Null if the clock does not tell. */
+export function tickAfter(task: Task, time: number, tick = task.tickAt): number | null {
+  if (tick === null || tick > time || isOneOff(task)) return tick;
+  const schedule = effectiveSchedule(task);
+  return kindOf(schedule).nextTick?.(schedule, tick, time) ?? null;
+}
+
+/** Returns the tick that follows a run, if the schedule counts from the end of a run. */
+export function tickAfterRun(task: Task, endedAt: number): number | undefined {
+  const schedule = effectiveSchedule(task);
+  return kindOf(schedule).tickAfterRun?.(schedule, endedAt);
+}
+
+/** Returns up to `count` ticks after `now`. Without a cadence, only the open tick is known. */
+export function upcomingTicks(task: Task, now: number, count: number): number[] {
+  if (task.ended !== null || task.override?.paused) return [];
+  const hasCadence = cadenceOf(task) !== undefined;
+  const ticks: number[] = [];
+  let tick = hasCadence ? tickAfter(task, now) : task.tickAt;
+  while (tick !== null && ticks.length < count) {
+    ticks.push(tick);
+    tick = hasCadence ? tickAfter(task, tick, tick) : null;
+  }
+  return ticks;
+}
+
+/** Returns when a tick is due. The jitter is a hash of the name and the tick, so all nodes agree on it. */
 export function dueTimeOfTick(name: string, tick: number, { jitter }: Policy): number {
   if (!jitter) return tick;
   let hash = 0x811c9dc5;
@@ -52,18 +77,18 @@ export function dueTimeOfTick(name: string, tick: number, { jitter }: Policy): n
   return tick + Math.floor(((Math.imul(hash, 0x9e3779b1) >>> 0) / 2 ** 32) * (jitter + 1));
 }
 
-/** When the row may be claimed. */
+/** Returns when the row may be claimed: the earliest of its request, its next attempt and its next tick. */
 export function dueTimeOf(task: Task, policy: Policy): number | null {
   if (task.claim !== null || task.ended !== null) return null;
   const { nextAttempt } = task;
-  // A requested run comes after a recovery, also after one that waits out its backoff.
+  // A requested run waits for a recovery, even while that recovery is backing off.
   const requestedAt =
     task.requestedAt !== null && nextAttempt?.recovery
       ? Math.max(task.requestedAt, nextAttempt.at)
       : task.requestedAt;
   const tickAt = firstOpenTick(task);
   if (task.override?.paused || isStoppedByAll(task.holders)) return requestedAt;
-  const tickWaits = nextAttempt !== null && (nextAttempt.recovery || task.schedule.type === 'once');
+  const tickWaits = nextAttempt !== null && (nextAttempt.recovery || isOneOff(task));
   const earliest = Math.min(
     requestedAt ?? Infinity,
     nextAttempt?.at ?? Infinity,
@@ -72,35 +97,14 @@ export function dueTimeOf(task: Task, policy: Policy): number | null {
   return earliest === Infinity ? null : earliest;
 }
 
-/** The task with some fields changed, and its due time brought in line. */
-export function withChanges(task: Task, fields: Partial<Task>, policy?: Policy): Task {
+/** Returns a copy of the task with some fields changed and its due time recomputed. */
+export function withChanges(task: Task, fields: Partial<Task> = {}, policy?: Policy): Task {
   const next = { ...task, ...fields };
   next.dueAt = dueTimeOf(next, policy ?? next.policy);
   return next;
 }
 
-/** The next ticks after `now`, as far as they can be known. */
-export function upcomingTicks(task: Task, now: number, count: number): number[] {
-  if (task.ended !== null || task.override?.paused) return [];
-  const cadence = cadenceOf(effectiveSchedule(task));
-  let tick = task.tickAt;
-  if (cadence && tick !== null) tick = tickAfter(cadence, tick, now);
-  const ticks: number[] = [];
-  while (tick !== null && ticks.length < count) {
-    ticks.push(tick);
-    tick = cadence ? nextTick(cadence, tick) : null;
-  }
-  return ticks;
-}
-
-/** The first of `tick` and those that follow it to lie after `time`. A rate keeps its phase. */
-export function tickAfter(cadence: Cadence, tick: number, time: number): number | null {
-  if (tick > time) return tick;
-  if (!('every' in cadence)) return nextTick(cadence, time);
-  return tick + (Math.floor((time - tick) / cadence.every) + 1) * cadence.every;
-}
-
-/** Whether the handler of the run in progress goes on past its `timeout`. */
+/** Whether the handler of the run in progress is still running after its `timeout`. */
 export function ignoresTimeout(task: Task): boolean {
   return isClaimed(task) && task.notes?.timedOut === task.fence;
 }
@@ -109,7 +113,6 @@ export function ignoresTimeout(task: Task): boolean {
 export function isHung(task: Task, now: number): boolean {
   if (!isClaimed(task)) return false;
   if (now - task.claimedAt >= HUNG_AFTER_MS) return true;
-  if (cadenceOf(effectiveSchedule(task)) === undefined) return false;
   const blocked = upcomingTicks(task, task.claimedAt, HUNG_AFTER_TICKS);
   return (blocked[HUNG_AFTER_TICKS - 1] ?? Infinity) <= now;
 }

@@ -11,9 +11,9 @@ export interface Page<Item> {
   nextCursor: string | null;
 }
 
-/** Which page of a list to give. */
+/** Which page of a list to return. */
 export interface PageRequest {
-  /** The most items, up to 500. Default 50. */
+  /** The largest number of items, up to 500. Default 50. */
   limit?: number;
   /** The `nextCursor` of the page before. */
   cursor?: string;
@@ -51,39 +51,39 @@ export interface ScheduleInfo {
 export interface TaskInfo {
   /** The task's name. */
   name: string;
-  /** Where its work lives. */
+  /** Where the task's work lives. */
   kind: TaskKind;
   /** A stored task's handler. */
   handler: string | null;
   /** A stored task's payload. Lists leave it out. */
   payload?: unknown;
-  /** What it is doing. */
+  /** What the task is doing. */
   state: TaskState;
-  /** Whether it is paused, which a running task can be too. */
+  /** Whether the task is paused. A running task can be paused too. */
   paused: boolean;
-  /** The schedule that holds. */
+  /** The schedule in force. */
   schedule: ScheduleInfo;
-  /** Whether that comes from the code or from a row in the schedule table. */
+  /** Whether `schedule` comes from the code or from a row in the schedule table. */
   source: 'code' | 'table';
-  /** The schedule that holds without such a row. */
+  /** The schedule that applies without a row in the schedule table. */
   codeSchedule: ScheduleInfo;
-  /** Why the task's row in the schedule table was not taken. */
+  /** Why the task's row in the schedule table was refused. */
   scheduleError: string | null;
-  /** A declared job's policy; for other tasks, what the call gave. Durations are milliseconds. */
+  /** A declared job's policy; for other tasks, what their call specified. Durations are milliseconds. */
   policy: TaskPolicy;
-  /** When it runs next, a retry included. */
+  /** When the task runs next, a retry included. */
   nextRunAt: Date | null;
-  /** The dependencies that hold it back, each with how its last run ended. */
+  /** The dependencies that the task waits for, each with how its last run ended. */
   waitingFor: { name: string; lastOutcome: RunOutcome | null }[];
   /** The run in progress. */
   running: RunInfo | null;
-  /** How its last run ended, which is known with history off too. */
+  /** How the last run ended. This is known even with history off. */
   lastRun: { status: RunOutcome; finishedAt: Date; errorMessage: string | null } | null;
   /** When a run last succeeded. */
   lastSuccessAt: Date | null;
-  /** Failed and lost runs since then. */
+  /** The number of failed and lost runs since the last success. */
   consecutiveFailures: number;
-  /** When it was first declared or scheduled. */
+  /** When the task was first declared or scheduled. */
   createdAt: Date;
 }
 
@@ -102,39 +102,39 @@ export interface TaskFilter extends PageRequest {
 }
 
 /**
- * How a run stands. `lost`: its node died or lost its lease. `skipped`: the tick fell inside the
+ * The status of a run. `lost`: its node died or lost its lease. `skipped`: the tick fell inside the
  * previous run or a pause, `'-'` dropped it, or its `@SchedulerLock` was held; or a shutdown interrupted
- * the run, which is then made again. `missed`: no node took the tick in time.
+ * the run, which is then repeated. `missed`: no node claimed the tick in time.
  */
 export type RunStatus = 'running' | RunOutcome | 'skipped' | 'missed';
 
-/** A run, or a row of ticks that did not run. */
+/** A run, or consecutive ticks that did not run. */
 export interface RunInfo {
   /** The task's name. */
   name: string;
   /** A stored task's handler. */
   handler: string | null;
-  /** How it stands. */
+  /** The run's status. */
   status: RunStatus;
-  /** The tick; of several, the first. */
+  /** The tick, or the first of several. */
   scheduledAt: Date;
-  /** Of several skipped or missed ticks, the last. */
+  /** The last of several skipped or missed ticks. */
   lastScheduledAt: Date | null;
-  /** How many ticks it stands for. */
+  /** How many ticks this entry covers. */
   ticks: number;
-  /** Which attempt at the tick it was. */
+  /** Which attempt at the tick the run was. */
   attempt: number;
-  /** When it was claimed; null if it did not run. */
+  /** When the run was claimed; null for ticks that did not run. */
   startedAt: Date | null;
-  /** When it ended or was recorded; null while it runs. */
+  /** When the run ended or the ticks were recorded; null while it runs. */
   finishedAt: Date | null;
-  /** From start to end. */
+  /** The time from `startedAt` to `finishedAt`. */
   durationMs: number | null;
   /** The `nodeId` of the node that ran or recorded it. */
   node: string | null;
   /** The run's fencing token. */
   fencingToken: number | null;
-  /** Why it failed, was lost or was skipped. */
+  /** Why the run failed, was lost or was skipped. */
   error: RunError | null;
 }
 
@@ -142,7 +142,7 @@ export interface RunInfo {
 export interface RunFilter extends PageRequest {
   /** Only this task's runs. */
   name?: string;
-  /** Only runs that stand so. */
+  /** Only runs with this status. */
   status?: RunStatus;
   /** Only runs that ended at or after this time, or have not ended. */
   since?: Date;
@@ -152,23 +152,23 @@ export interface RunFilter extends PageRequest {
 
 /** A live node. */
 export interface NodeInfo {
-  /** Its `nodeId`. */
+  /** The node's `nodeId`. */
   nodeId: string;
-  /** When it booted. */
+  /** When the node booted. */
   startedAt: Date;
-  /** Its last heartbeat. */
+  /** The node's last heartbeat. */
   seenAt: Date;
-  /** False if it only schedules and administers, or is shutting down. */
+  /** False if the node only schedules and administers, or is shutting down. */
   runsTasks: boolean;
-  /** Its `concurrency`. */
+  /** The node's `concurrency`. */
   concurrency: number;
-  /** Its `pools`. */
+  /** The node's `pools`. */
   pools: Record<string, number>;
-  /** The jobs that it declares. */
+  /** The jobs that the node declares. */
   jobs: string[];
-  /** Its `@TaskHandler`s. */
+  /** The node's `@TaskHandler`s. */
   handlers: string[];
-  /** How many runs it has in progress. */
+  /** How many runs the node has in progress. */
   running: number;
 }
 
@@ -181,11 +181,11 @@ export interface TaskProblem {
   /** What is wrong. */
   problem:
     'overdue' | 'orphaned' | 'hung' | 'saturated' | 'failing' | 'invalid-schedule' | 'disagreement';
-  /** The same in a sentence, with the cause. */
+  /** The problem and its cause, in a sentence. */
   message: string;
 }
 
-/** How this node and the cluster's tasks are, kept apart so that a failing job restarts no pod. */
+/** The health of this node and of the cluster's tasks. They are separate, so a failing job restarts no pod. */
 export interface SchedulerHealth {
   /** This process. */
   node: { healthy: boolean; nodeId: string; loopAlive: boolean; databaseReachable: boolean };
@@ -209,7 +209,7 @@ export interface SchedulerOverview {
   runs: Record<Exclude<RunStatus, 'running'>, number>;
 }
 
-/** A change to a task's row in the schedule table. What is left out stays; null returns to the code. */
+/** A change to a task's row in the schedule table. An omitted key is unchanged; null restores the code's value. */
 export interface ScheduleUpdate {
   /** Replaces the code's schedule. */
   cronExpression?: string | null;
@@ -226,7 +226,7 @@ export type RunNowResult = 'queued' | 'running' | 'not-found';
 export interface AwaitedRun {
   /** The outcome. */
   status: RunOutcome | 'skipped' | 'timeout' | 'not-found';
-  /** Why it failed, was lost or was skipped. */
+  /** Why the run failed, was lost or was skipped. */
   errorMessage: string | null;
 }
 

@@ -12,7 +12,7 @@ interface CronCadence {
 }
 
 /** Consecutive ticks, split into the dropped and the kept. Times are epoch milliseconds. */
-interface TickSplit {
+export interface TickSplit {
   /** How many of the oldest ticks were dropped. */
   dropped: number;
   lastDropped: number | null;

@@ -2,7 +2,7 @@ import type { Catalog } from '../runtime/catalog/catalog.js';
 import type { Settings } from '../runtime/settings.js';
 import type { ClaimFilter } from '../store/store.js';
 import type { Policy } from '../task/policy.js';
-import { queueName } from '../task/task.js';
+import { queueName } from '../task/queue.js';
 import { Slots } from './slots.js';
 
 /** The rows of one queue that this node runs under one limit, and what the node knows about them. */

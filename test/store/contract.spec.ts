@@ -1,4 +1,3 @@
-import { readHistory } from '../../lib/store/reports/history.js';
 import {
   claimTasks,
   peek,
@@ -7,11 +6,13 @@ import {
   renewLeases,
 } from '../../lib/store/queries/claims.js';
 import { insertTasks, readNow, readTasks, writeChanges } from '../../lib/store/queries/tasks.js';
+import { readHistory } from '../../lib/store/reports/history.js';
 import { newToken, type Store } from '../../lib/store/store.js';
 import { createTask } from '../../lib/task/edit/change.js';
-import { planClaim } from '../../lib/task/run/plan.js';
+import { queueName } from '../../lib/task/queue.js';
 import { completeRun } from '../../lib/task/run/complete.js';
-import { type ClaimedTask, queueName } from '../../lib/task/task.js';
+import { planClaim } from '../../lib/task/run/plan.js';
+import type { ClaimedTask } from '../../lib/task/task.js';
 import { realNow } from '../support/clock.js';
 import { describeEachDatabase } from '../support/databases.js';
 import { openStore } from './open-store.js';

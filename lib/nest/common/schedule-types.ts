@@ -1,10 +1,8 @@
 // A plain union accepts any key that one of its members has, so `{ cron, fixedRate }` would compile.
 import type { TaskEntry } from '../../runtime/work.js';
-import type {
-  CronSchedule,
-  OneOffSchedule,
-  RecurringSchedule,
-} from '../../task/schedule/schedule.js';
+import type { CronSchedule } from '../../task/schedule/cron.js';
+import type { OneOffSchedule } from '../../task/schedule/once.js';
+import type { RecurringSchedule } from '../../task/schedule/schedule.js';
 
 type ScheduleKey = keyof CronSchedule | 'fixedRate' | 'fixedDelay' | 'dependsOn' | 'delay';
 

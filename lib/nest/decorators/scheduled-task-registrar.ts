@@ -1,10 +1,8 @@
 import type { TaskFunction } from '../../runtime/work.js';
 import type { TaskPolicy } from '../../task/policy.js';
-import type {
-  CronSchedule,
-  FixedDelaySchedule,
-  FixedRateSchedule,
-} from '../../task/schedule/schedule.js';
+import type { CronSchedule } from '../../task/schedule/cron.js';
+import type { FixedDelaySchedule } from '../../task/schedule/fixed-delay.js';
+import type { FixedRateSchedule } from '../../task/schedule/fixed-rate.js';
 import type { Duration } from '../../time/duration.js';
 import type { Exclusive, ExclusiveRecurringSchedule } from '../common/schedule-types.js';
 

@@ -1,4 +1,5 @@
-import { parseWhen, type ScheduleContext } from '../../task/schedule/schedule.js';
+import type { ScheduleContext } from '../../task/schedule/kind.js';
+import { parseWhen } from '../../task/schedule/schedule.js';
 import { nextTick } from '../../time/cadence.js';
 import { isOff } from '../../time/cron-text.js';
 import { checkDuration } from '../../time/duration.js';

@@ -1,6 +1,7 @@
+import { queueOf } from '../../task/queue.js';
 import type { RowChange } from '../../task/row-change.js';
 import type { RunRecord } from '../../task/run-record.js';
-import { queueOf, type Task } from '../../task/task.js';
+import type { Task } from '../../task/task.js';
 import { batches } from '../batches.js';
 import { readTask, WHOLE_TASK } from '../columns.js';
 import { queryColumn } from '../connection.js';

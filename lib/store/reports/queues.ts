@@ -1,5 +1,6 @@
 import { type ClusterNode, servesQueue } from '../../task/nodes/cluster-node.js';
-import { parseQueue, queueName, type Task, type TaskKind } from '../../task/task.js';
+import { parseQueue, queueName } from '../../task/queue.js';
+import type { Task, TaskKind } from '../../task/task.js';
 import { batches } from '../batches.js';
 import { isHeldBy } from '../claim-filter.js';
 import { readTask, TASK_WITHOUT_PAYLOAD } from '../columns.js';

@@ -1,25 +1,25 @@
 // Under `overlap: 'allow'`, each tick of a task is a one-off row of its own: a child.
-import { cancelTask, type ChangeContext, createTask, TURNED_OFF } from './change.js';
 import type { Policy } from '../policy.js';
 import {
   type ClaimedTask,
   hasBegun,
-  postponedTick,
+  isOneOff,
   type Run,
   type SkippedTicks,
   type Task,
   type TaskDefinition,
 } from '../task.js';
-import { spanOfTick } from '../ticks.js';
-import { withChanges, effectiveSchedule } from '../timing.js';
+import { postponedTick } from '../ticks.js';
+import { isTurnedOff, withChanges } from '../timing.js';
+import { cancelTask, type ChangeContext, createTask, TURNED_OFF } from './change.js';
 
-/** The name of the row that runs one tick of an `overlap: 'allow'` task. */
+/** Returns the name of the child that runs a tick or a request. */
 export function childName(parent: string, run: Pick<Run, 'cause' | 'scheduledAt'>): string {
   const tick = new Date(run.scheduledAt).toISOString();
   return `${parent}@${tick}${run.cause === 'request' ? '+now' : ''}`;
 }
 
-/** One tick of an `overlap: 'allow'` task as a one-off. The jitter has passed already. */
+/** Returns the child for a run. It has no jitter, because the parent has already waited for that. */
 export function createChild(parent: ClaimedTask, run: Run, policy: Policy): Task {
   const definition: TaskDefinition = {
     ...parent,
@@ -32,34 +32,34 @@ export function createChild(parent: ClaimedTask, run: Run, policy: Policy): Task
   return followPause(child, parent);
 }
 
-/** Whether a change to a task means anything to its children. A cancel deals with them itself. */
+/** Whether a change to a task affects its children. A cancel is left out, as it handles them itself. */
 export function reachesChildren(before: Task, after: Task): boolean {
-  // Only a claim makes a child.
+  // A task that was never claimed has no children.
   if (after.ended === 'cancelled' || before.fence === 0) return false;
   return !before.override?.paused !== !after.override?.paused || endsTicks(before, after);
 }
 
-/** What becomes of a child when its parent changes: the same as of a retry on the parent's own row. */
+/** Applies a parent's change to a child, which is treated like a retry on the parent's own row. */
 export function followParent(
   child: Task,
   before: Task,
   after: Task,
   context: ChangeContext,
 ): Task | null {
-  // A tick that has not started is owed unless its task is turned off, and a request even then.
-  const stays = !hasBegun(child) && (child.requestedAt !== null || after.schedule.type === 'once');
+  // A tick that has not begun is owed, unless its task is turned off. A request runs in either case.
+  const stays = !hasBegun(child) && (child.requestedAt !== null || isOneOff(after));
   if (endsTicks(before, after) && !stays) return cancelTask(child, context);
   return child.ended === 'cancelled' ? child : followPause(child, after);
 }
 
-/** The tick of a child that `followParent` removes before its first attempt, for history. */
+/** Returns the tick to record as skipped when `followParent` removes a child before its first attempt. */
 export function skippedWith(child: Task): SkippedTicks[] {
   if ((hasBegun(child) && postponedTick(child).length === 0) || child.tickAt === null) return [];
-  return [{ ...spanOfTick(child.tickAt), reason: TURNED_OFF }];
+  return [{ first: child.tickAt, last: child.tickAt, count: 1, reason: TURNED_OFF }];
 }
 
 function endsTicks(before: Task, after: Task): boolean {
-  const hasTicks = (task: Task): boolean => !['off', 'once'].includes(effectiveSchedule(task).type);
+  const hasTicks = (task: Task): boolean => !isOneOff(task) && !isTurnedOff(task);
   return hasTicks(before) && !hasTicks(after);
 }
 

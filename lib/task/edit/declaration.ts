@@ -2,22 +2,22 @@ import type { ClusterNode } from '../nodes/cluster-node.js';
 import type { Policy } from '../policy.js';
 import type { Schedule } from '../schedule/schedule.js';
 
-/** A job as this node's code has it at present. */
+/** A job as this node currently declares it. */
 export interface Declaration {
   readonly name: string;
-  /** Unknown while its trigger has never answered. */
+  /** Undefined until the job's trigger has returned a schedule. */
   readonly schedule: Schedule | undefined;
   readonly policy: Policy;
   readonly homeZone: string;
-  /** False while it is stopped on this node. */
+  /** False while the job is stopped on this node. */
   readonly offered: boolean;
-  /** The schedule comes from `setTime`, or from a trigger's later answer. */
+  /** The schedule comes from `setTime`, or from a later call of the trigger. */
   readonly isSetAtRunTime: boolean;
-  /** That has just happened, so the schedule replaces whatever others declare. */
+  /** The schedule was just set at run time, so it replaces whatever other nodes declare. */
   readonly overridesOtherNodes: boolean;
-  /** The app has just stopped it or turned it off, and it had been on here since this time. */
+  /** Set if the app has just stopped the job or turned it off: since when it had been on here. */
   readonly ranSince?: number;
-  /** The app has just started it, and it had been stopped here since this time. */
+  /** Set if the app has just started the job: since when it had been stopped here. */
   readonly stoppedSince?: number;
 }
 
@@ -25,6 +25,6 @@ export interface Declaration {
 export interface Nodes {
   readonly self: ClusterNode;
   readonly others: readonly ClusterNode[];
-  /** When this node began to shut down, if it has, and ran tasks until then. */
+  /** Set if this node ran tasks and is now shutting down: when the shutdown began. */
   readonly leftAt?: number;
 }

@@ -1,3 +1,15 @@
+import { declaredSince, type Declarer, declarersOf, isRunner, rankOf } from '../nodes/who-runs.js';
+import { hasZone, runsInOtherZone } from '../nodes/zones.js';
+import { isSameSchedule, scheduleKey } from '../schedule/schedule.js';
+import {
+  isOneOff,
+  KEPT_FOR_MS,
+  NO_DEFINITION,
+  type Task,
+  type TaskDefinition,
+  withNotes,
+} from '../task.js';
+import { withChanges } from '../timing.js';
 import {
   asOf,
   type ChangeContext,
@@ -11,44 +23,41 @@ import {
 import type { Declaration, Nodes } from './declaration.js';
 import { overrideOf, type ScheduleRow } from './override.js';
 import { dropOwed } from './owed.js';
-import { scheduleKey } from '../schedule/schedule.js';
-import { KEPT_FOR_MS, type Task, type TaskDefinition, withNotes } from '../task.js';
-import { withChanges } from '../timing.js';
 import { noteOffNodes, waitsForRunner } from './turn-off.js';
-import { declaredSince, type Declarer, declarersOf, isRunner, rankOf } from '../nodes/who-runs.js';
-import { hasZone, runsInOtherZone } from '../nodes/zones.js';
 
-/** The live nodes that declare a job: this one, and the others. */
-interface Declarers {
+/** This node's declaration of a job, with the live nodes that declare the job and the time of the change. */
+interface DeclareContext extends ChangeContext {
+  readonly job: Declaration;
   readonly self: Declarer;
   readonly others: readonly Declarer[];
 }
 
-/** The row of a job that has none yet. */
+/** Returns the first row of a job. */
 export function createJob(job: Declaration, now: number, row?: ScheduleRow): Task {
   const definition = definitionOf(job);
   const override = overrideOf(row, { schedule: definition.schedule, override: null });
   const task = createTask(definition, now, override);
-  const stopped = !job.offered && task.schedule.type !== 'once';
-  return noteOrigin(unlessPast({ ...task, stopped }, now), job);
+  const stopped = !job.offered && !isOneOff(task);
+  return noteSetAtRunTime(endIfPast({ ...task, stopped }, now), job);
 }
 
 /**
- * What a node's declaration does to the job's row: what is stored stays while another live node that
- * would run the job declares it, and gives way afterwards. Gives the same object if nothing changes.
+ * Applies this node's declaration to the job's row. A stored value stays for as long as another live
+ * node that would run the job declares it. Returns the same object if nothing changes.
  */
 export function declare(task: Task, job: Declaration, nodes: Nodes, context: ChangeContext): Task {
   if (task.ended === 'cancelled') return task;
   if (task.kind !== 'declared') {
-    return unlessPast(replaceTask(task, definitionOf(job), context), context.now);
+    return endIfPast(replaceTask(task, definitionOf(job), context), context.now);
   }
   const [self] = declarersOf([nodes.self], job.name);
-  let next = job.overridesOtherNodes ? takeSchedule(task, job, context) : task;
+  let next = job.overridesOtherNodes ? storeSchedule(task, job, context) : task;
   if (self && rankOf(self.node) > 0) {
     const others = declarersOf(nodes.others, job.name);
-    next = followStarts(next, job, { self, others }, context);
-    if (isRunner(self)) next = giveWay(next, job, { self, others }, context);
-    else if (!others.some(isRunner)) next = turnOff(next, job, { self, others }, context);
+    const declaring = { ...context, job, self, others };
+    next = applyStarts(next, declaring);
+    if (isRunner(self)) next = storeDeclaration(next, declaring);
+    else if (!others.some(isRunner)) next = turnOff(next, declaring);
   }
   if (nodes.leftAt !== undefined && next.stopped && !job.offered) {
     next = withNotes(next, { stoppedUntil: Math.max(nodes.leftAt, next.notes?.stoppedUntil ?? 0) });
@@ -56,20 +65,15 @@ export function declare(task: Task, job: Declaration, nodes: Nodes, context: Cha
   return next.expiresAt === null || next.ended === 'done' ? next : { ...next, expiresAt: null };
 }
 
-/** Drops the ticks of a time in which no node had the job started, once one has. */
-function followStarts(
-  task: Task,
-  job: Declaration,
-  nodes: Declarers,
-  context: ChangeContext,
-): Task {
-  const { self, others } = nodes;
+/** Once a node has started the job, drops the ticks from the time when every node had it stopped. */
+function applyStarts(task: Task, context: DeclareContext): Task {
+  const { job, self, others } = context;
   const all = [self, ...others];
   const runners = all.filter(isRunner);
   if (runners.length === 0) return task;
   const { unservedSince = 0, stoppedUntil = Infinity } = task.notes ?? {};
   let next = task;
-  // The stop may not have reached the row: a guest stores none, and others wait for a runner.
+  // The stop may not be on the row yet: a guest never stores a stop, and other nodes wait for a runner.
   if (job.stoppedSince !== undefined && !others.some(isRunner)) {
     next = stopTicks(next, asOf(Math.max(job.stoppedSince, unservedSince), context));
   }
@@ -81,9 +85,9 @@ function followStarts(
   return noteOffNodes(next, all, context.now);
 }
 
-/** Stores that no live node has the job on, unless a node that had it on may come back. */
-function turnOff(task: Task, job: Declaration, nodes: Declarers, context: ChangeContext): Task {
-  const { self } = nodes;
+/** Records that the job is off on every live node, unless a node that ran it may return. */
+function turnOff(task: Task, context: DeclareContext): Task {
+  const { job, self } = context;
   if (self.node.isGuest) return task;
   const { unservedSince } = task.notes ?? {};
   if (waitsForRunner(task, job, context.now)) {
@@ -92,82 +96,65 @@ function turnOff(task: Task, job: Declaration, nodes: Declarers, context: Change
   const stopped = job.offered
     ? task
     : stopTicks(task, asOf(unservedSince ?? declaredSince([self]), context));
-  return giveWay(withNotes(stopped, { stoppedUntil: undefined }), job, nodes, context);
+  return storeDeclaration(withNotes(stopped, { stoppedUntil: undefined }), context);
 }
 
-/** Stores this node's schedule, policy and zone, each unless a node that counts as much has the stored one. */
-function giveWay(task: Task, job: Declaration, nodes: Declarers, context: ChangeContext): Task {
-  const { self, others } = nodes;
-  const holders = others.filter(
+/** Stores this node's schedule, policy and zone, each unless a node of at least its rank has the stored one. */
+function storeDeclaration(task: Task, context: DeclareContext): Task {
+  const { job, self, others } = context;
+  const peers = others.filter(
     (other) => isRunner(other) === isRunner(self) && rankOf(other.node) >= rankOf(self.node),
   );
   const stored = scheduleKey(task.schedule);
   // The node that `setTime` was called on need not be one that runs the job.
-  const mayHold = stored === task.notes?.setAtRunTime && isRunner(self) ? others : holders;
-  const isHeld = mayHold.some((other) => other.job.schedule === stored);
-  const scheduled = isHeld ? task : takeSchedule(task, job, context);
-  const next = takePolicy(noteGuest(task, scheduled, job, self, context), job, holders);
+  const candidates = stored === task.notes?.setAtRunTime && isRunner(self) ? others : peers;
+  const isScheduleInUse = candidates.some((other) => other.job.schedule === stored);
+  const scheduled = isScheduleInUse ? task : storeSchedule(task, job, context);
+  const next = storePolicy(noteGuest(task, scheduled, context), job, peers);
   if (self.node.isGuest || !runsInOtherZone(next, job.homeZone)) return next;
-  return holders.some(({ node }) => hasZone(node, next.homeZone))
-    ? next
-    : rehome(next, job.homeZone, context);
+  const isZoneInUse = peers.some(({ node }) => hasZone(node, next.homeZone));
+  return isZoneInUse ? next : rehome(next, job.homeZone, context);
 }
 
-function takeSchedule(task: Task, job: Declaration, context: ChangeContext): Task {
+function storeSchedule(task: Task, job: Declaration, context: ChangeContext): Task {
   const { schedule } = job;
   if (schedule === undefined) return task;
-  if (scheduleKey(schedule) === scheduleKey(task.schedule)) {
-    return job.isSetAtRunTime ? noteOrigin(task, job) : task;
+  if (isSameSchedule(schedule, task.schedule)) {
+    return job.isSetAtRunTime ? noteSetAtRunTime(task, job) : task;
   }
-  // A schedule that only a guest has had leaves no tick behind, and hides none of the next one's.
+  // Backdate the change over a guest's schedule, so that the guest neither adds nor hides a tick.
   const asOfChange = asOf(task.notes?.changedByGuestAt ?? Infinity, context);
   const next = reschedule(task, schedule, schedule.type === 'once' ? context : asOfChange);
-  return noteOrigin(unlessPast(next, context.now), job);
+  return noteSetAtRunTime(endIfPast(next, context.now), job);
 }
 
-/** Takes note that a guest has replaced the schedule, or that a node which stays has the stored one. */
-function noteGuest(
-  before: Task,
-  after: Task,
-  job: Declaration,
-  { node }: Declarer,
-  { now }: ChangeContext,
-): Task {
-  const stored = scheduleKey(after.schedule);
-  if (node.isGuest && !node.callsRunDue) {
-    if (stored === scheduleKey(before.schedule)) return after;
+/** Sets `changedByGuestAt` when a guest replaces the schedule, and clears it when another node agrees. */
+function noteGuest(before: Task, after: Task, { job, self, now }: DeclareContext): Task {
+  if (self.node.isGuest && !self.node.callsRunDue) {
+    if (isSameSchedule(before.schedule, after.schedule)) return after;
     return withNotes(after, { changedByGuestAt: before.notes?.changedByGuestAt ?? now });
   }
-  const agrees = job.schedule !== undefined && scheduleKey(job.schedule) === stored;
+  const agrees = job.schedule !== undefined && isSameSchedule(job.schedule, after.schedule);
   return agrees ? withNotes(after, { changedByGuestAt: undefined }) : after;
 }
 
-function takePolicy(task: Task, { policy }: Declaration, holders: readonly Declarer[]): Task {
+function storePolicy(task: Task, { policy }: Declaration, peers: readonly Declarer[]): Task {
   const stored = JSON.stringify(task.policy);
-  const stays =
-    JSON.stringify(policy) === stored || holders.some(({ job }) => job.policy === stored);
+  const stays = JSON.stringify(policy) === stored || peers.some(({ job }) => job.policy === stored);
   return stays ? task : withChanges(task, { policy });
 }
 
-function noteOrigin(task: Task, { isSetAtRunTime }: Declaration): Task {
+function noteSetAtRunTime(task: Task, { isSetAtRunTime }: Declaration): Task {
   return withNotes(task, { setAtRunTime: isSetAtRunTime ? scheduleKey(task.schedule) : undefined });
 }
 
-function definitionOf({ name, schedule, policy, homeZone }: Declaration): TaskDefinition {
-  return {
-    name,
-    kind: 'declared',
-    handler: name,
-    payload: null,
-    holders: [],
-    policy,
-    schedule: schedule ?? { type: 'off' },
-    homeZone,
-  };
+function definitionOf(job: Declaration): TaskDefinition {
+  const { name, schedule = { type: 'off' }, policy, homeZone } = job;
+  return { ...NO_DEFINITION, name, kind: 'declared', handler: name, policy, schedule, homeZone };
 }
 
-/** A time in the code that has passed before the cluster knew of it does not run. */
-function unlessPast(task: Task, now: number): Task {
+/** Ends a one-off job without a run if its time had passed before the cluster knew of it. */
+function endIfPast(task: Task, now: number): Task {
   if (task.schedule.type !== 'once' || task.schedule.at >= now) return task;
   const ended = dropOwed(task, 'the job was given a time that has passed');
   return withChanges(ended, { ended: 'done', expiresAt: now + KEPT_FOR_MS });

@@ -1,27 +1,28 @@
 import { show } from '../../support/show.js';
 import type { Schedule } from '../schedule/schedule.js';
-import { isClaimed, type Task } from '../task.js';
+import { cursorOf, isClaimed, type Task } from '../task.js';
+import { singleTick } from '../ticks.js';
 import { effectiveSchedule, withChanges } from '../timing.js';
-import { recordSkipped } from './owed.js';
+import { ignoreSuccessesUpTo, recordSkipped } from './owed.js';
 
 /** Finds a task's row by its name. */
 export type TaskLookup = (name: string) => Task | undefined;
 
-/** The tasks that must succeed before this one runs. */
+/** Returns the tasks that must succeed before this one runs. */
 export function dependenciesOf(task: Task): readonly string[] {
   const schedule = effectiveSchedule(task);
   return schedule.type === 'dependsOn' ? schedule.names : [];
 }
 
-/** The dependencies that have not succeeded since the task last started. */
+/** Returns the dependencies that have not succeeded since the task's current run began, or since its cursor. */
 export function waitingFor(task: Task, find: TaskLookup): string[] {
-  const since = task.claimedAt ?? task.lastStartedAt ?? task.createdAt;
-  const fence = (isClaimed(task) ? task.fence : task.lastFence) ?? 0;
+  const cursor = isClaimed(task) ? { at: task.claimedAt, fence: task.fence } : cursorOf(task);
+  const since = cursor.at ?? task.createdAt;
   return dependenciesOf(task).filter((name) => {
-    const parent = find(name);
-    if (parent?.lastOutcome !== 'succeeded' || parent.lastFinishedAt === null) return true;
+    const other = find(name);
+    if (other?.lastOutcome !== 'succeeded' || other.lastFinishedAt === null) return true;
     // Within one millisecond, the fencing tokens tell which came first.
-    return (parent.lastFinishedAt - since || (parent.lastFence ?? 0) - fence) <= 0;
+    return (other.lastFinishedAt - since || (other.lastFence ?? 0) - (cursor.fence ?? 0)) <= 0;
   });
 }
 
@@ -34,29 +35,25 @@ export function hasUnusedSuccess(task: Task, jobs: readonly Task[]): boolean {
 }
 
 /**
- * Makes a dependant due, or holds it back again. It follows from what its dependencies' settles
- * stored, so any node can do it at any time. Gives the same object if nothing changes.
+ * Sets or clears a dependant's tick. The tick follows from the stored outcomes of its dependencies, so
+ * any node can do this at any time. Returns the same object if nothing changes.
  */
 export function scheduleDependant(task: Task, find: TaskLookup): Task {
   const names = dependenciesOf(task);
-  // A run that is owed or in progress may cover the successes, which shows when it has ended.
+  // A run that is owed or in progress may use up the successes, so wait until that run has ended.
   if (names.length === 0 || isClaimed(task) || task.owed.length > 0) return task;
   const latest = (field: 'lastFinishedAt' | 'lastFence'): number =>
     Math.max(...names.map((name) => find(name)?.[field] ?? 0));
   const tickAt = waitingFor(task, find).length > 0 ? null : latest('lastFinishedAt');
   if (tickAt !== null && task.override?.paused) {
     // A resume replays nothing, so these successes are used up.
-    const skipped = recordSkipped(task, [{ first: tickAt, until: tickAt }], 'the task was paused');
-    return withChanges(skipped, {
-      tickAt: null,
-      lastStartedAt: tickAt,
-      lastFence: latest('lastFence'),
-    });
+    const skipped = recordSkipped(task, singleTick(tickAt), 'the task was paused');
+    return withChanges(ignoreSuccessesUpTo(skipped, tickAt, latest('lastFence')), { tickAt: null });
   }
   return tickAt === task.tickAt ? task : withChanges(task, { tickAt });
 }
 
-/** Throws if jobs depend on each other in a circle. */
+/** Throws if jobs depend on each other in a cycle. */
 export function checkNoCycle(schedules: ReadonlyMap<string, Schedule | undefined>): void {
   const cleared = new Set<string>();
   const visit = (name: string, path: string[]): void => {

@@ -1,9 +1,9 @@
-import { parseCron } from '../../time/cron.js';
-import { isOff } from '../../time/cron-text.js';
-import { normalizeZone } from '../../time/zone.js';
 import { messageOf } from '../../support/errors.js';
+import { isOff } from '../../time/cron-text.js';
+import { parseCron } from '../../time/cron.js';
+import { normalizeZone } from '../../time/zone.js';
 import { blankToUndefined } from '../schedule/schedule.js';
-import type { Override, Task } from '../task.js';
+import { isOneOff, type Override, type Task } from '../task.js';
 
 /** A row of the schedule table, as an operator typed it. */
 export interface ScheduleRow {
@@ -13,13 +13,13 @@ export interface ScheduleRow {
   readonly enabled: boolean;
 }
 
-/** The crons that a task has accepted, from its registration and from the schedule table. */
+/** Returns the crons that a task has already accepted, from its definition and from the schedule table. */
 export function storedCrons({ schedule, override }: Pick<Task, 'schedule' | 'override'>): string[] {
   const registered = schedule.type === 'cron' ? schedule.cron : null;
   return [registered, override?.cron].filter((cron) => typeof cron === 'string');
 }
 
-/** A row's cron and zone in their clean form. Throws if the task cannot take them. */
+/** Returns a row's cron and zone, normalized. Throws if they are invalid for the task. */
 export function parseScheduleRow(
   row: Pick<ScheduleRow, 'cronExpression' | 'timeZone'>,
   task: Pick<Task, 'schedule' | 'override'>,
@@ -36,17 +36,17 @@ export function parseScheduleRow(
   return { cron: expression, timeZone, warning };
 }
 
-/** What a row means for its task. An invalid value keeps the last good one; a pause holds even so. */
+/** Converts a row to an override. An invalid cron or zone keeps the last valid values, but a pause applies. */
 export function overrideOf(
   row: ScheduleRow | undefined,
   task: Pick<Task, 'schedule' | 'override'>,
 ): Override | null {
   if (row === undefined) return null;
   const paused = !row.enabled;
-  const { override, schedule } = task;
-  // Every refresh comes here for every row, and parsing is slow.
+  const { override } = task;
+  // Every reconcile calls this for every row, and parsing is slow.
   const isKnown = override?.cron === row.cronExpression && override.timeZone === row.timeZone;
-  if (isKnown && schedule.type !== 'once') return { ...override, paused, error: null };
+  if (isKnown && !isOneOff(task)) return { ...override, paused, error: null };
   try {
     const { cron, timeZone } = parseScheduleRow(row, task);
     return { cron, timeZone, paused, error: null };
@@ -56,12 +56,7 @@ export function overrideOf(
   }
 }
 
-/** Whether two overrides say the same. */
+/** Whether two overrides are equal. */
 export function isSameOverride(a: Override | null, b: Override | null): boolean {
-  return (
-    a?.cron === b?.cron &&
-    a?.timeZone === b?.timeZone &&
-    a?.paused === b?.paused &&
-    a?.error === b?.error
-  );
+  return (['cron', 'timeZone', 'paused', 'error'] as const).every((key) => a?.[key] === b?.[key]);
 }

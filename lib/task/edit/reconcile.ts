@@ -1,11 +1,11 @@
+import type { Task } from '../task.js';
 import { applyOverride, type ChangeContext } from './change.js';
 import type { Declaration, Nodes } from './declaration.js';
 import { declare } from './declare.js';
 import { scheduleDependant, type TaskLookup } from './dependencies.js';
 import { isSameOverride, overrideOf, type ScheduleRow } from './override.js';
-import type { Task } from '../task.js';
 
-/** All that a task's row has to follow. */
+/** Everything that a task's row is reconciled with. */
 export interface DesiredState {
   /** This node's jobs. */
   readonly jobs: ReadonlyMap<string, Declaration>;
@@ -15,15 +15,15 @@ export interface DesiredState {
   readonly find: TaskLookup;
 }
 
-/** Brings a row in line with the code, the table and its dependencies. Gives the same object if it is. */
-export function reconcile(task: Task, around: DesiredState, context: ChangeContext): Task {
+/** Applies the code, the schedule table and the dependencies. Returns the same object if nothing changes. */
+export function reconcile(task: Task, desired: DesiredState, context: ChangeContext): Task {
   if (task.ended === 'cancelled' || task.parent !== null) return task;
-  const job = around.jobs.get(task.name);
-  const declared = job ? declare(task, job, around.nodes, context) : task;
-  return scheduleDependant(followRow(declared, around.rows.get(task.name), context), around.find);
+  const job = desired.jobs.get(task.name);
+  const declared = job ? declare(task, job, desired.nodes, context) : task;
+  return scheduleDependant(followRow(declared, desired.rows.get(task.name), context), desired.find);
 }
 
-/** Brings a task in line with its row in the schedule table, or with having none. */
+/** Applies the task's row in the schedule table, or the absence of such a row. */
 export function followRow(task: Task, row: ScheduleRow | undefined, context: ChangeContext): Task {
   const override = overrideOf(row, task);
   return isSameOverride(override, task.override) ? task : applyOverride(task, override, context);

@@ -1,53 +1,48 @@
-import { type ChangeContext, replaceTask, reschedule } from './change.js';
 import { nodeOfHolder } from '../holders.js';
-import { scheduleKey } from '../schedule/schedule.js';
-import { hasBegun, NEVER_EXPIRES, type Task, type TaskDefinition, withNotes } from '../task.js';
+import { isSameSchedule } from '../schedule/schedule.js';
+import {
+  hasBegun,
+  isOneOff,
+  NEVER_EXPIRES,
+  type Task,
+  type TaskDefinition,
+  withNotes,
+} from '../task.js';
 import { withChanges } from '../timing.js';
+import { type ChangeContext, replaceTask, reschedule } from './change.js';
 
-/** What registering a name again does to the task that has it. Gives the same object if nothing. */
+/** Applies a new registration to the task that has its name. Returns the same object if nothing changes. */
 export function redefine(task: Task, definition: TaskDefinition, context: ChangeContext): Task {
   const { schedule, kind, handler, payload, policy } = definition;
-  const isSameSchedule = scheduleKey(schedule) === scheduleKey(task.schedule);
-  const isOneOff = schedule.type === 'once' || task.schedule.type === 'once';
-  if (task.ended === 'cancelled' || (isOneOff && !isSameSchedule)) {
-    return replaceTask(
-      task,
-      { ...definition, homeZone: task.homeZone ?? definition.homeZone },
-      context,
-    );
+  const keepsSchedule = isSameSchedule(schedule, task.schedule);
+  const involvesOneOff = isOneOff(definition) || isOneOff(task);
+  if (task.ended === 'cancelled' || (involvesOneOff && !keepsSchedule)) {
+    const homeZone = task.homeZone ?? definition.homeZone;
+    return replaceTask(task, { ...definition, homeZone }, context);
   }
   if (task.ended === 'done') return task;
 
   // Nodes that register the same schedule share a function's runs.
-  const shares = isSameSchedule && kind === 'function' && task.kind === 'function';
+  const shares = keepsSchedule && kind === 'function' && task.kind === 'function';
   const holders = shares ? joinHolders(task.holders, definition.holders) : definition.holders;
-  if (isOneOff && hasBegun(task)) return shares ? { ...task, holders } : task;
-  if (isSameSchedule && !shares && task.expiresAt === null && hasSameWork(task, definition)) {
-    return task;
-  }
+  if (involvesOneOff && hasBegun(task)) return shares ? { ...task, holders } : task;
+  if (!shares && task.expiresAt === null && isSameDefinition(task, definition)) return task;
   const retimed = reschedule(task, schedule, context, true);
   return withChanges(retimed, { kind, handler, payload, holders, policy, expiresAt: null });
 }
 
-/** Has a one-off remembered after its run until it is cancelled. Gives the same object if it is. */
+/** Keeps a one-off's row after its run, until it is cancelled. Returns the same object if nothing changes. */
 export function remember(task: Task): Task {
-  if (task.schedule.type !== 'once') return task;
+  if (!isOneOff(task)) return task;
   if (task.ended !== 'done') return withNotes(task, { remembered: true });
   return task.expiresAt === NEVER_EXPIRES ? task : { ...task, expiresAt: NEVER_EXPIRES };
 }
 
-/** Whether a definition asks for nothing new, apart from who holds a function. */
+/** Whether two definitions have the same schedule, work and policy. Holders are not compared. */
 export function isSameDefinition(a: TaskDefinition, b: TaskDefinition): boolean {
-  return scheduleKey(a.schedule) === scheduleKey(b.schedule) && hasSameWork(a, b);
-}
-
-function hasSameWork(a: TaskDefinition, b: TaskDefinition): boolean {
-  return (
-    a.kind === b.kind &&
-    a.handler === b.handler &&
-    a.payload === b.payload &&
-    JSON.stringify(a.policy) === JSON.stringify(b.policy)
-  );
+  if (a.kind !== b.kind || a.handler !== b.handler || a.payload !== b.payload) return false;
+  const isSamePolicy = JSON.stringify(a.policy) === JSON.stringify(b.policy);
+  return isSamePolicy && isSameSchedule(a.schedule, b.schedule);
 }
 
 function joinHolders(present: readonly string[], added: readonly string[]): string[] {

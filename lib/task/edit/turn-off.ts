@@ -1,10 +1,10 @@
 // `'-'` and `stop()` turn a job off on one node. When no live node has it on, that may be a release
 // which turns it off for good, or a web role whose worker is restarting. The row's notes tell which.
-import type { Declaration } from './declaration.js';
-import { expiryOfOrphan, LONGEST_DEPLOY_MS, type Task, withNotes } from '../task.js';
 import { declaredSince, type Declarer, isRunner, rankOf } from '../nodes/who-runs.js';
+import { expiryOfOrphan, LONGEST_DEPLOY_MS, type Task, withNotes } from '../task.js';
+import type { Declaration } from './declaration.js';
 
-/** While a node runs the job, takes note that others have it off. The note stays when they restart. */
+/** While a node runs the job, records that other nodes have it off. The note survives their restarts. */
 export function noteOffNodes(task: Task, declarers: readonly Declarer[], now: number): Task {
   const runners = declarers.filter(isRunner);
   if (runners.length === 0) return task;
@@ -26,17 +26,14 @@ export function awaitsWorker({ notes, stopped }: Task): boolean {
   return notes?.offNodes === 'lasting' && notes.unservedSince !== undefined && !stopped;
 }
 
-/** Whether a job that no live node has on is to wait for a node that had it on, and may come back. */
+/** Whether a job that is off on every live node keeps ticking, because a node that ran it may return. */
 export function waitsForRunner(task: Task, job: Declaration, now: number): boolean {
   if (task.stopped || task.schedule.type === 'off') return false;
   const { offNodes, unservedSince = now } = task.notes ?? {};
-  // A role may stop the job soon after each boot. Any other stop of the last runner is meant for the job.
-  if (
-    job.ranSince !== undefined &&
-    (offNodes !== 'lasting' || job.ranSince <= now - LONGEST_DEPLOY_MS)
-  )
-    return false;
+  // A role may stop the job soon after each boot. Any other stop by the last runner is cluster-wide.
+  const isRoleStop = offNodes === 'lasting' && (job.ranSince ?? now) > now - LONGEST_DEPLOY_MS;
+  if (job.ranSince !== undefined && !isRoleStop) return false;
   if (offNodes === 'lasting') return now < expiryOfOrphan(task, unservedSince);
-  // A stop leaves no record of what it drops, so it waits even where no runner has been seen.
+  // A stop drops ticks without a record, so a stopped job waits even if no runner has been seen.
   return (offNodes === 'brief' || !job.offered) && now < unservedSince + LONGEST_DEPLOY_MS;
 }

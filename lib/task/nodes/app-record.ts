@@ -4,7 +4,7 @@ export const KEPT_VERSIONS = 20;
 /** How many jobs and handlers an app's record keeps after their last node has gone. */
 export const KEPT_UNUSED_WORK = 1000;
 
-/** What tells one app from another. */
+/** The identity of an app. */
 export interface App {
   /** The `name` in its `package.json`. */
   readonly packageName: string;
@@ -20,19 +20,19 @@ export interface WorkCode {
   readonly hash: string;
 }
 
-/** What is remembered of one job or handler of one app. */
-export interface WorkRecord extends Omit<WorkCode, 'hash'> {
-  /** The versions of its code, the one that booted last first. */
+/** The stored record of one job or handler of one app. */
+interface WorkRecord extends Omit<WorkCode, 'hash'> {
+  /** The versions of the code, most recently booted first. */
   readonly hashes: readonly string[];
-  /** The apps that have had the same code for it. This outlasts `hashes`, as they may deploy rarely. */
+  /** The apps that have had the same code under this name. It outlasts `hashes`, as an app may deploy rarely. */
   readonly sharedWith: readonly string[];
-  /** The ids of the nodes that booted with it. Some may have gone since. */
+  /** The ids of the nodes that booted with this job or handler. Some may have left since. */
   readonly nodes: readonly string[];
 }
 
-/** What is remembered of an app. */
+/** The stored record of an app. */
 export interface AppRecord extends App {
-  /** What booted last comes first. */
+  /** The app's jobs and handlers, most recently booted first. */
   readonly work: readonly WorkRecord[];
 }
 
@@ -57,7 +57,7 @@ export interface NameConflict {
   readonly otherNode: string;
 }
 
-/** An app's name, in messages and as the key of its record. */
+/** Returns an app's name, for messages and as the key of its record. */
 export function nameOfApp({ packageName, project }: App): string {
   return project === undefined ? packageName : `${packageName} (apps/${project})`;
 }
@@ -74,7 +74,7 @@ export function areDifferentApps(a: App, b: App): boolean {
   return !isBuildOf(a, b) && !isBuildOf(b, a);
 }
 
-/** The record of a node's app with this boot added, and with what is too old removed. */
+/** Returns the record of a node's app, with this boot added and the oldest entries removed. */
 export function recordBoot(node: BootingNode, known: KnownApps): AppRecord {
   const ownName = nameOfApp(node.app);
   const appNames = new Set(known.apps.map(nameOfApp));
@@ -111,7 +111,7 @@ export function recordBoot(node: BootingNode, known: KnownApps): AppRecord {
   return { ...node.app, work: [...booted, ...inUse, ...unused] };
 }
 
-/** The node's names that a live node of another app has too, though the apps never had the same code for them. */
+/** Returns the names that a live node of another app also uses, where the apps never shared their code. */
 export function findConflicts(node: BootingNode, known: KnownApps): NameConflict[] {
   const own = byKey(recordBoot(node, known).work);
   return known.apps

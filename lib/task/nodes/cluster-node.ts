@@ -1,6 +1,7 @@
 import { isStarted, nodeOfHolder } from '../holders.js';
+import { parseQueue } from '../queue.js';
 import { scheduleKey } from '../schedule/schedule.js';
-import { parseQueue, type Task } from '../task.js';
+import type { Task } from '../task.js';
 
 /** The `schedule` of a job that `'-'` turns off. */
 export const OFF_KEY = scheduleKey({ type: 'off' });
@@ -8,13 +9,13 @@ export const OFF_KEY = scheduleKey({ type: 'off' });
 /** A job in a node's code. */
 export interface JobDeclaration {
   readonly name: string;
-  /** The `scheduleKey` of the schedule that the code gives it; empty until a trigger has answered. */
+  /** The `scheduleKey` of the schedule in the code; empty until the job's trigger has returned one. */
   readonly schedule: string;
-  /** Its policy, as JSON. */
+  /** The job's policy, as JSON. */
   readonly policy: string;
-  /** False while it is stopped on that node. */
+  /** False while the job is stopped on that node. */
   readonly offered: boolean;
-  /** When the node last changed it, if it has since its boot. */
+  /** When the node last changed the declaration, if it has done so since its boot. */
   readonly since?: number;
 }
 
@@ -27,11 +28,11 @@ export interface ClusterNode {
   readonly startedAt: number;
   readonly seenAt: number;
   readonly runsTasks: boolean;
-  /** It may be a script, a command or a test. Nodes that know only format 1 leave out this and the next two. */
+  /** The process may be a script, a command or a test. Format 1 lacks this field and the next two. */
   readonly isGuest?: boolean;
-  /** It runs tasks when an outside scheduler has it call `runDue`. */
+  /** The node runs tasks when an outside scheduler makes it call `runDue`. */
   readonly callsRunDue?: boolean;
-  /** The zone of its process. */
+  /** The time zone of the process. */
   readonly zone?: string;
   readonly concurrency: number;
   readonly pools: Readonly<Record<string, number>>;
@@ -41,7 +42,7 @@ export interface ClusterNode {
   readonly workPools?: Readonly<Record<string, string>>;
 }
 
-/** How the node's code declares a job, if it does. */
+/** Returns the node's declaration of a job, if it has one. */
 export function declarationOf(node: ClusterNode, name: string | null): JobDeclaration | undefined {
   return node.jobs.find((job) => job.name === name);
 }
@@ -56,13 +57,13 @@ export function hasWork(
   return task.holders.some((holder) => nodeOfHolder(holder) === node.id);
 }
 
-/** Whether the node has a job started and not turned off. One that is off everywhere still takes `runNow`. */
+/** Whether the node has a job started and not turned off. A job that is off everywhere counts, for `runNow`. */
 export function isOn(node: ClusterNode, task: Pick<Task, 'handler' | 'schedule'>): boolean {
   const job = declarationOf(node, task.handler);
   return job?.offered === true && (job.schedule !== OFF_KEY || task.schedule.type === 'off');
 }
 
-/** Whether the node claims from a queue. Of jobs and functions, it takes only those that it has. */
+/** Whether the node claims from a queue. It still claims only the jobs and functions that it has. */
 export function servesQueue(node: ClusterNode, queue: string): boolean {
   const { pool, handler } = parseQueue(queue);
   if (!node.runsTasks || (pool !== '' && !Object.hasOwn(node.pools, pool))) return false;

@@ -1,8 +1,7 @@
-// The rules for nodes that declare one job differently: whose word is stored, and who may claim it.
-import type { ClusterNode, JobDeclaration } from './cluster-node.js';
-import { declarationOf, OFF_KEY } from './cluster-node.js';
+// The rules for nodes that declare one job differently: whose declaration is stored, and who may claim.
 import { type Schedule, scheduleKey } from '../schedule/schedule.js';
 import { LONGEST_DEPLOY_MS, type Task } from '../task.js';
+import { type ClusterNode, declarationOf, type JobDeclaration, OFF_KEY } from './cluster-node.js';
 
 /** A node that declares a job. */
 export interface Declarer {
@@ -10,13 +9,13 @@ export interface Declarer {
   readonly job: JobDeclaration;
 }
 
-/** How much a node's word counts. What it declares is stored until a node that counts more objects. */
+/** Returns the priority of a node's declarations. A higher rank replaces what a lower rank has stored. */
 export function rankOf({ runsTasks, isGuest, callsRunDue }: ClusterNode): number {
   if (runsTasks) return isGuest ? 2 : 3;
   return callsRunDue ? 1 : 0;
 }
 
-/** Those of the nodes that declare a job. */
+/** Returns the nodes that declare a job. */
 export function declarersOf(nodes: readonly ClusterNode[], name: string): Declarer[] {
   return nodes.flatMap((node) => {
     const job = declarationOf(node, name);
@@ -29,19 +28,19 @@ export function isRunner({ node, job }: Declarer): boolean {
   return rankOf(node) > 0 && job.offered && job.schedule !== OFF_KEY;
 }
 
-/** Since when the earliest of some nodes has declared the job as it does now. */
+/** Returns the earliest time at which one of the nodes made its current declaration. */
 export function declaredSince(declarers: readonly Declarer[]): number {
   return Math.min(...declarers.map(({ node, job }) => job.since ?? node.startedAt));
 }
 
 /**
- * Whether a node whose code gives a job this schedule may claim its row. `own` is undefined while the
- * job's trigger has never answered.
+ * Whether a node may claim a job's row. `own` is the schedule in the node's code, which is undefined
+ * until the job's trigger has returned one.
  */
 export function mayClaim(own: Schedule | undefined, task: Task): boolean {
   if (task.parent !== null) return true;
   const isOffHere = own?.type === 'off' && task.schedule.type !== 'off';
-  // `runNow` is under no schedule. It is left to the nodes that have the job on, while there are any.
+  // A requested run needs no matching schedule. Nodes that have the job on run it, while any is live.
   if (task.requestedAt !== null) return !isOffHere || task.notes?.unservedSince !== undefined;
   if (isOffHere || task.stopped) return false;
   if (own === undefined || task.override?.cron) return true;
@@ -49,7 +48,7 @@ export function mayClaim(own: Schedule | undefined, task: Task): boolean {
   return stored === scheduleKey(own) || stored === task.notes?.setAtRunTime;
 }
 
-/** The nodes that would run a job, if they have declared different schedules for longer than a deploy. */
+/** Returns the nodes that would run a job, if they have declared different schedules for longer than a deploy. */
 export function lastingDisagreement(
   task: Task,
   nodes: readonly ClusterNode[],

@@ -1,34 +1,40 @@
 import type { Policy } from '../policy.js';
-import { type ClaimedTask, firstOpenTick, type Run, type Task, type TickSpan } from '../task.js';
+import {
+  type ClaimedTask,
+  firstOpenTick,
+  isOneOff,
+  type Run,
+  type Task,
+  type TickSpan,
+} from '../task.js';
 import { dropTicks, spansOf, ticksUpTo } from '../ticks.js';
-import { cadenceOf, dueTimeOfTick, effectiveSchedule } from '../timing.js';
+import { cadenceOf, dueTimeOfTick, isDependant } from '../timing.js';
 
-/** What a claim is for. */
+/** What a claim runs, and which ticks it misses. */
 export interface Plan {
-  /** Null if there is nothing to run: the claim came before the jitter, or the ticks are dropped. */
+  /** Null if there is nothing to run: the jitter has not passed yet, or all overdue ticks are missed. */
   readonly run: Run | null;
-  /** Since when the run has been due. */
+  /** When the run became due. */
   readonly dueAt: number;
   readonly missed: readonly TickSpan[];
-  /** Set where `misfire: 'skip'` has dropped the newest of those too. */
+  /** Set if `misfire: 'skip'` has dropped the newest overdue tick too. */
   readonly misfired?: true;
 }
 
-/** For a claim that is to leave its row as it found it. */
+/** The plan for releasing a claim without running or missing anything. */
 export const PUT_BACK: Plan = { run: null, dueAt: Infinity, missed: [] };
 
-/** The most overdue ticks that `fire-all` runs. */
+/** The largest number of overdue ticks that `fire-all` runs. */
 export const FIRE_ALL_LIMIT = 1000;
 
-/** The default of `misfireThreshold`. */
-export const MISFIRE_THRESHOLD_MS = 60_000;
+const MISFIRE_THRESHOLD_MS = 60_000;
 
-/** For a claim of which it is not known how long it waited: it is taken to have run. */
+/** The `waitingSince` for another node's claim. Its wait is unknown, so it is assumed to have run. */
 export const NEVER_MISFIRES = -Infinity;
 
 /**
- * Tells from a claimed row what the claim is for. Nothing of it is stored: whoever finds the claim
- * expired comes to the same answer. `waitingSince` is since when the node has had no slot for it.
+ * Derives from a claimed row what to run. The plan is not stored, because the reaper can derive it
+ * again. `waitingSince` is when the node ran out of slots: waiting for a slot is no misfire.
  */
 export function planClaim(task: ClaimedTask, policy: Policy, waitingSince = Infinity): Plan {
   const { nextAttempt, requestedAt, claimedAt, superseded } = task;
@@ -36,32 +42,26 @@ export function planClaim(task: ClaimedTask, policy: Policy, waitingSince = Infi
     const missed = dropTicks(superseded.ticks ?? [], 1).dropped;
     return { run: superseded, dueAt: superseded.scheduledAt, missed };
   }
-  const isOneOff = task.schedule.type === 'once';
   const tickAt = firstOpenTick(task);
-  // A one-off's own run ends the task, so the ticks of its time as a recurring task go first.
-  if (isOneOff && task.owed[0]) return planTick(task, task.owed[0].first, policy, waitingSince);
+  // A one-off's own run ends the task, so ticks that it owes from when it was recurring run first.
+  const [owed] = task.owed;
+  if (owed && isOneOff(task)) return planTick(task, owed.first, policy, waitingSince);
   if (requestedAt !== null && !nextAttempt?.recovery) {
     return { run: requestedRun(task), dueAt: requestedAt, missed: [] };
   }
   const dueAt = tickAt === null ? Infinity : dueTimeOfTick(task.name, tickAt, policy);
-  if (
-    nextAttempt &&
-    (nextAttempt.recovery || isOneOff || dueAt > claimedAt) &&
-    nextAttempt.at <= claimedAt
-  ) {
+  const repeatsFirst = nextAttempt?.recovery || isOneOff(task) || dueAt > claimedAt;
+  if (nextAttempt && repeatsFirst && nextAttempt.at <= claimedAt) {
     const { scheduledAt, attempt, losses, requested, postponements } = nextAttempt;
-    return {
-      run: { cause: 'repeat', scheduledAt, attempt, losses, requested, postponements },
-      dueAt: nextAttempt.at,
-      missed: [],
-    };
+    const run: Run = { cause: 'repeat', scheduledAt, attempt, losses, requested, postponements };
+    return { run, dueAt: nextAttempt.at, missed: [] };
   }
   if (tickAt === null || dueAt > claimedAt) return { run: null, dueAt, missed: [] };
-  if (isOneOff) return { run: firstAttempt('tick', tickAt), dueAt, missed: [] };
+  if (isOneOff(task)) return { run: firstAttempt('tick', tickAt), dueAt, missed: [] };
   return planTick(task, tickAt, policy, waitingSince);
 }
 
-/** The run that `runNow` has asked for, if it has. */
+/** Returns the run that `runNow` has requested, if any. */
 export function requestedRun({ requestedAt, schedule, tickAt }: Task): Run | null {
   if (requestedAt === null) return null;
   const ownTime = schedule.type === 'once' ? tickAt : null;
@@ -69,15 +69,15 @@ export function requestedRun({ requestedAt, schedule, tickAt }: Task): Run | nul
   return { ...firstAttempt('request', scheduledAt), requested: true };
 }
 
-/** What a claim is for at its start. A task that was replaced or cancelled since the claim has nothing to run. */
+/** Plans a claim just before its handler starts. Nothing runs if the task was replaced or cancelled since. */
 export function planStart(task: ClaimedTask, policy: Policy, waitingSince: number): Plan {
   const plan = planClaim(task, policy, waitingSince);
   return task.superseded?.repeatable === false ? { ...plan, run: null } : plan;
 }
 
 /**
- * What an expired claim is taken to have run. Its holder may have gone by another jitter or `overlap`,
- * in a deploy or under `runDue`, so neither is proof that the handler was not called.
+ * Returns what an expired claim is assumed to have run. Its node may have used another jitter or
+ * `overlap`, in a deploy or under `runDue`, so neither proves that the handler was not called.
  */
 export function planLoss(task: ClaimedTask, policy: Policy): Plan {
   const plan = planClaim(task, policy, NEVER_MISFIRES);
@@ -87,25 +87,28 @@ export function planLoss(task: ClaimedTask, policy: Policy): Plan {
 /** Whether the run becomes a row of its own, so that the next tick need not wait for it. */
 export function runsAsChild(task: ClaimedTask, run: Run, policy: Policy): boolean {
   if (policy.overlap !== 'allow' || run.cause === 'repeat' || task.superseded) return false;
-  return cadenceOf(effectiveSchedule(task)) !== undefined;
+  return cadenceOf(task) !== undefined;
 }
 
+/** Whether `misfire: 'skip'` drops a tick that is this late. A dependant's tick is never dropped. */
+export function isTooLate(task: Task, latenessMs: number, policy: Policy): boolean {
+  const { misfire, misfireThreshold = MISFIRE_THRESHOLD_MS } = policy;
+  return misfire === 'skip' && latenessMs > misfireThreshold && !isDependant(task);
+}
+
+/** Applies the `misfire` policy to the overdue ticks, of which `first` is the oldest. */
 function planTick(task: ClaimedTask, first: number, policy: Policy, waitingSince: number): Plan {
   const keep = policy.misfire === 'fire-all' ? FIRE_ALL_LIMIT : 1;
   const overdue = ticksUpTo(task, Math.max(first, task.claimedAt - (policy.jitter ?? 0)));
   const { dropped: missed, firstKept } = dropTicks(overdue, keep);
   const tick = firstKept ?? first;
   const dueAt = dueTimeOfTick(task.name, tick, policy);
-  const misfired =
-    policy.misfire === 'skip' &&
-    effectiveSchedule(task).type !== 'dependsOn' &&
-    latenessOf(task, dueAt, Math.min(task.claimedAt, waitingSince), policy) >
-      (policy.misfireThreshold ?? MISFIRE_THRESHOLD_MS);
-  if (!misfired) return { run: firstAttempt('tick', tick), dueAt, missed };
-  return { run: null, dueAt, missed: spansOf(overdue), misfired };
+  const lateness = latenessOf(task, dueAt, Math.min(task.claimedAt, waitingSince), policy);
+  if (!isTooLate(task, lateness, policy)) return { run: firstAttempt('tick', tick), dueAt, missed };
+  return { run: null, dueAt, missed: spansOf(overdue), misfired: true };
 }
 
-/** How late a tick is at a time, without the time in which it waited for the task's previous run. */
+/** Returns how late a tick is at `at`, not counting its wait for the task's previous run. */
 function latenessOf(task: ClaimedTask, dueAt: number, at: number, policy: Policy): number {
   if (policy.overlap === 'allow' || task.lastOutcome === 'lost') return at - dueAt;
   const waited =

@@ -1,6 +1,14 @@
 import type { Policy } from '../policy.js';
 import type { RunError } from '../run-record.js';
-import type { Attempt, ClaimedTask, NextAttempt, Run, RunOutcome, Task } from '../task.js';
+import {
+  type Attempt,
+  type ClaimedTask,
+  isOneOff,
+  type NextAttempt,
+  type Run,
+  type RunOutcome,
+  type Task,
+} from '../task.js';
 import { dueTimeOfTick, ignoresTimeout } from '../timing.js';
 
 /** How a run ended. */
@@ -10,13 +18,13 @@ export interface RunResult {
   readonly error: RunError | null;
   /** What the handler threw, for the listeners of `finished`. */
   readonly thrown?: unknown;
-  /** A failure that another attempt would not mend: such as an invalid payload. */
+  /** Set on a failure that no retry can fix, such as an invalid payload. */
   readonly final?: boolean;
-  /** The retries of a task that has none of its own, for a failure that was not its handler's fault. */
+  /** The retries to use if the task has none, for a failure that was not the handler's fault. */
   readonly retry?: Policy['retry'];
   /**
-   * Set on a `skipped` run whose attempt does not count, and is made again. `interrupted`: a shutdown
-   * stopped it, and it goes on at once. `postponed`: it could not begin, and comes back with backoff.
+   * Set on a `skipped` run whose attempt does not count, and is repeated. `interrupted`: a shutdown
+   * stopped the run, which is due again at once. `postponed`: the run could not begin, and backs off.
    */
   readonly again?: 'interrupted' | 'postponed';
 }
@@ -28,8 +36,8 @@ const FIRST_POSTPONEMENT_MS = 100;
 const LONGEST_POSTPONEMENT_MS = 30_000;
 
 /** Whether a run of the task is repeated when its node dies or shuts down. */
-export function isRecoverable({ schedule }: Task, policy: Policy): boolean {
-  return policy.transactional || (policy.recover ?? schedule.type === 'once');
+export function isRecoverable(task: Task, policy: Policy): boolean {
+  return policy.transactional || (policy.recover ?? isOneOff(task));
 }
 
 /** Whether a run repeats one that was lost. */
@@ -37,7 +45,7 @@ export function isRecovery({ nextAttempt }: Task, run: Run): boolean {
   return run.cause === 'repeat' && run.losses > 0 && nextAttempt?.recovery === true;
 }
 
-/** How a run ends that its node's shutdown has stopped. */
+/** Returns the result of a run that its node's shutdown has stopped. */
 export function resultOfShutdown(task: ClaimedTask, policy: Policy, at: number): RunResult {
   const message = 'its node shut down before the run had finished';
   return isRecoverable(task, policy)
@@ -45,13 +53,13 @@ export function resultOfShutdown(task: ClaimedTask, policy: Policy, at: number):
     : { status: 'lost', at, error: { name: 'Lost', message } };
 }
 
-/** An attempt that does not count, to be made again at `at`, before the task's next tick. */
+/** Schedules an attempt that did not count to be repeated at `at`, before the task's next tick. */
 export function sameAttemptAt(run: Attempt, at: number): NextAttempt {
   const { scheduledAt, attempt, requested, losses } = run;
   return { scheduledAt, attempt, requested, at, losses, recovery: true };
 }
 
-/** The retry or recovery that follows an attempt, if there is one. */
+/** Returns the retry or recovery that follows an attempt, if there is one. */
 export function nextAttemptAfter(
   task: ClaimedTask,
   run: Attempt,
@@ -68,8 +76,9 @@ export function nextAttemptAfter(
     if (!isRecoverable(task, policy)) return null;
     const recovery = { ...next, at: result.at, losses: losses + 1, recovery: true };
     if (recovery.losses < MAX_LOSSES) return recovery;
+    // Only a run that was the sole recovery on its node can be blamed for killing the node.
     if (!ignoresTimeout(task)) return task.notes?.soleRecovery === task.fence ? null : recovery;
-    // Such a run was no longer the only recovery. But it had failed, so it uses up an attempt.
+    // A run past its timeout was no longer the sole recovery. But it had failed, so it uses an attempt.
     return failures < (policy.retry?.attempts ?? 1) ? { ...recovery, losses } : null;
   }
   const retry = policy.retry ?? result.retry;
@@ -85,10 +94,9 @@ function postpone(task: ClaimedTask, run: Attempt, now: number): NextAttempt {
   const half = Math.min(FIRST_POSTPONEMENT_MS * 2 ** postponements, LONGEST_POSTPONEMENT_MS) / 2;
   return {
     ...sameAttemptAt(run, dueTimeOfTick(task.name, now + half, { jitter: half })),
-    // A one-off has no next tick to go before, and `runNow` should not have to wait for it. But its
-    // recovery stays one, or a killer that waits for its dead node's lock would never run alone.
-    recovery:
-      task.schedule.type !== 'once' || (run.losses > 0 && task.nextAttempt?.recovery === true),
+    // A one-off has no next tick to precede, and `runNow` should not wait for its backoff. But a real
+    // recovery keeps the flag, or a task that kills nodes and waits for their locks would never run alone.
+    recovery: !isOneOff(task) || (run.losses > 0 && task.nextAttempt?.recovery === true),
     postponements: postponements + 1,
   };
 }

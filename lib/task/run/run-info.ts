@@ -1,12 +1,12 @@
 import type { RunRecord } from '../run-record.js';
 import type { RunInfo } from '../views.js';
 
-/** A time as users get it. */
+/** Converts a stored time to the `Date` that users see. */
 export function dateOrNull(time: number | null): Date | null {
   return time === null ? null : new Date(time);
 }
 
-/** A line of history as users get it. */
+/** Converts a history record to its public form. */
 export function runInfoOf(record: RunRecord): RunInfo {
   const { name, handler, status, ticks, attempt, startedAt, finishedAt, node, error } = record;
   return {

@@ -1,77 +1,59 @@
+import { types } from 'node:util';
 import { show } from '../../support/show.js';
-import { checkChoice, checkKeys, checkName } from '../../support/validation.js';
+import { checkKeys } from '../../support/validation.js';
 import { isOff, unwrapCron } from '../../time/cron-text.js';
-import { compileCron, type DayMatch, parseCron } from '../../time/cron.js';
-import { checkDuration, type Duration, formatDuration } from '../../time/duration.js';
+import { checkDuration } from '../../time/duration.js';
 import { normalizeZone } from '../../time/zone.js';
+import { cron, type CronSchedule } from './cron.js';
+import { dependsOn } from './depends-on.js';
+import { fixedDelay, type FixedDelaySchedule } from './fixed-delay.js';
+import { fixedRate, type FixedRateSchedule } from './fixed-rate.js';
+import type { ScheduleContext, ScheduleKind } from './kind.js';
+import { off } from './off.js';
+import { once, parseDate } from './once.js';
 
-/** A cron expression, with how to read it. */
-export interface CronSchedule {
-  /** Five or six fields, or a macro such as `@daily`. `'-'` turns the task off. */
-  cron: string;
-  /** An IANA zone or an offset. Default: the module's `timeZone`, else the process's. */
-  timeZone?: string;
-  /** With both day fields restricted: either matches (`'or'`, as in Nest) or both (`'and'`, as in Spring). */
-  dayMatch?: DayMatch;
-  /** No tick falls in this time after the task is first declared. */
-  initialDelay?: Duration;
-}
-
-/** Runs from start to start, without drift. */
-export interface FixedRateSchedule {
-  /** The time between two ticks, at least 10 ms. */
-  fixedRate: Duration;
-  /** The wait before the first tick, from when the task is first declared. Default 0. */
-  initialDelay?: Duration;
-}
-
-/** Runs a fixed time after the last run ended, on whichever node. */
-export interface FixedDelaySchedule {
-  /** The time from the end of a run to the next, at least 10 ms. */
-  fixedDelay: Duration;
-  /** The wait before the first tick, from when the task is first declared. Default 0. */
-  initialDelay?: Duration;
-}
+/** Every kind of schedule, under the `type` that it is stored with. */
+const KINDS = { cron, fixedRate, fixedDelay, dependsOn, once, off };
 
 /** When a recurring task runs. A string is a cron expression. */
 export type RecurringSchedule = string | CronSchedule | FixedRateSchedule | FixedDelaySchedule;
 
-/** When a one-off task runs: at a time, or after a delay on the database's clock. */
-export type OneOffSchedule = Date | { delay: Duration };
+/** A checked schedule of any kind, as it is stored. Times and periods are milliseconds. */
+export type Schedule = Parameters<(typeof KINDS)[keyof typeof KINDS]['summarize']>[0];
 
-/** A checked schedule, as it is stored. Times and periods are milliseconds. */
-export type Schedule =
-  | { type: 'cron'; cron: string; timeZone?: string; dayMatch?: DayMatch; initialDelay?: number }
-  | { type: 'fixedRate' | 'fixedDelay'; period: number; initialDelay?: number }
-  | { type: 'once'; at: number }
-  | { type: 'dependsOn'; names: string[] }
-  | { type: 'off' };
-
-/** A schedule, or a delay that becomes one once the database has told the time. */
+/** A schedule, or a delay that becomes a one-off's time when it is added to the database's clock. */
 export type When = Schedule | { type: 'delay'; delay: number };
 
-/** What a parser needs from the module. */
-export interface ScheduleContext {
-  /** The module's zone, for crons that name none. */
-  readonly timeZone?: string;
-  /** Told of an expression that Nest and Spring read differently. */
-  readonly warn: (message: string) => void;
-  /** Lets an ambiguous cron pass, for a caller that refuses it later unless the task has it already. */
-  readonly defersAmbiguity?: boolean;
-}
-
-const MIN_PERIOD = 10;
-const LAST_DATE = Date.UTC(9999, 11, 31);
-const KINDS = ['cron', 'fixedRate', 'fixedDelay', 'dependsOn'] as const;
+const KIND_KEYS = (Object.keys(KINDS) as Schedule['type'][]).filter((key) => 'parse' in KINDS[key]);
+const KIND_OPTIONS = KIND_KEYS.flatMap((key) => KINDS[key].options ?? []);
 
 /** The keys of a schedule that is given as an object. */
-export const SCHEDULE_KEYS = [...KINDS, 'initialDelay', 'timeZone', 'dayMatch'] as const;
+export const SCHEDULE_KEYS = [...KIND_KEYS, 'initialDelay', 'timeZone', ...KIND_OPTIONS];
+
+/** Returns the methods that compute a schedule's ticks. A kind from a newer release has no ticks here. */
+export function kindOf(schedule: Schedule): ScheduleKind<Schedule> {
+  return KINDS[schedule.type] ?? off;
+}
+
+/** Returns a key that is equal for two schedules which have the same ticks once they have begun. */
+export function scheduleKey(schedule: Schedule): string {
+  return JSON.stringify({ ...schedule, initialDelay: undefined });
+}
+
+/** Whether two schedules have the same `scheduleKey`. */
+export function isSameSchedule(a: Schedule, b: Schedule): boolean {
+  return scheduleKey(a) === scheduleKey(b);
+}
+
+/** Describes a schedule in a few words, for a log or a message. */
+export function summarizeSchedule(schedule: Schedule = { type: 'off' }): string {
+  return kindOf(schedule).summarize(schedule);
+}
 
 /** Checks any schedule that a user may give: a cron, an object with one kind of schedule, or a time. */
 export function parseWhen(input: unknown, context: ScheduleContext): When {
   if (typeof input === 'string') return parseRecurring({ cron: input }, context);
-  // Not `instanceof`: a Date may come from another realm, as under Jest.
-  if (Object.prototype.toString.call(input) === '[object Date]') return parseDate(input as Date);
+  if (types.isDate(input)) return parseDate(input);
   if (typeof input !== 'object' || input === null) {
     throw new Error(`the schedule must be a cron, a Date or an object, got ${show(input)}`);
   }
@@ -82,87 +64,23 @@ export function parseWhen(input: unknown, context: ScheduleContext): When {
   return parseRecurring(checkKeys(input, SCHEDULE_KEYS, 'the schedule'), context);
 }
 
-/** Equal for two schedules that give the same ticks once they have begun. */
-export function scheduleKey(schedule: Schedule): string {
-  return JSON.stringify({ ...schedule, initialDelay: undefined });
-}
-
-function parseDate(date: Date): Schedule {
-  const at = date.getTime();
-  if (!(at >= 0 && at <= LAST_DATE)) {
-    throw new Error(`the time must be a valid Date from 1970 to 9999, got ${show(date)}`);
-  }
-  return { type: 'once', at };
-}
-
 function parseRecurring(given: Record<string, unknown>, context: ScheduleContext): Schedule {
-  const [kind, ...others] = KINDS.filter((key) => given[key] !== undefined);
-  if (kind === undefined || others.length > 0) {
-    const found = kind === undefined ? 'none' : [kind, ...others].join(' and ');
-    throw new Error(`the schedule needs exactly one of ${KINDS.join(', ')}; it has ${found}`);
+  const keys = KIND_KEYS.filter((key) => given[key] !== undefined);
+  const [key] = keys;
+  if (key === undefined || keys.length > 1) {
+    const found = keys.join(' and ') || 'none';
+    throw new Error(`the schedule needs exactly one of ${KIND_KEYS.join(', ')}; it has ${found}`);
   }
-  const value = given[kind];
   const zone = blankToUndefined(given.timeZone) ?? context.timeZone;
   const timeZone = zone === undefined ? undefined : normalizeZone(zone);
-  const initialDelay =
-    given.initialDelay === undefined
-      ? undefined
-      : checkDuration(given.initialDelay, 'initialDelay');
-  if (isOff(value)) return { type: 'off' };
-  if (kind === 'dependsOn') return parseDependencies(value);
-  if (kind !== 'cron') return { type: kind, period: parsePeriod(value, kind), initialDelay };
-
-  const dayMatch =
-    given.dayMatch === undefined
-      ? undefined
-      : checkChoice(given.dayMatch, ['or', 'and'], 'dayMatch');
-  const { expression, warning } = context.defersAmbiguity
-    ? compileCron(value, dayMatch).parsed
-    : parseCron(value, dayMatch);
-  if (warning !== undefined) context.warn(warning);
-  return { type: 'cron', cron: expression, timeZone, dayMatch, initialDelay };
+  const delay = given.initialDelay;
+  const initialDelay = delay === undefined ? undefined : checkDuration(delay, 'initialDelay');
+  if (isOff(given[key])) return { type: 'off' };
+  return KINDS[key].parse!(given, { ...context, timeZone, initialDelay });
 }
 
 /** A field that was left empty, or holds only an env file's `""` or comment, counts as not given. */
 export function blankToUndefined<T>(value: T | null): T | undefined {
-  return value === null || (typeof value === 'string' && unwrapCron(value) === '')
-    ? undefined
-    : value;
-}
-
-function parsePeriod(value: unknown, kind: string): number {
-  const period = checkDuration(value, kind);
-  if (period < MIN_PERIOD) {
-    throw new Error(
-      `a period of ${show(value)} is under the ${MIN_PERIOD} ms that a cluster can share; ` +
-        'keep such a job on each node with @OnEveryNode()',
-    );
-  }
-  return period;
-}
-
-function parseDependencies(value: unknown): Schedule {
-  const names = (Array.isArray(value) ? value : [value]).map((name: unknown) =>
-    checkName(name, 'name in dependsOn'),
-  );
-  if (names.length === 0) throw new Error('dependsOn must name at least one task');
-  return { type: 'dependsOn', names: [...new Set(names)].sort() };
-}
-
-/** A schedule in a few words, for a log or a message. */
-export function summarizeSchedule(schedule: Schedule | undefined): string {
-  switch (schedule?.type) {
-    case 'cron':
-      return `${show(schedule.cron)}${schedule.timeZone ? ` in ${schedule.timeZone}` : ''}`;
-    case 'fixedRate':
-      return `every ${formatDuration(schedule.period)}`;
-    case 'fixedDelay':
-      return `${formatDuration(schedule.period)} after each run`;
-    case 'once':
-      return `at ${new Date(schedule.at).toISOString()}`;
-    case 'dependsOn':
-      return `after ${schedule.names.map(show).join(', ')}`;
-    default:
-      return 'off';
-  }
+  const isBlank = value === null || (typeof value === 'string' && unwrapCron(value) === '');
+  return isBlank ? undefined : value;
 }

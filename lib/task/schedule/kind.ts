@@ -1,0 +1,37 @@
+import type { Cadence } from '../../time/cadence.js';
+
+/** What the parser of a schedule needs from the module. */
+export interface ScheduleContext {
+  /** The module's zone, for crons that name none. */
+  readonly timeZone?: string;
+  /** Receives a warning about an expression that Nest and Spring read differently. */
+  readonly warn: (message: string) => void;
+  /** Accepts an ambiguous cron. The caller refuses it later, unless the task already has it. */
+  readonly defersAmbiguity?: boolean;
+}
+
+/** The module's context, with the options that every recurring schedule accepts, already checked. */
+export type ParseContext = ScheduleContext & { readonly initialDelay?: number };
+
+/** One kind of schedule, whose stored form is `Stored`. Times are epoch milliseconds. */
+export interface ScheduleKind<Stored> {
+  /** Returns the first tick of a schedule that begins at `start`. */
+  firstTick(schedule: Stored, start: number): number | null;
+  /**
+   * Returns the first tick after `time`, given an earlier `tick` at or before `time`. A kind leaves
+   * this out if the clock alone does not determine its next tick.
+   */
+  nextTick?(schedule: Stored, tick: number, time: number): number | null;
+  /** The rule behind `nextTick`. Owed ticks are stored with it, so that they outlive the schedule. */
+  cadence?(schedule: Stored): Cadence;
+  /** Returns the next tick, for a kind that counts from the end of a run. */
+  tickAfterRun?(schedule: Stored, endedAt: number): number;
+  /** Returns the earliest tick for a task that changes to this schedule. Default: its next tick. */
+  tickAfterChange?(schedule: Stored, now: number, startsAnew: boolean): number;
+  /** Checks a user's object that has the kind's name as a key. */
+  parse?(given: Record<string, unknown>, context: ParseContext): Stored;
+  /** Further keys of that object, which only this kind reads. */
+  readonly options?: readonly string[];
+  /** Describes the schedule in a few words, for a log or a message. */
+  summarize(schedule: Stored): string;
+}

@@ -1,0 +1,28 @@
+import { show } from '../../support/show.js';
+import { checkDuration } from '../../time/duration.js';
+import type { ScheduleKind } from './kind.js';
+
+const MIN_PERIOD_MS = 10;
+
+/** The stored form of a fixed rate or a fixed delay. */
+export type Periodic<Type> = { type: Type; period: number; initialDelay?: number };
+
+/** The methods that a fixed rate and a fixed delay share. */
+export function periodic<Type extends string>(
+  type: Type,
+): Omit<ScheduleKind<Periodic<Type>>, 'summarize'> {
+  return {
+    firstTick: ({ initialDelay = 0 }, start) => start + initialDelay,
+    // A change must not cause a run at once, so the task waits one period or its new `initialDelay`.
+    tickAfterChange: ({ period, initialDelay }, now, startsAnew) =>
+      now + (startsAnew ? (initialDelay ?? period) : period),
+    parse(given, { initialDelay }) {
+      const period = checkDuration(given[type], type);
+      if (period >= MIN_PERIOD_MS) return { type, period, initialDelay };
+      throw new Error(
+        `a period of ${show(given[type])} is under the ${MIN_PERIOD_MS} ms that a cluster can share; ` +
+          'keep such a job on each node with @OnEveryNode()',
+      );
+    },
+  };
+}
