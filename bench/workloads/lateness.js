@@ -40,7 +40,7 @@ export async function lateness(trial, workers, producer) {
   return figures;
 }
 
-/** How far ahead a task is made: more than a poll where nothing announces it, or the machine may be busy. */
+/** How far ahead a task is made: more than a poll where no notification is sent, or the machine may be busy. */
 function leadMs({ options, variant }) {
   return options.quick || ['mariadb', 'sqlite'].includes(variant.store) ? 1300 : 400;
 }

@@ -1,4 +1,4 @@
-import { announce, lockChildren, readTasks, writeChanges } from '../store/queries/tasks.js';
+import { lockChildren, notify, readTasks, writeChanges } from '../store/queries/tasks.js';
 import { inTransaction, type Store } from '../store/store.js';
 import type { ChangeContext } from '../task/edit/change.js';
 import { followParent, reachesChildren, skippedWith } from '../task/edit/children.js';
@@ -59,7 +59,7 @@ export class Editor {
         );
       }
       const rows = changes.flatMap(({ after }) => after ?? []);
-      await announce(store, rows, now);
+      await notify(store, rows, now);
       return { result, changes };
     });
     // A caller's transaction may still roll back, so its changes are left for the next poll to find.

@@ -52,16 +52,16 @@ export interface Dialect {
   /** Inserts the tasks whose names are free, and returns those names. */
   insert(store: Store, tasks: readonly NewTask[]): Promise<string[]>;
   /** Tells other nodes that a queue has a row due at `dueAt`, if the database has notifications. */
-  announce?(store: Store, queue: string, dueAt: number): Promise<void>;
-  /** Creates the listener for other nodes' announcements. */
-  announcements?(pool: DataSource, store: Store, onDue: OnDue): Announcements;
+  notify?(store: Store, queue: string, dueAt: number): Promise<void>;
+  /** Creates the listener for other nodes' notifications. */
+  createListener?(pool: DataSource, store: Store, onDue: OnDue): Listener;
 }
 
-/** Receives the announcement that a queue has a row due at `dueAt`. */
+/** Receives the notification that a queue has a row due at `dueAt`. */
 export type OnDue = (queue: string, dueAt: number) => void;
 
-/** Listens for tasks that other nodes schedule. Polling finds any task whose announcement is lost. */
-export interface Announcements {
+/** Listens for tasks that other nodes schedule. Polling finds any task whose notification is lost. */
+export interface Listener {
   /** Starts to listen, or reconnects if the connection was lost. Never rejects. */
   listen(): Promise<void>;
   stop(): void;

@@ -13,8 +13,8 @@ export interface Store {
   readonly namespace: string;
   /** The current time in epoch milliseconds: the database's clock, or the test kit's. */
   readonly now: () => Sql;
-  /** A task that is due within this time is announced to other nodes, which poll for later tasks. */
-  readonly announceWithinMs: number;
+  /** Other nodes are notified of a task that is due within this time. They poll for later tasks. */
+  readonly notifyWithinMs: number;
   /** Which records history keeps. */
   readonly history: 'all' | 'failures' | 'none';
   /** Set inside a caller's transaction, whose snapshot may be old. It reads the latest committed rows. */

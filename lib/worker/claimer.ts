@@ -62,7 +62,7 @@ export class Claimer extends EventEmitter<{ slotFreed: [] }> {
   /** How many rows of a queue could start now. */
   capacity({ slots, isTransactional }: QueueState): number {
     const { transactions, store } = this.parts;
-    const connections = isTransactional ? transactions.turns.free : Infinity;
+    const connections = isTransactional ? transactions.connections.free : Infinity;
     return Math.min(slots.free, connections, store.dialect.batchSize);
   }
 

@@ -8,7 +8,7 @@ import type { Publisher } from '../runtime/publisher.js';
 import type { Reporter } from '../runtime/reporter.js';
 import type { Settings } from '../runtime/settings.js';
 import type { Database } from '../store/database/database.js';
-import type { Announcements } from '../store/dialect.js';
+import type { Listener } from '../store/dialect.js';
 import type { Store } from '../store/store.js';
 import { withDeadline } from '../support/deadline.js';
 import { showSome } from '../support/errors.js';
@@ -53,7 +53,7 @@ export class Worker {
   readonly onDemand: OnDemand;
   private readonly leases: Leases;
   private readonly listening: Routine;
-  private announcements?: Announcements;
+  private listener?: Listener;
 
   constructor(private readonly parts: WorkerParts) {
     const { settings, database, store, clock, catalog, guest, reporter, publisher, outage } = parts;
@@ -70,7 +70,7 @@ export class Worker {
     }));
     const poller = (this.poller = new Poller({ ...parts, queues, claimer, leases }));
     this.onDemand = new OnDemand({ ...parts, queues, claimer });
-    this.listening = new Routine(async () => this.announcements?.listen(), reporter.unexpected);
+    this.listening = new Routine(async () => this.listener?.listen(), reporter.unexpected);
 
     claimer.on('slotFreed', () => poller.wake());
     recoveries.on('idle', () => poller.pollNow());
@@ -84,7 +84,7 @@ export class Worker {
     });
     outage.on('recovered', () => {
       // The listening connection may have died without an error, so it is replaced.
-      this.announcements?.stop();
+      this.listener?.stop();
       this.listening.within(0);
     });
   }
@@ -92,7 +92,7 @@ export class Worker {
   /** Runs tasks as they fall due. */
   startPolling(): void {
     const { database, settings } = this.parts;
-    this.announcements = database.announcements((queue, at) => this.poller.expect(queue, at));
+    this.listener = database.createListener((queue, at) => this.poller.expect(queue, at));
     this.listening.start(settings.refreshInterval);
     this.listening.within(0);
     this.poller.start();
@@ -133,7 +133,7 @@ export class Worker {
     const { claimer, leases } = this;
     const cleanupMs = Math.min(LONGEST_CLEANUP_MS, settings.shutdownTimeout / 5);
     void this.listening.stop();
-    this.announcements?.stop();
+    this.listener?.stop();
     const finishRuns = async (): Promise<true> => {
       await Promise.all([this.poller.stop(), claimer.close()]);
       if (outage.isReachable) await claimer.readBack().catch(reporter.unexpected);

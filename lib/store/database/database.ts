@@ -1,6 +1,6 @@
 import type { DataSource, EntityManager } from 'typeorm';
 import type { Connection } from '../connection.js';
-import type { Announcements, OnDue } from '../dialect.js';
+import type { Listener, OnDue } from '../dialect.js';
 import type { OwnConnection } from '../driver.js';
 import { dialectOf } from '../drivers/dialect-of.js';
 import { prepareTables } from '../migrations/prepare.js';
@@ -76,7 +76,7 @@ export class Database {
       namespace,
       now: () => (clock ? dialect.timeParameter(clock()) : dialect.now),
       history: options.history.keep,
-      announceWithinMs: 2 * options.pollInterval,
+      notifyWithinMs: 2 * options.pollInterval,
     };
     // A node that freezes in a step must lose the table's lock before the others lose their leases.
     const booting = withConnection(shared, driver.connect(dataSource, timeoutMs));
@@ -104,9 +104,9 @@ export class Database {
   }
 
   /** Creates a listener for tasks that other nodes schedule, if the database has notifications. */
-  announcements(onDue: OnDue): Announcements | undefined {
+  createListener(onDue: OnDue): Listener | undefined {
     const { pool } = this.ownConnection;
-    return pool && this.own.dialect.announcements?.(pool, this.own, onDue);
+    return pool && this.own.dialect.createListener?.(pool, this.own, onDue);
   }
 
   /** Closes the private pool. The app's DataSource stays open. */

@@ -16,8 +16,8 @@ export class BrokenTransactionError extends Error {
 
 /** The transactions of `transactional` runs, on the app's own pool. */
 export class RunTransactions {
-  /** Limits the open transactions. The caller of `run` must hold a permit. */
-  readonly turns: Semaphore;
+  /** The pool's connections that runs may use. The caller of `run` must hold a permit. */
+  readonly connections: Semaphore;
 
   constructor(
     private readonly dataSource: DataSource,
@@ -26,7 +26,7 @@ export class RunTransactions {
     private readonly integration: Integration,
   ) {
     // One connection stays free, or runs that also query outside their transaction would deadlock.
-    this.turns = new Semaphore(Math.max(1, store.dialect.driver.poolSize(dataSource) - 1));
+    this.connections = new Semaphore(Math.max(1, store.dialect.driver.poolSize(dataSource) - 1));
   }
 
   /** Rejects if `run` cannot work with the app's version of TypeORM or of its transaction library. */

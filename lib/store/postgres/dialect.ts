@@ -3,11 +3,11 @@ import { nameContains } from '../shared/name-search.js';
 import { onConflictUpdate, skipScanQueues } from '../shared/statements.js';
 import { join, NOTHING, raw, sql, type Sql } from '../sql.js';
 import type { Store } from '../store.js';
-import { announceDue, Listener } from './announcements.js';
 import { claim, renew } from './claim.js';
 import { ddl } from './ddl.js';
 import { driver } from './driver.js';
 import { insert } from './insert.js';
+import { notify, PostgresListener } from './notifications.js';
 import { write } from './write.js';
 
 // Up to this many rows, sorting a range is faster than walking past all other names in the primary key.
@@ -36,8 +36,8 @@ export const postgres: Dialect = {
   renew,
   write,
   insert,
-  announce: announceDue,
-  announcements: (pool, store, onDue) => new Listener(pool, store, onDue),
+  notify,
+  createListener: (pool, store, onDue) => new PostgresListener(pool, store, onDue),
 };
 
 /**

@@ -2,12 +2,12 @@ import { countsFromInsert, filledColumns, namesOf } from '../columns.js';
 import { queryColumn } from '../connection.js';
 import { join, sql } from '../sql.js';
 import { type NewTask, newToken, type Store } from '../store.js';
-import { channelOf } from './announcements.js';
+import { channelOf } from './notifications.js';
 import { asRows } from './rows.js';
 
 /**
- * Inserts tasks and announces the ones that are due soon, in one statement. PostgreSQL delivers the
- * announcements only if the transaction commits.
+ * Inserts tasks and notifies other nodes of the ones that are due soon, in one statement. PostgreSQL
+ * delivers the notifications only if the transaction commits.
  */
 export function insert(store: Store, tasks: readonly NewTask[]): Promise<string[]> {
   const columns = filledColumns(tasks.map(({ task }) => task));
@@ -30,7 +30,7 @@ export function insert(store: Store, tasks: readonly NewTask[]): Promise<string[
     SELECT ${store.namespace}, ${given.value('name')}, ${newToken()}, clock.now, ${join(values)}
     FROM ${given.from}, (SELECT ${store.now()} AS now OFFSET 0) clock
     ON CONFLICT DO NOTHING
-    RETURNING name, CASE WHEN due_at <= created_at + ${store.announceWithinMs}
+    RETURNING name, CASE WHEN due_at <= created_at + ${store.notifyWithinMs}
       THEN pg_notify(${channelOf(store)}, GREATEST(due_at, created_at) || ' ' || queue) END`;
   return queryColumn(store.connection, statement);
 }

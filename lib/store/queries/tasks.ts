@@ -87,14 +87,14 @@ export async function writeChanges(
   return written;
 }
 
-/** Announces to other nodes the tasks that are due soon, if the database has notifications. */
-export async function announce(store: Store, tasks: readonly Task[], now: number): Promise<void> {
+/** Notifies other nodes of the tasks that are due soon, if the database has notifications. */
+export async function notify(store: Store, tasks: readonly Task[], now: number): Promise<void> {
   const earliest = new Map<string, number>();
   for (const task of tasks) {
-    if (task.dueAt === null || task.dueAt > now + store.announceWithinMs) continue;
+    if (task.dueAt === null || task.dueAt > now + store.notifyWithinMs) continue;
     earliest.set(queueOf(task), Math.min(task.dueAt, earliest.get(queueOf(task)) ?? Infinity));
   }
-  for (const [queue, dueAt] of earliest) await store.dialect.announce?.(store, queue, dueAt);
+  for (const [queue, dueAt] of earliest) await store.dialect.notify?.(store, queue, dueAt);
 }
 
 /** The condition for names that start with a text, as a range of the primary key. */

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { DataSource, QueryRunner } from 'typeorm';
-import type { Announcements, OnDue } from '../dialect.js';
+import type { Listener, OnDue } from '../dialect.js';
 import { sql } from '../sql.js';
 import type { Store } from '../store.js';
 import { POOL } from './driver.js';
@@ -17,24 +17,24 @@ interface Client {
 
 const channels = new WeakMap<Store['tables'], string>();
 
-/** The channel of a store's announcements, whose payload is `<due time> <queue>`. */
+/** The channel of a store's notifications, whose payload is `<due time> <queue>`. */
 export function channelOf({ tables, namespace }: Store): string {
   let channel = channels.get(tables);
   if (channel === undefined) {
-    const place = `${tables.task.render(true).text} ${namespace}`;
-    channel = `scheduler_${createHash('sha256').update(place).digest('hex').slice(0, 32)}`;
+    const scope = `${tables.task.render(true).text} ${namespace}`;
+    channel = `scheduler_${createHash('sha256').update(scope).digest('hex').slice(0, 32)}`;
     channels.set(tables, channel);
   }
   return channel;
 }
 
-/** Implements `Dialect.announce`. */
-export async function announceDue(store: Store, queue: string, dueAt: number): Promise<void> {
+/** Implements `Dialect.notify`. */
+export async function notify(store: Store, queue: string, dueAt: number): Promise<void> {
   await store.connection.query(sql`SELECT pg_notify(${channelOf(store)}, ${`${dueAt} ${queue}`})`);
 }
 
-/** Receives announcements through LISTEN, on a connection of the private pool. */
-export class Listener implements Announcements {
+/** Receives notifications through LISTEN, on a connection of the private pool. */
+export class PostgresListener implements Listener {
   private runner?: QueryRunner;
   private client?: Client;
 
