@@ -4,22 +4,15 @@ import { Scheduling } from './client/scheduling.js';
 import { Cluster, type Intervals } from './cluster/cluster.js';
 import { registerApp } from './cluster/register-app.js';
 import { Inspector } from './inspection/inspector.js';
-import type { AddedJobHandle, AddedJobRegistration } from './runtime/catalog/added-job.js';
-import { Catalog } from './runtime/catalog/catalog.js';
-import type { JobHandle } from './runtime/catalog/job.js';
+import type { AddedJobHandle, AddedJobRegistration } from './runtime/added-job.js';
+import type { JobHandle } from './runtime/job.js';
 import { DatabaseClock } from './runtime/clock.js';
-import { Editor } from './runtime/editor.js';
-import { EventLoopWatch } from './runtime/event-loop.js';
 import type { RunInterceptor, SchedulerEvents } from './runtime/events.js';
-import { Guest } from './runtime/guest.js';
-import type { EngineLogger, EngineOptions } from './runtime/options.js';
-import { OutageWatch } from './runtime/outage.js';
-import { Publisher } from './runtime/publisher.js';
-import { Reporter } from './runtime/reporter.js';
+import type { EngineOptions } from './runtime/options.js';
+import { createRuntime, type EngineHost, type Runtime } from './runtime/runtime.js';
 import { parseSettings, type Settings } from './runtime/settings.js';
 import type { HandlerRegistration, JobRegistration } from './runtime/work.js';
 import { Database } from './store/database/database.js';
-import { withConnection } from './store/store.js';
 import { Detached } from './store/typeorm-internals/detached.js';
 import type { App, WorkCode } from './task/nodes/app-record.js';
 import type { Task } from './task/task.js';
@@ -29,26 +22,13 @@ import { Worker } from './worker/worker.js';
 
 const RECONCILES_PER_MAINTENANCE = 12;
 
-/** What an engine gets from the application around it. */
-export interface EngineHost {
-  readonly logger: EngineLogger;
-  /** The tables are not in the app's own DataSource. */
-  readonly separateDatabase?: boolean;
-  /** Stands in for the database's clock. */
-  readonly clock?: () => number;
-  /** The process may be a script, a command or a test, until `endGuest` is called. */
-  readonly mayBeGuest?: boolean;
-  /** The app's `TransactionHost` providers, from `@nestjs-cls/transactional`. */
-  readonly transactionHosts?: readonly object[];
-}
-
 /** One node of the scheduler. It puts the parts together, and starts and stops them in order. */
 export class Engine {
   readonly events: SchedulerEvents;
   readonly tasks: Scheduling;
   readonly controls: Controls;
   readonly inspector: Inspector;
-  protected readonly runtime: ReturnType<typeof createRuntime>;
+  protected readonly runtime: Runtime;
   protected readonly worker: Worker;
   protected readonly cluster: Cluster;
   // Runs and their abort listeners must not be inside the lock or transaction of whoever set them off.
@@ -230,38 +210,4 @@ export class Engine {
     const findTarget = (): ClaimTarget | undefined => this.worker.onDemand.targetOfJob(name);
     return this.controls.fire(name, async () => runsHere && this.runHere(findTarget, Infinity));
   }
-}
-
-/** The services that the worker, the cluster and the client are built on. Each names those that it uses. */
-function createRuntime(
-  settings: Settings,
-  database: Database,
-  clock: DatabaseClock,
-  host: EngineHost,
-) {
-  const reporter = new Reporter(host.logger);
-  const publisher = new Publisher(reporter);
-  const eventLoop = new EventLoopWatch(settings.lease);
-  const outage = new OutageWatch(reporter, eventLoop);
-  // Background work goes through this store, so that its failures count as an outage.
-  const store = withConnection(database.own, outage.watch(database.own.connection));
-  // With the clock's upper bound, a guest would take a task that it schedules at once for overdue.
-  const bootedAt = clock.earliest();
-  const guest = new Guest(host.mayBeGuest === true && settings.runTasks, bootedAt);
-  const catalog = new Catalog({ settings, reporter, clock, bootedAt });
-  const editor = new Editor(settings.nodeId, clock, publisher, (task) => catalog.policyOf(task));
-  publisher.on('written', (task) => catalog.observe(task));
-  return {
-    settings,
-    database,
-    store,
-    clock,
-    reporter,
-    publisher,
-    eventLoop,
-    outage,
-    guest,
-    catalog,
-    editor,
-  };
 }

@@ -1,7 +1,5 @@
-import type { Catalog } from '../runtime/catalog/catalog.js';
-import type { Edit, Editor } from '../runtime/editor.js';
-import type { Reporter } from '../runtime/reporter.js';
-import type { Database } from '../store/database/database.js';
+import type { Edit } from '../runtime/editor.js';
+import type { Runtime } from '../runtime/runtime.js';
 import {
   deleteScheduleRows,
   readScheduleRows,
@@ -22,12 +20,7 @@ import { awaitRun } from './await-run.js';
 import { targetOf } from './request.js';
 
 /** What the controls need from the node. */
-export interface ControlsParts {
-  readonly database: Database;
-  readonly catalog: Catalog;
-  readonly editor: Editor;
-  readonly reporter: Reporter;
-}
+export type ControlsParts = Pick<Runtime, 'database' | 'catalog' | 'editor' | 'reporter'>;
 
 /** How long `runAndWait` waits. */
 export interface WaitOptions {

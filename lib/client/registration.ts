@@ -1,7 +1,6 @@
-import type { HeldFunction } from '../runtime/catalog/functions.js';
-import type { DatabaseClock } from '../runtime/clock.js';
-import type { Edit, Editor } from '../runtime/editor.js';
-import type { Publisher } from '../runtime/publisher.js';
+import type { HeldFunction } from '../runtime/functions.js';
+import type { Edit } from '../runtime/editor.js';
+import type { Runtime } from '../runtime/runtime.js';
 import type { ScheduleResult } from '../runtime/work.js';
 import { readNodes } from '../store/queries/nodes.js';
 import { readScheduleRows } from '../store/queries/schedules.js';
@@ -24,10 +23,8 @@ import {
 } from './request.js';
 
 /** What storing run-time tasks needs from the node. */
-export interface RegistrationParts extends RequestParts {
-  readonly clock: DatabaseClock;
-  readonly editor: Editor;
-  readonly publisher: Publisher;
+export interface RegistrationParts
+  extends RequestParts, Pick<Runtime, 'clock' | 'editor' | 'publisher'> {
   readonly reconciler: { mayHaveScheduleRow(name: string): boolean; watchZone(task: Task): void };
 }
 

@@ -1,7 +1,6 @@
-import type { Catalog } from '../runtime/catalog/catalog.js';
-import type { Reporter } from '../runtime/reporter.js';
+import type { Catalog } from '../runtime/catalog.js';
 import { type ExpectedSchedule, parseRunTimeSchedule } from '../runtime/run-time-schedule.js';
-import type { Settings } from '../runtime/settings.js';
+import type { Runtime } from '../runtime/runtime.js';
 import type { StoredWork, TaskEntry, TaskFunction } from '../runtime/work.js';
 import type { Database } from '../store/database/database.js';
 import type { Store } from '../store/store.js';
@@ -15,11 +14,10 @@ import type { Schedule, When } from '../task/schedule/schedule.js';
 import { hasBegun, type Task } from '../task/task.js';
 
 /** What checking a call needs from the node. */
-export interface RequestParts {
-  readonly settings: Settings;
-  readonly database: Database;
-  readonly catalog: Catalog;
-  readonly reporter: Reporter;
+export interface RequestParts extends Pick<
+  Runtime,
+  'settings' | 'database' | 'catalog' | 'reporter'
+> {
   readonly isBooting: () => boolean;
 }
 

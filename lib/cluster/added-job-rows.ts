@@ -1,9 +1,7 @@
-import type { Edit, Editor } from '../runtime/editor.js';
-import type { Publisher } from '../runtime/publisher.js';
-import type { Reporter } from '../runtime/reporter.js';
+import type { Edit } from '../runtime/editor.js';
+import type { Runtime } from '../runtime/runtime.js';
 import { deleteScheduleRows, readScheduleRows } from '../store/queries/schedules.js';
 import { lockChildren, readTasks } from '../store/queries/tasks.js';
-import type { Store } from '../store/store.js';
 import {
   type AddedJobState,
   createAddedJob,
@@ -26,11 +24,10 @@ type JobStates = ReadonlyMap<string, AddedJobState | undefined>;
 export type StoredJob = { readonly row?: Task; readonly takenBy?: 'job' | 'task' };
 
 /** What storing added jobs needs from the node. */
-export interface AddedJobRowParts {
-  readonly store: Store;
-  readonly editor: Editor;
-  readonly publisher: Publisher;
-  readonly reporter: Reporter;
+export interface AddedJobRowParts extends Pick<
+  Runtime,
+  'store' | 'editor' | 'publisher' | 'reporter'
+> {
   readonly membership: Membership;
 }
 

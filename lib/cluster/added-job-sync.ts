@@ -1,14 +1,8 @@
-import type {
-  AddedJobHandle,
-  AddedJobHost,
-  AddedJobRegistration,
-} from '../runtime/catalog/added-job.js';
-import type { AddedJobs } from '../runtime/catalog/added-jobs.js';
-import type { Catalog } from '../runtime/catalog/catalog.js';
-import type { DatabaseClock } from '../runtime/clock.js';
+import type { AddedJobHandle, AddedJobHost, AddedJobRegistration } from '../runtime/added-job.js';
+import type { AddedJobs } from '../runtime/added-jobs.js';
 import { currentRun } from '../runtime/current-run.js';
 import { parseRunTimeSchedule } from '../runtime/run-time-schedule.js';
-import type { Settings } from '../runtime/settings.js';
+import type { Runtime } from '../runtime/runtime.js';
 import { batches } from '../store/batches.js';
 import { LOCK_PATIENCE_MS, retryWhileLocked } from '../support/backoff.js';
 import { DeclaredJobError, InvalidTaskError } from '../support/errors.js';
@@ -22,10 +16,8 @@ const JOBS_PER_TRANSACTION = 500;
 // An app that reloads its jobs reads them from its database between the delete and the add.
 const RELOAD_MS = 5000;
 
-interface AddedJobSyncParts extends AddedJobRowParts {
-  readonly settings: Pick<Settings, 'timeZone' | 'pollInterval'>;
-  readonly clock: DatabaseClock;
-  readonly catalog: Catalog;
+interface AddedJobSyncParts
+  extends AddedJobRowParts, Pick<Runtime, 'settings' | 'clock' | 'catalog'> {
   readonly reconciler: Reconciler;
 }
 
@@ -159,8 +151,7 @@ export class AddedJobSync {
       this.routine.within(0);
     };
     return {
-      now: () => clock.latest(),
-      moment: () => ({ earliest: clock.earliest(), latest: clock.latest() }),
+      clock,
       parse: (name, when) => parseRunTimeSchedule(parts, name, when) as Schedule,
       replaces: () => (this.hasStarted ? 'always' : 'at-boot'),
       // A job that stops or deletes itself in its own run means to, even during a shutdown.

@@ -1,13 +1,4 @@
-// With the default `shutdownTimeout` and the pool's closing, this stays within Kubernetes' 30 s.
-import type { Catalog } from '../runtime/catalog/catalog.js';
-import type { DatabaseClock } from '../runtime/clock.js';
-import type { Editor } from '../runtime/editor.js';
-import type { Guest } from '../runtime/guest.js';
-import type { OutageWatch } from '../runtime/outage.js';
-import type { Publisher } from '../runtime/publisher.js';
-import type { Reporter } from '../runtime/reporter.js';
-import type { Settings } from '../runtime/settings.js';
-import type { Store } from '../store/store.js';
+import type { Runtime } from '../runtime/runtime.js';
 import { LOCK_PATIENCE_MS, retryWhileLocked } from '../support/backoff.js';
 import { withDeadline } from '../support/deadline.js';
 import { checking } from '../support/errors.js';
@@ -20,6 +11,7 @@ import { Maintenance } from './maintenance.js';
 import { Membership } from './membership.js';
 import { Reconciler } from './reconciler.js';
 
+// With the default `shutdownTimeout` and the pool's closing, this stays within Kubernetes' 30 s.
 const LEAVING_MS = 3500;
 
 /** How often a node does each kind of background work. */
@@ -29,18 +21,6 @@ export interface Intervals {
   readonly nodeLifetimeMs: number;
   readonly reconcileMs: number;
   readonly maintenanceMs: number;
-}
-
-interface ClusterParts {
-  readonly settings: Settings;
-  readonly store: Store;
-  readonly clock: DatabaseClock;
-  readonly catalog: Catalog;
-  readonly guest: Guest;
-  readonly reporter: Reporter;
-  readonly publisher: Publisher;
-  readonly editor: Editor;
-  readonly outage: OutageWatch;
 }
 
 /** Puts together the routines that keep a node and its jobs in step with the others. None runs a task. */
@@ -53,7 +33,7 @@ export class Cluster {
   private readonly triggers: Routine;
   private hasStarted = false;
 
-  constructor(private readonly parts: ClusterParts) {
+  constructor(private readonly parts: Runtime) {
     const { store, catalog, guest, reporter, publisher, outage } = parts;
     const membership = (this.membership = new Membership(parts));
     const reconciler = (this.reconciler = new Reconciler({ ...parts, membership }));

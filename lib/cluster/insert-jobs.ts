@@ -1,14 +1,12 @@
-import type { Publisher } from '../runtime/publisher.js';
-import type { Reporter } from '../runtime/reporter.js';
+import type { Runtime } from '../runtime/runtime.js';
 import { insertTasks } from '../store/queries/tasks.js';
-import type { Store } from '../store/store.js';
 import type { ScheduleRow } from '../task/edit/override.js';
 import type { Task } from '../task/task.js';
 import { logChange } from './job-log.js';
 
 /** Inserts the rows of new jobs, and returns those that no other node inserted first. `rows` is the schedule table. */
 export async function insertJobs(
-  { store, reporter, publisher }: { store: Store; reporter: Reporter; publisher: Publisher },
+  { store, reporter, publisher }: Pick<Runtime, 'store' | 'reporter' | 'publisher'>,
   tasks: readonly Task[],
   rows: ReadonlyMap<string, ScheduleRow>,
 ): Promise<Task[]> {

@@ -1,5 +1,5 @@
-import type { Catalog } from '../runtime/catalog/catalog.js';
-import type { Job } from '../runtime/catalog/job.js';
+import type { Catalog } from '../runtime/catalog.js';
+import type { Job } from '../runtime/job.js';
 import type { Reporter } from '../runtime/reporter.js';
 import type { ReconcileSnapshot } from '../store/queries/schedules.js';
 import { InvalidTaskError } from '../support/errors.js';

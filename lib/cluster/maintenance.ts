@@ -1,8 +1,4 @@
-import type { Catalog } from '../runtime/catalog/catalog.js';
-import type { DatabaseClock } from '../runtime/clock.js';
-import type { Publisher } from '../runtime/publisher.js';
-import type { Reporter } from '../runtime/reporter.js';
-import type { Settings } from '../runtime/settings.js';
+import type { Runtime } from '../runtime/runtime.js';
 import {
   MAINTENANCE_BATCH,
   pruneFences,
@@ -14,7 +10,6 @@ import {
 } from '../store/queries/maintenance.js';
 import { deleteNode, readNodes } from '../store/queries/nodes.js';
 import { readTasks, writeChanges } from '../store/queries/tasks.js';
-import type { Store } from '../store/store.js';
 import { Routine } from '../support/routine.js';
 import { show } from '../support/show.js';
 import { dependenciesOf, hasUnusedSuccess } from '../task/edit/dependencies.js';
@@ -31,13 +26,10 @@ import type { Reconciler } from './reconciler.js';
 const OVERDUE_PER_QUEUE = 20;
 const QUEUES_PER_STATEMENT = 100;
 
-interface MaintenanceParts {
-  readonly settings: Pick<Settings, 'lease' | 'overdueAfter' | 'history'>;
-  readonly store: Store;
-  readonly clock: DatabaseClock;
-  readonly catalog: Catalog;
-  readonly reporter: Reporter;
-  readonly publisher: Publisher;
+interface MaintenanceParts extends Pick<
+  Runtime,
+  'settings' | 'store' | 'clock' | 'catalog' | 'reporter' | 'publisher'
+> {
   readonly membership: Membership;
   readonly reconciler: Reconciler;
 }

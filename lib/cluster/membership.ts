@@ -1,8 +1,4 @@
-import type { Catalog } from '../runtime/catalog/catalog.js';
-import type { DatabaseClock } from '../runtime/clock.js';
-import type { Guest } from '../runtime/guest.js';
-import type { Reporter } from '../runtime/reporter.js';
-import type { Settings } from '../runtime/settings.js';
+import type { Runtime } from '../runtime/runtime.js';
 import { deleteNode, readNodes, writeHeartbeat } from '../store/queries/nodes.js';
 import type { Store } from '../store/store.js';
 import { HealthyDuration } from '../support/healthy-duration.js';
@@ -11,14 +7,10 @@ import type { Nodes } from '../task/edit/declaration.js';
 import type { ClusterNode } from '../task/nodes/cluster-node.js';
 import { processZone } from '../time/zone.js';
 
-interface MembershipParts {
-  readonly settings: Settings;
-  readonly store: Store;
-  readonly clock: DatabaseClock;
-  readonly catalog: Catalog;
-  readonly guest: Guest;
-  readonly reporter: Reporter;
-}
+type MembershipParts = Pick<
+  Runtime,
+  'settings' | 'store' | 'clock' | 'catalog' | 'guest' | 'reporter'
+>;
 
 /** Keeps this node's row among the live nodes. The row says what the node can run, never what it holds. */
 export class Membership {

@@ -1,17 +1,12 @@
 import { EventEmitter } from 'node:events';
-import type { Catalog } from '../runtime/catalog/catalog.js';
-import type { DatabaseClock } from '../runtime/clock.js';
-import type { Edit, Editor } from '../runtime/editor.js';
-import type { Guest } from '../runtime/guest.js';
-import type { Publisher } from '../runtime/publisher.js';
-import type { Reporter } from '../runtime/reporter.js';
+import type { Edit } from '../runtime/editor.js';
+import type { Runtime } from '../runtime/runtime.js';
 import {
   readReconcileSnapshot,
   readScheduleRows,
   type ReconcileSnapshot,
 } from '../store/queries/schedules.js';
 import { readTasks } from '../store/queries/tasks.js';
-import type { Store } from '../store/store.js';
 import { LONGEST_LOCK_PAUSE_MS } from '../support/backoff.js';
 import { Routine } from '../support/routine.js';
 import type { Declaration, Nodes } from '../task/edit/declaration.js';
@@ -25,14 +20,10 @@ import { insertJobs } from './insert-jobs.js';
 import { logChange, warnOfUnknownNames } from './job-log.js';
 import type { Membership } from './membership.js';
 
-interface ReconcilerParts {
-  readonly store: Store;
-  readonly clock: DatabaseClock;
-  readonly catalog: Catalog;
-  readonly guest: Guest;
-  readonly reporter: Reporter;
-  readonly publisher: Publisher;
-  readonly editor: Editor;
+interface ReconcilerParts extends Pick<
+  Runtime,
+  'store' | 'clock' | 'catalog' | 'guest' | 'reporter' | 'publisher' | 'editor'
+> {
   readonly membership: Membership;
 }
 

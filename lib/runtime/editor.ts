@@ -2,12 +2,10 @@ import { lockChildren, notify, readTasks, writeChanges } from '../store/queries/
 import { inTransaction, type Store } from '../store/store.js';
 import type { ChangeContext } from '../task/edit/change.js';
 import { followParent, reachesChildren, skippedWith } from '../task/edit/children.js';
-import type { Policy } from '../task/policy.js';
 import type { RowChange } from '../task/row-change.js';
 import { recordOfSkipped } from '../task/run-record.js';
 import type { SkippedTicks, Task } from '../task/task.js';
-import type { DatabaseClock } from './clock.js';
-import type { Publisher } from './publisher.js';
+import type { Runtime } from './runtime.js';
 
 /** Some rows that are locked for a change. */
 export interface Edit {
@@ -24,10 +22,7 @@ export interface Edit {
 /** Changes tasks for any reason other than a run: a user's call, a deploy, or the schedule table. */
 export class Editor {
   constructor(
-    private readonly nodeId: string,
-    private readonly clock: DatabaseClock,
-    private readonly publisher: Publisher,
-    private readonly policyOf: (task: Task) => Policy,
+    private readonly parts: Pick<Runtime, 'settings' | 'clock' | 'catalog' | 'publisher'>,
   ) {}
 
   /** Locks rows by name, lets `decide` change them, and commits. `skip` leaves out rows that others have locked. */
@@ -37,17 +32,18 @@ export class Editor {
     decide: (edit: Edit) => T | Promise<T>,
     lock: 'wait' | 'skip' = 'wait',
   ): Promise<T> {
+    const { settings, clock, catalog, publisher } = this.parts;
     const { result, changes } = await inTransaction(outer, async (store) => {
-      const { tasks, now = this.clock.latest() } = await readTasks(store, names, lock);
+      const { tasks, now = clock.latest() } = await readTasks(store, names, lock);
       const changes: RowChange[] = [];
       const edit: Edit = {
         store,
         tasks,
         now,
-        contextOf: (task) => ({ now, policy: this.policyOf(task) }),
+        contextOf: (task) => ({ now, policy: catalog.policyOf(task) }),
         write: (before, after, skipped = after?.skipped ?? []) => {
           if (after === before) return;
-          const records = skipped.map((ticks) => recordOfSkipped(before, ticks, now, this.nodeId));
+          const records = skipped.map((it) => recordOfSkipped(before, it, now, settings.nodeId));
           changes.push({ before, after, records });
         },
       };
@@ -64,7 +60,7 @@ export class Editor {
     });
     // A caller's transaction may still roll back, so its changes are left for the next poll to find.
     if (!outer.connection.inTransaction) {
-      for (const change of changes) this.publisher.publish({ writes: [change] });
+      for (const change of changes) publisher.publish({ writes: [change] });
     }
     return result;
   }

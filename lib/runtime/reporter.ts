@@ -13,7 +13,7 @@ const REMEMBERED_MESSAGES = 10_000;
 
 /** Writes the log, and calls the app's event listeners. */
 export class Reporter implements SchedulerEvents {
-  private readonly listeners = new Map<EventName, readonly Listener[]>();
+  private readonly listeners = new Map<EventName, Set<Listener>>();
   // A listener must not find itself inside the transaction of whoever caused the event.
   private readonly scope = new AsyncResource('SchedulerEvents');
   private readonly loggedTopics = new Set<string>();
@@ -28,23 +28,19 @@ export class Reporter implements SchedulerEvents {
       throw new TypeError(`The scheduler has no event ${show(name)}`);
     }
     const added: Listener = (event) => listener(event);
-    const present = (): readonly Listener[] => this.listeners.get(name) ?? [];
-    this.listeners.set(name, [...present(), added]);
-    return () =>
-      void this.listeners.set(
-        name,
-        present().filter((other) => other !== added),
-      );
+    const listeners = this.listeners.get(name) ?? new Set();
+    this.listeners.set(name, listeners.add(added));
+    return () => void listeners.delete(added);
   }
 
   /** Whether an event has listeners. Without any, the caller need not build it. */
   hasListeners(name: EventName): boolean {
-    return (this.listeners.get(name)?.length ?? 0) > 0;
+    return (this.listeners.get(name)?.size ?? 0) > 0;
   }
 
   /** Calls an event's listeners, without waiting for them. */
   emit<Name extends EventName>(name: Name, event: SchedulerEventMap[Name]): void {
-    for (const listener of this.listeners.get(name) ?? []) {
+    for (const listener of Array.from(this.listeners.get(name) ?? [])) {
       try {
         const result = this.scope.runInAsyncScope(() => listener(event as never)) as
           PromiseLike<unknown> | undefined;

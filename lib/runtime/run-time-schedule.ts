@@ -1,14 +1,13 @@
 import { show } from '../support/show.js';
 import { parseWhen, type When } from '../task/schedule/schedule.js';
-import type { Reporter } from './reporter.js';
-import type { Settings } from './settings.js';
+import type { Runtime } from './runtime.js';
 
 /** Which kind of schedule a call is for. */
 export type ExpectedSchedule = 'recurring' | 'one-off';
 
 /** Checks the schedule of a run-time task. An ambiguous cron passes, and is checked against the stored task later. */
 export function parseRunTimeSchedule(
-  { settings, reporter }: { settings: Pick<Settings, 'timeZone'>; reporter: Reporter },
+  { settings, reporter }: Pick<Runtime, 'settings' | 'reporter'>,
   name: string,
   input: unknown,
   expected?: ExpectedSchedule,

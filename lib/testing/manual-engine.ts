@@ -1,4 +1,3 @@
-// Under the manual clock, a year may pass between two heartbeats.
 import { Controls, type ControlsParts, type WaitOptions } from '../client/controls.js';
 import type { Intervals } from '../cluster/cluster.js';
 import { Engine } from '../engine.js';
@@ -8,6 +7,7 @@ import type { Task } from '../task/task.js';
 import type { AwaitedRun } from '../task/views.js';
 import type { ClaimTarget } from '../worker/claimer.js';
 
+// Under the manual clock, a year may pass between two heartbeats.
 const FOR_EVER_MS = 1e14;
 
 /** The test kit's engine. It has no poller and no intervals, so nothing happens until it is asked for. */

@@ -1,7 +1,6 @@
 import { EventEmitter } from 'node:events';
-import type { Guest } from '../runtime/guest.js';
 import type { Completion } from '../runtime/publisher.js';
-import type { Settings } from '../runtime/settings.js';
+import type { Runtime } from '../runtime/runtime.js';
 import { readClaim } from '../store/queries/claims.js';
 import { type ClaimFilter, newToken } from '../store/store.js';
 import { show } from '../support/show.js';
@@ -35,9 +34,7 @@ interface ClaimBatch {
   readonly behindSince: number;
 }
 
-interface ClaimerParts extends RunParts {
-  readonly settings: RunParts['settings'] & Pick<Settings, 'nodeId'>;
-  readonly guest: Guest;
+interface ClaimerParts extends RunParts, Pick<Runtime, 'guest'> {
   readonly leases: Leases;
 }
 

@@ -1,7 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import type { Completion, Write } from '../runtime/publisher.js';
-import type { Reporter } from '../runtime/reporter.js';
-import type { Settings } from '../runtime/settings.js';
+import type { Runtime } from '../runtime/runtime.js';
 import { isRefusal } from '../store/connection.js';
 import { readTasks, writeChanges } from '../store/queries/tasks.js';
 import { inTransaction, type Store } from '../store/store.js';
@@ -93,11 +92,7 @@ export class Completer {
   private isFlushing = false;
   private readonly sleeper = new Sleeper();
 
-  constructor(
-    private readonly store: Store,
-    private readonly reporter: Reporter,
-    private readonly settings: Pick<Settings, 'lease' | 'pollInterval'>,
-  ) {}
+  constructor(private readonly parts: Pick<Runtime, 'settings' | 'store' | 'reporter'>) {}
 
   /**
    * Resolves with the completion once it is stored, or with undefined if the claim no longer holds
@@ -173,7 +168,7 @@ export class Completer {
       if (completion.writes.length === 1) sent.push([pending, completion]);
     }
     const changes = sent.map(([, { writes }]) => writes[0] as RowChange);
-    const applied = await writeChanges(this.store, changes).catch((error: unknown) =>
+    const applied = await writeChanges(this.parts.store, changes).catch((error: unknown) =>
       recordUnconfirmedWrites(sent, error),
     );
     sent.forEach(([pending, completion], index) => applied[index] && finish(pending, completion));
@@ -184,7 +179,7 @@ export class Completer {
     finish: (pending: Pending, stored?: Completion) => void,
   ): Promise<void> {
     let sent = new Map<Pending, Completion>();
-    const { locked, rows } = await inTransaction(this.store, async (store) => {
+    const { locked, rows } = await inTransaction(this.parts.store, async (store) => {
       const written = await completeLocked(store, batch, 'skip');
       sent = written.completions;
       return written;
@@ -201,7 +196,7 @@ export class Completer {
     if (batch.length === 1 && only) {
       const name = publicName(only.task);
       const subject = `Task ${show(name)}: the end of its run cannot be stored`;
-      this.reporter.error(subject, { source: 'database', name, error });
+      this.parts.reporter.error(subject, { source: 'database', name, error });
       return only.done(undefined);
     }
     for (const pending of batch) await this.tryBatch([pending]);
@@ -210,8 +205,8 @@ export class Completer {
   private retry(pending: Pending): void {
     if (pending.claim.state === 'abandoned') return pending.done(undefined);
     const now = performance.now();
-    const longestMs = Math.min(this.settings.lease / 10, this.settings.pollInterval);
-    const pauseMs = backoffMs(now - (pending.failedAt ??= now), longestMs);
+    const { lease, pollInterval } = this.parts.settings;
+    const pauseMs = backoffMs(now - (pending.failedAt ??= now), Math.min(lease / 10, pollInterval));
     this.retryAt = Math.min(this.retryAt, now + pauseMs);
     this.delayed.push(pending);
   }

@@ -1,8 +1,8 @@
-// Nothing tells a drain when one of the poller's runs frees a slot.
 import type { Completion } from '../runtime/publisher.js';
 import { Sleeper } from '../support/sleeper.js';
 import type { Claimer, ClaimTarget } from './claimer.js';
 
+// Nothing tells a drain when one of the poller's runs frees a slot.
 const RECHECK_SLOTS_MS = 100;
 
 /** Rows that a drain is to run. */

@@ -1,11 +1,9 @@
 import type { EntityManager } from 'typeorm';
-import type { Catalog } from '../runtime/catalog/catalog.js';
-import type { DatabaseClock } from '../runtime/clock.js';
 import { checkBeforeCommit, markTransactionEnded, runAsPartOf } from '../runtime/current-run.js';
 import type { RunInterceptor } from '../runtime/events.js';
-import type { Completion, Publisher } from '../runtime/publisher.js';
+import type { Completion } from '../runtime/publisher.js';
 import type { Reporter } from '../runtime/reporter.js';
-import type { Settings } from '../runtime/settings.js';
+import type { Runtime } from '../runtime/runtime.js';
 import {
   BrokenTransactionError,
   type RunTransactions,
@@ -26,15 +24,13 @@ import { resultOf, type RunProgress } from './run-result.js';
 import type { Slot } from './slots.js';
 import { withTimeLimits } from './time-limits.js';
 import { wrapCall } from './wrap-run.js';
+
 /** What a run needs from its node. */
-export interface RunParts {
-  readonly settings: Pick<Settings, 'wrapRun' | 'lease' | 'overdueAfter'>;
-  readonly store: Store;
+export interface RunParts extends Pick<
+  Runtime,
+  'settings' | 'store' | 'clock' | 'catalog' | 'reporter' | 'publisher'
+> {
   readonly transactions: RunTransactions;
-  readonly clock: DatabaseClock;
-  readonly catalog: Catalog;
-  readonly reporter: Reporter;
-  readonly publisher: Publisher;
   readonly completer: Completer;
   readonly recoveries: Recoveries;
   readonly interceptors: ReadonlySet<RunInterceptor>;

@@ -1,6 +1,5 @@
-import type { Completion, Publisher } from '../runtime/publisher.js';
-import type { Reporter } from '../runtime/reporter.js';
-import type { Settings } from '../runtime/settings.js';
+import type { Completion } from '../runtime/publisher.js';
+import type { Runtime } from '../runtime/runtime.js';
 import { deleteRecord } from '../store/queries/claims.js';
 import { readTasks, writeChanges } from '../store/queries/tasks.js';
 import { readHistory } from '../store/reports/history.js';
@@ -14,12 +13,7 @@ import type { Claim } from './claim.js';
 
 const LOSSES_READ = 100;
 
-interface PutBackParts {
-  readonly settings: Pick<Settings, 'overdueAfter'>;
-  readonly store: Store;
-  readonly reporter: Reporter;
-  readonly publisher: Publisher;
-}
+type PutBackParts = Pick<Runtime, 'settings' | 'store' | 'reporter' | 'publisher'>;
 
 /**
  * Puts back a claim whose handler never started, after another node has recorded it as lost. The row

@@ -1,16 +1,14 @@
-// The last tenth of a lease is the margin for a late timer, and for clocks that run at different rates.
-import type { DatabaseClock } from '../runtime/clock.js';
-import type { Reporter } from '../runtime/reporter.js';
-import type { Settings } from '../runtime/settings.js';
+import type { Runtime } from '../runtime/runtime.js';
 import { renewLeases } from '../store/queries/claims.js';
 import { readTasks } from '../store/queries/tasks.js';
-import type { LeaseKey, Store } from '../store/store.js';
+import type { LeaseKey } from '../store/store.js';
 import { Routine } from '../support/routine.js';
 import { show } from '../support/show.js';
 import { publicName, type Task } from '../task/task.js';
 import { isHung } from '../task/timing.js';
 import type { Claim } from './claim.js';
 
+// The last tenth of a lease is the margin for a late timer, and for clocks that run at different rates.
 const SAFE_PART = 0.9;
 
 /** Renews the leases of this node's claims, and aborts a run before another node may take its row. */
@@ -22,12 +20,8 @@ export class Leases {
   private readonly watchdog: Routine;
   private readonly intervalMs: number;
 
-  constructor(
-    private readonly store: Store,
-    private readonly clock: DatabaseClock,
-    private readonly reporter: Reporter,
-    private readonly settings: Pick<Settings, 'lease' | 'refreshInterval'>,
-  ) {
+  constructor(private readonly parts: Pick<Runtime, 'settings' | 'store' | 'clock' | 'reporter'>) {
+    const { settings, reporter } = parts;
     // A renewal is also how a run learns of an operator's abort.
     this.intervalMs = Math.min(settings.lease / 3, settings.refreshInterval);
     this.renewal = new Routine(() => this.renew(), reporter.unexpected);
@@ -43,7 +37,7 @@ export class Leases {
 
   /** The monotonic time until which a claim or renewal that was sent at `sentAt` is certain to hold. */
   safeUntil(sentAt: number): number {
-    return sentAt + this.settings.lease * SAFE_PART;
+    return sentAt + this.parts.settings.lease * SAFE_PART;
   }
 
   add(claim: Claim): void {
@@ -76,7 +70,7 @@ export class Leases {
   }
 
   private async renew(): Promise<void> {
-    const { lease } = this.settings;
+    const { lease } = this.parts.settings;
     const isHeld = (claim: Claim): boolean => this.claims.has(claim) && claim.state === 'held';
     const claims = this.all.filter(isHeld);
     if (claims.length === 0) return;
@@ -85,7 +79,7 @@ export class Leases {
     try {
       const safeUntil = this.safeUntil(performance.now());
       const tasks = claims.map(({ task }) => task);
-      for (const row of await renewLeases(this.store, tasks, lease)) {
+      for (const row of await renewLeases(this.parts.store, tasks, lease)) {
         const claim = unrenewed.get(keyOf(row));
         unrenewed.delete(keyOf(row));
         if (claim) this.afterRenewal(claim, safeUntil, row.abortRequested);
@@ -102,9 +96,9 @@ export class Leases {
     this.watchdog.within(safeUntil - performance.now());
     if (abortRequested) claim.abortOnRequest();
     if (!claim.isRunning || claim.abortedBy === 'timeout' || this.reportedHung.has(claim)) return;
-    if (!isHung(claim.task, this.clock.earliest())) return;
+    if (!isHung(claim.task, this.parts.clock.earliest())) return;
     this.reportedHung.add(claim);
-    this.reporter.logger.warn(
+    this.parts.reporter.logger.warn(
       `Task ${show(publicName(claim.task))} may be hung: its run has blocked three ticks or lasted ` +
         'an hour. A timeout or lockAtMostFor would bound it',
     );
@@ -113,7 +107,7 @@ export class Leases {
   /** A row that was not renewed is either locked for the moment, or has been taken by another node. */
   private async markTaken(claims: readonly Claim[]): Promise<void> {
     const names = claims.map(({ task }) => task.name);
-    const { tasks } = await readTasks(this.store, names);
+    const { tasks } = await readTasks(this.parts.store, names);
     for (const claim of claims) {
       if (claim.state !== 'held' || tasks.get(claim.task.name)?.claim === claim.task.claim)
         continue;

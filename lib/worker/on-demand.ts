@@ -1,11 +1,7 @@
-import type { Catalog } from '../runtime/catalog/catalog.js';
-import type { Job } from '../runtime/catalog/job.js';
-import type { DatabaseClock } from '../runtime/clock.js';
+import type { Job } from '../runtime/job.js';
 import type { Completion } from '../runtime/publisher.js';
-import type { Reporter } from '../runtime/reporter.js';
-import type { Settings } from '../runtime/settings.js';
+import type { Runtime } from '../runtime/runtime.js';
 import { readDueNames } from '../store/queries/claims.js';
-import type { Store } from '../store/store.js';
 import { retryWhileLocked } from '../support/backoff.js';
 import { showSome } from '../support/errors.js';
 import type { RunRecord } from '../task/run-record.js';
@@ -17,12 +13,10 @@ import type { Queues } from './queues.js';
 
 const NAMES_READ = 10;
 
-interface OnDemandParts {
-  readonly settings: Pick<Settings, 'lease'>;
-  readonly store: Store;
-  readonly clock: DatabaseClock;
-  readonly catalog: Catalog;
-  readonly reporter: Reporter;
+interface OnDemandParts extends Pick<
+  Runtime,
+  'settings' | 'store' | 'clock' | 'catalog' | 'reporter'
+> {
   readonly queues: Queues;
   readonly claimer: Claimer;
 }

@@ -1,7 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
-import type { DatabaseClock } from '../runtime/clock.js';
-import { type Guest, GUEST_MS } from '../runtime/guest.js';
-import type { Settings } from '../runtime/settings.js';
+import { GUEST_MS } from '../runtime/guest.js';
+import type { Runtime } from '../runtime/runtime.js';
 import { peek } from '../store/queries/claims.js';
 import { backoffMs } from '../support/backoff.js';
 import { HealthyDuration } from '../support/healthy-duration.js';
@@ -13,10 +12,7 @@ import { type ReaperParts, reapExpired } from './reaper.js';
 
 const ALL_TIME = -1;
 
-interface PollerParts extends ReaperParts {
-  readonly settings: Pick<Settings, 'lease' | 'pollInterval'>;
-  readonly clock: DatabaseClock;
-  readonly guest: Guest;
+interface PollerParts extends ReaperParts, Pick<Runtime, 'settings' | 'clock' | 'guest'> {
   readonly queues: Queues;
   readonly claimer: Claimer;
 }

@@ -1,4 +1,4 @@
-import type { Catalog } from '../runtime/catalog/catalog.js';
+import type { Catalog } from '../runtime/catalog.js';
 import type { Settings } from '../runtime/settings.js';
 import type { ClaimFilter } from '../store/store.js';
 import type { Policy } from '../task/policy.js';

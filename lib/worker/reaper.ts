@@ -1,8 +1,6 @@
-import type { Catalog } from '../runtime/catalog/catalog.js';
-import type { Publisher } from '../runtime/publisher.js';
-import type { Reporter } from '../runtime/reporter.js';
+import type { Runtime } from '../runtime/runtime.js';
 import { readExpired } from '../store/queries/claims.js';
-import { inTransaction, type Store } from '../store/store.js';
+import { inTransaction } from '../store/store.js';
 import { show } from '../support/show.js';
 import { planLoss } from '../task/run/plan.js';
 import { resultOfShutdown, type RunResult } from '../task/run/retry.js';
@@ -11,12 +9,8 @@ import { completeLocked, type EndedClaim } from './completer.js';
 import type { Leases } from './leases.js';
 
 /** What the reaper needs from its node. */
-export interface ReaperParts {
-  readonly store: Store;
-  readonly catalog: Catalog;
+export interface ReaperParts extends Pick<Runtime, 'store' | 'catalog' | 'publisher' | 'reporter'> {
   readonly leases: Leases;
-  readonly publisher: Publisher;
-  readonly reporter: Reporter;
 }
 
 /**

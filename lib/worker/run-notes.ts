@@ -1,16 +1,12 @@
-import type { Reporter } from '../runtime/reporter.js';
+import type { Runtime } from '../runtime/runtime.js';
 import { readTasks, writeChanges } from '../store/queries/tasks.js';
-import type { Store } from '../store/store.js';
 import { retryWhileLocked } from '../support/backoff.js';
 import type { RunNotes } from '../task/notes.js';
 import { withNotes } from '../task/task.js';
 import type { Claim } from './claim.js';
 
 /** What writing a note needs from the node. */
-export interface NoteParts {
-  readonly store: Store;
-  readonly reporter: Reporter;
-}
+export type NoteParts = Pick<Runtime, 'store' | 'reporter'>;
 
 /**
  * Writes a note, for the reaper and for health, on the rows that these claims still hold. Gives up

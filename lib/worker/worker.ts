@@ -1,15 +1,6 @@
-import type { Catalog } from '../runtime/catalog/catalog.js';
-import type { DatabaseClock } from '../runtime/clock.js';
-import type { EventLoopWatch } from '../runtime/event-loop.js';
 import type { RunInterceptor } from '../runtime/events.js';
-import type { Guest } from '../runtime/guest.js';
-import type { OutageWatch } from '../runtime/outage.js';
-import type { Publisher } from '../runtime/publisher.js';
-import type { Reporter } from '../runtime/reporter.js';
-import type { Settings } from '../runtime/settings.js';
-import type { Database } from '../store/database/database.js';
+import type { Runtime } from '../runtime/runtime.js';
 import type { Listener } from '../store/dialect.js';
-import type { Store } from '../store/store.js';
 import { withDeadline } from '../support/deadline.js';
 import { showSome } from '../support/errors.js';
 import { Routine } from '../support/routine.js';
@@ -30,19 +21,6 @@ import { noteOnRuns } from './run-notes.js';
 /** The last fifth of `shutdownTimeout`, and at most this long, is for aborted runs to clean up in. */
 const LONGEST_CLEANUP_MS = 5000;
 
-interface WorkerParts {
-  readonly settings: Settings;
-  readonly database: Database;
-  readonly store: Store;
-  readonly clock: DatabaseClock;
-  readonly catalog: Catalog;
-  readonly guest: Guest;
-  readonly reporter: Reporter;
-  readonly publisher: Publisher;
-  readonly outage: OutageWatch;
-  readonly eventLoop: EventLoopWatch;
-}
-
 /** Puts together the parts of a node that run tasks, and starts and stops them. */
 export class Worker {
   /** These wrap every run that starts while they are in the set. */
@@ -55,16 +33,16 @@ export class Worker {
   private readonly listening: Routine;
   private listener?: Listener;
 
-  constructor(private readonly parts: WorkerParts) {
-    const { settings, database, store, clock, catalog, guest, reporter, publisher, outage } = parts;
+  constructor(private readonly parts: Runtime) {
+    const { settings, database, catalog, guest, reporter, publisher, outage } = parts;
     const queues = (this.queues = new Queues(catalog, settings));
-    const leases = (this.leases = new Leases(store, clock, reporter, settings));
-    const recoveries = new Recoveries({ store, reporter });
+    const leases = (this.leases = new Leases(parts));
+    const recoveries = new Recoveries(parts);
     const claimer = (this.claimer = new Claimer({
       ...parts,
       leases,
       recoveries,
-      completer: new Completer(store, reporter, settings),
+      completer: new Completer(parts),
       transactions: database.transactions,
       interceptors: this.interceptors,
     }));

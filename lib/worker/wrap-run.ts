@@ -1,18 +1,13 @@
-import type { DatabaseClock } from '../runtime/clock.js';
 import type { RunInterceptor, RunStartedEvent } from '../runtime/events.js';
-import type { Reporter } from '../runtime/reporter.js';
-import type { Settings } from '../runtime/settings.js';
+import type { Runtime } from '../runtime/runtime.js';
 import { publicHandler } from '../task/run-record.js';
 import type { TaskRun } from '../task/task-run.js';
 import type { Claim } from './claim.js';
 
 type Step = () => Promise<unknown>;
 
-interface WrapParts {
-  readonly settings: Pick<Settings, 'wrapRun'>;
+interface WrapParts extends Pick<Runtime, 'settings' | 'reporter' | 'clock'> {
   readonly interceptors: ReadonlySet<RunInterceptor>;
-  readonly reporter: Reporter;
-  readonly clock: DatabaseClock;
 }
 
 /** Emits `started`, and puts the app's `wrapRun` and the interceptors around the call of a handler. */

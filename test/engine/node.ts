@@ -1,5 +1,5 @@
 import type { DataSource, DataSourceOptions } from 'typeorm';
-import type { JobHandle } from '../../lib/runtime/catalog/job.js';
+import type { JobHandle } from '../../lib/runtime/job.js';
 import { DatabaseClock } from '../../lib/runtime/clock.js';
 import { Engine } from '../../lib/engine.js';
 import type { EngineOptions } from '../../lib/runtime/options.js';

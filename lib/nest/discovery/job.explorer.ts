@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import type { JobHandle } from '../../runtime/catalog/job.js';
+import type { JobHandle } from '../../runtime/job.js';
 import { checking, checkingTask, InvalidTaskError } from '../../support/errors.js';
 import { show } from '../../support/show.js';
 import type { JobDefinition } from '../common/job-definition.js';

@@ -1,5 +1,5 @@
 import { AsyncResource } from 'node:async_hooks';
-import type { JobHandle } from '../../runtime/catalog/job.js';
+import type { JobHandle } from '../../runtime/job.js';
 import { startTimer } from '../../support/timer.js';
 import type { LocalTiming } from './local-timing.js';
 

@@ -1,4 +1,4 @@
-import type { AddedJobHandle, AddedJobRegistration } from '../../runtime/catalog/added-job.js';
+import type { AddedJobHandle, AddedJobRegistration } from '../../runtime/added-job.js';
 import { logError } from '../../runtime/reporter.js';
 import { checkingTask } from '../../support/errors.js';
 import { show } from '../../support/show.js';

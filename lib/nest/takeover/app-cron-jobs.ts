@@ -1,5 +1,5 @@
-import type { AddedJobHandle, AddedJobRegistration } from '../../runtime/catalog/added-job.js';
-import type { JobHandle } from '../../runtime/catalog/job.js';
+import type { AddedJobHandle, AddedJobRegistration } from '../../runtime/added-job.js';
+import type { JobHandle } from '../../runtime/job.js';
 import type { TaskFunction } from '../../runtime/work.js';
 import { InvalidTaskError } from '../../support/errors.js';
 import { show } from '../../support/show.js';

@@ -1,5 +1,5 @@
 import type { SchedulerRegistry } from '@nestjs/schedule';
-import type { JobHandle } from '../../runtime/catalog/job.js';
+import type { JobHandle } from '../../runtime/job.js';
 import { checkingTask } from '../../support/errors.js';
 import type { JobDefinition } from '../common/job-definition.js';
 import {

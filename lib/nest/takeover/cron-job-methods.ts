@@ -1,6 +1,6 @@
 // What the `CronJob` of a `@Cron` and a `CronJob` from `addCronJob` have in common.
 import type { SchedulerRegistry } from '@nestjs/schedule';
-import type { JobHandle } from '../../runtime/catalog/job.js';
+import type { JobHandle } from '../../runtime/job.js';
 import { messageOf } from '../../support/errors.js';
 import { show } from '../../support/show.js';
 import { zoneOfOffset } from '../../time/zone.js';

@@ -1,4 +1,4 @@
-import type { JobHandle } from '../../runtime/catalog/job.js';
+import type { JobHandle } from '../../runtime/job.js';
 
 /** Observes the entries that the app adds and deletes. If `add` throws, the entry is not added. */
 interface EntryListener {

@@ -1,7 +1,7 @@
 // This file depends on the private providers of @nestjs/schedule, and checks their shape at boot.
 import type { Type } from '@nestjs/common';
 import { ScheduleModule, type ScheduleModuleOptions, SchedulerRegistry } from '@nestjs/schedule';
-import type { JobHandle } from '../../runtime/catalog/job.js';
+import type { JobHandle } from '../../runtime/job.js';
 import type { TaskFunction } from '../../runtime/work.js';
 import type { JobDefinition, StockDecorator } from '../common/job-definition.js';
 import { instanceOf, type ProviderFinder, type Wrapper } from '../common/provider-finder.js';

@@ -1,4 +1,4 @@
-import type { JobHandle } from '../../runtime/catalog/job.js';
+import type { JobHandle } from '../../runtime/job.js';
 
 /** Returns the registry's entry for an `@Interval` or `@Timeout`, which `clearInterval` and `clearTimeout` stop. */
 export function timerFacade(handle: JobHandle): object {

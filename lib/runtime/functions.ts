@@ -1,5 +1,5 @@
-import { publicName, type Task } from '../../task/task.js';
-import type { TaskFunction } from '../work.js';
+import { publicName, type Task } from '../task/task.js';
+import type { TaskFunction } from './work.js';
 import type { AddedJobs } from './added-jobs.js';
 
 /** A function that this process has scheduled as a task's work. */

@@ -1,12 +1,13 @@
-import { checkingTask } from '../../support/errors.js';
-import { type AddedJobState, definitionOf } from '../../task/edit/added-job.js';
-import { createTask } from '../../task/edit/change.js';
-import type { Policy } from '../../task/policy.js';
-import type { Schedule } from '../../task/schedule/schedule.js';
-import type { Override, Task } from '../../task/task.js';
-import { upcomingTicks } from '../../task/timing.js';
-import { processZone } from '../../time/zone.js';
-import type { JobRegistration } from '../work.js';
+import { checkingTask } from '../support/errors.js';
+import { type AddedJobState, definitionOf } from '../task/edit/added-job.js';
+import { createTask } from '../task/edit/change.js';
+import type { Policy } from '../task/policy.js';
+import type { Schedule } from '../task/schedule/schedule.js';
+import type { Override, Task } from '../task/task.js';
+import { upcomingTicks } from '../task/timing.js';
+import { processZone } from '../time/zone.js';
+import type { DatabaseClock } from './clock.js';
+import type { JobRegistration } from './work.js';
 import type { JobHandle } from './job.js';
 
 const CLAIMED_WITHIN_MS = 1000;
@@ -22,9 +23,7 @@ export interface AddedJobHandle extends Omit<JobHandle, 'name' | 'offered' | 'ru
 
 /** What an added job needs from the part of the node that stores it. */
 export interface AddedJobHost {
-  now(): number;
-  /** The bounds of the present time, for a time that is compared with those of other nodes. */
-  moment(): AddedJobState['scheduleSetAt'];
+  readonly clock: DatabaseClock;
   parse(name: string, when: unknown): Schedule;
   /** How a schedule that is set now ranks against the stored one. */
   replaces(): AddedJobState['replaces'];
@@ -60,8 +59,8 @@ export class AddedJob implements AddedJobHandle {
       homeZone: processZone(),
       started: !stopped,
       replaces: host.replaces(),
-      scheduleSetAt: host.moment(),
-      changedAt: host.now(),
+      scheduleSetAt: boundsOf(host.clock),
+      changedAt: host.clock.latest(),
     };
   }
 
@@ -74,7 +73,7 @@ export class AddedJob implements AddedJobHandle {
     const { started, schedule } = this.state;
     if (!started || this.registration.unref) return false;
     // Another node may have run a `Date` that has passed; this node gets a moment to claim it.
-    return schedule.type !== 'once' || schedule.at + CLAIMED_WITHIN_MS > this.host.now();
+    return schedule.type !== 'once' || schedule.at + CLAIMED_WITHIN_MS > this.host.clock.latest();
   }
 
   start(): void {
@@ -83,7 +82,7 @@ export class AddedJob implements AddedJobHandle {
 
   stop(): void {
     if (!this.offered || this.host.isLeaving(this.name)) return;
-    this.stoppedAt = this.host.now();
+    this.stoppedAt = this.host.clock.latest();
     this.change({ started: false, stoppedSince: undefined });
   }
 
@@ -93,12 +92,16 @@ export class AddedJob implements AddedJobHandle {
 
   setSchedule(when: unknown): void {
     const schedule = checkingTask(this.name, () => this.host.parse(this.name, when));
-    this.change({ schedule, replaces: this.host.replaces(), scheduleSetAt: this.host.moment() });
+    this.change({
+      schedule,
+      replaces: this.host.replaces(),
+      scheduleSetAt: boundsOf(this.host.clock),
+    });
   }
 
   nextDates(count: number): Date[] {
     const { state, row, host } = this;
-    const now = host.now();
+    const now = host.clock.latest();
     const definition = row && !state.replaces ? row : definitionOf(state, []);
     const task = createTask(definition, now, host.overrideOf(this.name));
     const ticks = row?.ended && !state.replaces ? [] : upcomingTicks(task, now, count);
@@ -126,7 +129,12 @@ export class AddedJob implements AddedJobHandle {
   }
 
   private change(fields: Partial<AddedJobState>): void {
-    this.state = { ...this.state, changedAt: this.host.now(), ...fields };
+    this.state = { ...this.state, changedAt: this.host.clock.latest(), ...fields };
     this.host.onChange(this.name);
   }
+}
+
+/** The bounds of the present time, for a time that is compared with those of other nodes. */
+function boundsOf(clock: DatabaseClock): AddedJobState['scheduleSetAt'] {
+  return { earliest: clock.earliest(), latest: clock.latest() };
 }

@@ -1,24 +1,22 @@
-import { checkingTask, messageOf } from '../../support/errors.js';
-import { show } from '../../support/show.js';
-import { reschedule } from '../../task/edit/change.js';
-import type { Declaration } from '../../task/edit/declaration.js';
-import { createJob } from '../../task/edit/declare.js';
-import type { JobDeclaration } from '../../task/nodes/cluster-node.js';
-import { mayClaim } from '../../task/nodes/who-runs.js';
-import type { Policy } from '../../task/policy.js';
+import { checkingTask, messageOf } from '../support/errors.js';
+import { show } from '../support/show.js';
+import { reschedule } from '../task/edit/change.js';
+import type { Declaration } from '../task/edit/declaration.js';
+import { createJob } from '../task/edit/declare.js';
+import type { JobDeclaration } from '../task/nodes/cluster-node.js';
+import { mayClaim } from '../task/nodes/who-runs.js';
+import type { Policy } from '../task/policy.js';
 import {
   blankToUndefined,
   parseWhen,
   type Schedule,
   scheduleKey,
-} from '../../task/schedule/schedule.js';
-import type { Task } from '../../task/task.js';
-import { upcomingTicks } from '../../task/timing.js';
-import { processZone } from '../../time/zone.js';
-import type { DatabaseClock } from '../clock.js';
-import type { Reporter } from '../reporter.js';
-import type { Settings } from '../settings.js';
-import type { JobRegistration } from '../work.js';
+} from '../task/schedule/schedule.js';
+import type { Task } from '../task/task.js';
+import { upcomingTicks } from '../task/timing.js';
+import { processZone } from '../time/zone.js';
+import type { Runtime } from './runtime.js';
+import type { JobRegistration } from './work.js';
 
 /** A declared job, as the app's code sees and controls it. */
 export interface JobHandle {
@@ -40,10 +38,7 @@ export interface JobHandle {
 }
 
 /** What a job needs from its engine. */
-export interface JobHost {
-  readonly settings: Pick<Settings, 'timeZone'>;
-  readonly reporter: Reporter;
-  readonly clock: DatabaseClock;
+export interface JobHost extends Pick<Runtime, 'settings' | 'reporter' | 'clock'> {
   readonly bootedAt: number;
   /** Has the job's declaration stored. */
   readonly onChange: () => void;
@@ -190,14 +185,8 @@ export class Job implements JobHandle {
     } catch (error) {
       if (this.triggerFailure === messageOf(error)) return;
       this.triggerFailure = messageOf(error);
-      this.host.reporter.error(
-        `Task ${show(this.name)} keeps its last schedule; its trigger failed`,
-        {
-          source: 'schedule',
-          name: this.name,
-          error,
-        },
-      );
+      const subject = `Task ${show(this.name)} keeps its last schedule; its trigger failed`;
+      this.host.reporter.error(subject, { source: 'schedule', name: this.name, error });
     }
   }
 

@@ -1,12 +1,11 @@
 import { EventEmitter } from 'node:events';
-import { newToken } from '../../store/store.js';
-import { checking, checkingTask } from '../../support/errors.js';
-import { show } from '../../support/show.js';
-import { checkName } from '../../support/validation.js';
-import { parsePolicy, type Policy } from '../../task/policy.js';
-import type { Task } from '../../task/task.js';
-import type { Settings } from '../settings.js';
-import type { HandlerRegistration, JobRegistration } from '../work.js';
+import { newToken } from '../store/store.js';
+import { checking, checkingTask } from '../support/errors.js';
+import { show } from '../support/show.js';
+import { checkName } from '../support/validation.js';
+import { parsePolicy, type Policy } from '../task/policy.js';
+import type { Task } from '../task/task.js';
+import type { HandlerRegistration, JobRegistration } from './work.js';
 import { AddedJobs } from './added-jobs.js';
 import { HeldFunctions } from './functions.js';
 import { Job, type JobHost } from './job.js';
@@ -25,11 +24,8 @@ export class Catalog extends EventEmitter<{ jobChanged: [] }> {
   readonly added: AddedJobs;
   readonly functions: HeldFunctions;
 
-  private readonly settings: Settings;
-
-  constructor(private readonly parts: Omit<JobHost, 'onChange' | 'fire'> & { settings: Settings }) {
+  constructor(private readonly parts: Omit<JobHost, 'onChange' | 'fire'>) {
     super();
-    this.settings = parts.settings;
     this.added = new AddedJobs(this.node, parts.settings);
     this.functions = new HeldFunctions(this.node, this.added);
   }
@@ -78,7 +74,7 @@ export class Catalog extends EventEmitter<{ jobChanged: [] }> {
     if (task.kind === 'declared') {
       return (task.parent === null && this.jobOf(task)?.policy) || task.policy;
     }
-    const base = this.handlerOf(task)?.policy ?? this.settings.defaults;
+    const base = this.handlerOf(task)?.policy ?? this.parts.settings.defaults;
     return Object.keys(task.policy).length === 0 ? base : { ...base, ...task.policy };
   }
 
@@ -91,12 +87,12 @@ export class Catalog extends EventEmitter<{ jobChanged: [] }> {
   /** Whether a job, a handler or the module's defaults ask for a transaction. */
   get hasTransactionalWork(): boolean {
     const declared = [...this.jobs.values(), ...this.handlers.values()];
-    return [this.settings.defaults, ...declared.map(({ policy }) => policy)].some(
+    return [this.parts.settings.defaults, ...declared.map(({ policy }) => policy)].some(
       ({ transactional }) => transactional,
     );
   }
 
   private merge(own: unknown): Policy {
-    return { ...this.settings.defaults, ...parsePolicy(own, this.settings) };
+    return { ...this.parts.settings.defaults, ...parsePolicy(own, this.parts.settings) };
   }
 }

@@ -1,10 +1,10 @@
-import type { ClaimFilter } from '../../store/store.js';
-import { checkingTask } from '../../support/errors.js';
-import { checkName } from '../../support/validation.js';
-import { holderOfAdded, markOfNode } from '../../task/holders.js';
-import { parsePolicy, type PolicyLimits } from '../../task/policy.js';
-import { queueOf } from '../../task/queue.js';
-import { publicName, type Task } from '../../task/task.js';
+import type { ClaimFilter } from '../store/store.js';
+import { checkingTask } from '../support/errors.js';
+import { checkName } from '../support/validation.js';
+import { holderOfAdded, markOfNode } from '../task/holders.js';
+import { parsePolicy, type PolicyLimits } from '../task/policy.js';
+import { queueOf } from '../task/queue.js';
+import { publicName, type Task } from '../task/task.js';
 import { AddedJob, type AddedJobHost, type AddedJobRegistration } from './added-job.js';
 
 /** The jobs that the app has added to this node's `SchedulerRegistry`. Each is a function task. */
