@@ -29,7 +29,10 @@ export const MUTANTS: Mutant[] = [
     without: "the claim's condition",
     rule: 'tick-twice',
     provoke: freezeHolder('plain'),
-    edits: [['store/dialects/shared.js', ' AND t.due_at <= ${store.now()}', '']],
+    edits: [
+      ['store/postgres/claim.js', 'AND t.due_at <= ${store.now()}', ''],
+      ['store/shared/claim.js', 'AND t.due_at <= ${store.now()}', ''],
+    ],
   },
   {
     without: 'the fence on a completion',
