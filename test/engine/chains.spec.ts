@@ -115,6 +115,24 @@ describeEachDatabase('dependsOn', (database) => {
     expect(await step(() => node.controls.runNow('a'))).toBe('aab');
   });
 
+  it('keeps the start of its last run when a success passes during a pause', async () => {
+    const start = Date.UTC(2030, 0, 7);
+    let now = start;
+    const node = await startNode(await database.create(), {
+      clock: () => now,
+      jobs: [job('a', NEVER), job('b', { dependsOn: 'a' })],
+    });
+    await node.controls.runAndWait('a');
+    await runDueAt(node);
+    await node.controls.pause('b');
+    now += 60_000;
+    await node.controls.runAndWait('a');
+    await node.reconcile();
+
+    expect(await history(node, { name: 'b', status: 'skipped' })).toHaveLength(1);
+    expect(node.jobs.b.lastDate()).toEqual(new Date(start));
+  });
+
   it('tells a success during a pause from one after it, within one millisecond', async () => {
     const node = await startNode(await database.create(), {
       clock: () => Date.UTC(2030, 0, 7),

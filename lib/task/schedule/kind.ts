@@ -11,7 +11,7 @@ export interface ScheduleContext {
 }
 
 /** The module's context, with the options that every recurring schedule accepts, already checked. */
-export type ParseContext = ScheduleContext & { readonly initialDelay?: number };
+type ParseContext = ScheduleContext & { readonly initialDelay?: number };
 
 /** One kind of schedule, whose stored form is `Stored`. Times are epoch milliseconds. */
 export interface ScheduleKind<Stored> {
