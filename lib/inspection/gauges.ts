@@ -1,4 +1,5 @@
-import { countDueByQueue, ofRunTimeTasks, readServedQueues } from '../store/reports/queues.js';
+import { countDueByQueue } from '../store/reports/counts.js';
+import { ofRunTimeTasks, readServedQueues } from '../store/reports/queues.js';
 import { readDeclared } from '../store/reports/problems.js';
 import { readNodes } from '../store/queries/nodes.js';
 import { readNow } from '../store/queries/tasks.js';

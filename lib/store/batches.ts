@@ -20,3 +20,15 @@ export function* batches<Item>(
   }
   if (start < items.length) yield items.slice(start);
 }
+
+/** Calls `work` for one of the `batches` after the other, and concatenates the results. */
+export async function inBatches<Item, Result>(
+  items: readonly Item[],
+  size: number,
+  work: (batch: Item[]) => Promise<readonly Result[]>,
+  lengthOf?: (item: Item) => number,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  for (const batch of batches(items, size, lengthOf)) results.push(...(await work(batch)));
+  return results;
+}

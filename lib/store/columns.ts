@@ -205,8 +205,3 @@ export function filledColumns(tasks: readonly Task[]): Column<Task>[] {
       name !== 'created_at' && tasks.some((task) => source(task) !== initial),
   );
 }
-
-/** Whether the column holds a time that is relative to the insert, for a task with a delay. */
-export function countsFromInsert(column: Column<Task>): boolean {
-  return column.countsFromInsert === true;
-}

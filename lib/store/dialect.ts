@@ -43,7 +43,7 @@ export interface Dialect {
   /** The condition for a page's rows, if the planner handles an OR of the ranges badly. */
   pageCondition?(store: Store, page: PageQuery): Promise<Sql>;
 
-  /** Claims due rows, and skips locked rows. */
+  /** Claims the earliest due rows that match a filter, at most `batchSize`, and skips locked rows. */
   claim(store: Store, request: ClaimRequest): Promise<ClaimedTask[]>;
   /** Extends leases, and skips locked rows. */
   renew(store: Store, held: readonly LeaseKey[], leaseMs: number): Promise<RenewedLease[]>;

@@ -41,3 +41,19 @@ export function join(parts: readonly unknown[], separator = ', '): Sql {
     parts,
   );
 }
+
+/** True if any of the conditions is, and false if there are none. */
+export function anyOf(conditions: readonly Sql[]): Sql {
+  if (conditions.length === 0) return raw('1 = 0');
+  const enclosed = conditions.map((condition) => sql`(${condition})`);
+  return sql`(${join(enclosed, ' OR ')})`;
+}
+
+/** How many SELECTs one statement combines. SQLite allows up to 500 terms in a UNION. */
+export const SELECTS_IN_A_STATEMENT = 100;
+
+/** The rows of all the SELECTs, each of which keeps its own order and limit. */
+export function unionAll(selects: readonly Sql[]): Sql {
+  const terms = selects.map((select, index) => sql`SELECT * FROM (${select}) ${raw(`u${index}`)}`);
+  return join(terms, ' UNION ALL ');
+}

@@ -1,4 +1,3 @@
-import { claimTasks } from '../../lib/store/queries/claims.js';
 import { inTransaction, newToken } from '../../lib/store/store.js';
 import { onCleanup } from '../support/cleanup.js';
 import { describeEachDatabase } from '../support/databases.js';
@@ -178,7 +177,7 @@ describeEachDatabase(
         const filter = { ...request.filter, holder: other.runtime.catalog.node };
         const release = await holdOpen(
           (work) => inTransaction(other.runtime.store, work),
-          (inside) => claimTasks(inside, { ...request, filter, token: newToken() }),
+          (inside) => inside.dialect.claim(inside, { ...request, filter, token: newToken() }),
         );
         const tasks = await claim(store, request);
         await release();

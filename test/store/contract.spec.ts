@@ -1,10 +1,4 @@
-import {
-  claimTasks,
-  peek,
-  readClaim,
-  readExpired,
-  renewLeases,
-} from '../../lib/store/queries/claims.js';
+import { peek, readClaim, readExpired, renewLeases } from '../../lib/store/queries/claims.js';
 import { insertTasks, readNow, readTasks, writeChanges } from '../../lib/store/queries/tasks.js';
 import { readHistory } from '../../lib/store/reports/history.js';
 import { newToken, type Store } from '../../lib/store/store.js';
@@ -28,7 +22,7 @@ function oneOff(name: string, at = START, more = {}) {
 }
 
 function claim(store: Store, limit = 10, token = newToken()) {
-  return claimTasks(store, { filter, limit, token, node: 'node', leaseMs: LEASE });
+  return store.dialect.claim(store, { filter, limit, token, node: 'node', leaseMs: LEASE });
 }
 
 function success(before: ClaimedTask) {

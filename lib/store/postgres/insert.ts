@@ -1,4 +1,4 @@
-import { countsFromInsert, filledColumns, namesOf } from '../columns.js';
+import { filledColumns, namesOf } from '../columns.js';
 import { queryColumn } from '../connection.js';
 import { join, sql } from '../sql.js';
 import { type NewTask, newToken, type Store } from '../store.js';
@@ -21,7 +21,7 @@ export function insert(store: Store, tasks: readonly NewTask[]): Promise<string[
     })),
   ]);
   const values = columns.map((column) =>
-    countsFromInsert(column)
+    column.countsFromInsert
       ? sql`${given.value(column.name)} + ${given.value('relative')} * clock.now`
       : given.value(column.name),
   );

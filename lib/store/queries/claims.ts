@@ -1,20 +1,13 @@
 import type { ClaimedTask } from '../../task/task.js';
-import { batches } from '../batches.js';
+import { inBatches } from '../batches.js';
 import { optionalConditions } from '../claim-filter.js';
-import { numberOrNull, readTask, WHOLE_TASK } from '../columns.js';
-import { queryColumn } from '../connection.js';
+import { numberOrNull, WHOLE_TASK } from '../columns.js';
 import { join, NOTHING, raw, sql, type Sql } from '../sql.js';
-import type {
-  ClaimFilter,
-  ClaimRequest,
-  DueRows,
-  LeaseKey,
-  RenewedLease,
-  Store,
-} from '../store.js';
+import type { ClaimFilter, DueRows, LeaseKey, RenewedLease, Store } from '../store.js';
+import { fromTasks, IS_CLAIMED, queryTasks, selectNames } from './select-tasks.js';
 
 /** What the poller asks before it sleeps. */
-export interface PeekRequest {
+interface PeekRequest {
   /** Rows that are due by a filter's `after` are ignored, because they were just found locked. */
   readonly filters: readonly { filter: ClaimFilter; after: number }[];
   /** The handlers whose policy the node knows, and whose lost runs it can therefore reap. */
@@ -26,7 +19,7 @@ export interface PeekRequest {
 }
 
 /** The current time, and the next times at which the poller has work. */
-export interface Peek {
+interface Peek {
   readonly now: number;
   /** The earliest due time for each filter. */
   readonly dueTimes: (number | null)[];
@@ -36,12 +29,10 @@ export interface Peek {
 
 /** Reads the clock and one index entry for each filter, however many tasks wait. */
 export async function peek(store: Store, request: PeekRequest): Promise<Peek> {
-  const { tables, dialect, namespace } = store;
   const horizon = sql`${store.now()} + ${request.withinMs}`;
   const dueTimes = request.filters.map(
     ({ filter, after }, index) => sql`(
-      SELECT t.due_at FROM ${tables.task} t ${dialect.using(tables, 'task_due')}
-      WHERE t.namespace = ${namespace} AND t.queue = ${filter.queue}
+      SELECT t.due_at ${fromTasks(store, 'task_due')} AND t.queue = ${filter.queue}
         ${optionalConditions(store, filter)} AND t.due_at > ${after} AND t.due_at <= ${horizon}
       ORDER BY t.due_at LIMIT 1
     ) AS ${raw(`due_${index}`)}`,
@@ -62,57 +53,43 @@ export async function peek(store: Store, request: PeekRequest): Promise<Peek> {
   };
 }
 
-/** Claims the earliest due rows that match a filter, at most `dialect.batchSize`. */
-export function claimTasks(store: Store, request: ClaimRequest): Promise<ClaimedTask[]> {
-  return store.dialect.claim(store, request);
-}
-
 /** Reads the names that a claim would take, and includes the rows that it would skip as locked. */
 export function readDueNames(store: Store, { filter, until, limit }: DueRows): Promise<string[]> {
-  const { connection, tables, dialect, namespace } = store;
-  const select = sql`
-    SELECT t.name FROM ${tables.task} t ${dialect.using(tables, 'task_due')}
-    WHERE t.namespace = ${namespace} AND t.queue = ${filter.queue}
-      ${optionalConditions(store, filter)} AND t.due_at <= ${store.now()}
-      ${until === undefined ? NOTHING : sql`AND t.due_at <= ${until}`}
-    ORDER BY t.due_at LIMIT ${Math.min(limit, dialect.batchSize)}`;
-  return queryColumn(connection, select);
+  const rest = sql`t.queue = ${filter.queue}
+    ${optionalConditions(store, filter)} AND t.due_at <= ${store.now()}
+    ${until === undefined ? NOTHING : sql`AND t.due_at <= ${until}`}
+    ORDER BY t.due_at LIMIT ${Math.min(limit, store.dialect.batchSize)}`;
+  return selectNames(store, 'task_due', rest);
 }
 
 /** Reads the rows that a claim took, when the reply to the claim was lost. */
-export async function readClaim(store: Store, token: string): Promise<ClaimedTask[]> {
-  const { rows } = await store.connection.query(
-    sql`SELECT ${WHOLE_TASK} ${fromLeased(store)} AND t.claim = ${token}`,
-  );
-  return rows.map(readTask) as ClaimedTask[];
+export function readClaim(store: Store, token: string): Promise<ClaimedTask[]> {
+  return queryTasks(store, sql`SELECT ${WHOLE_TASK} ${fromLeased(store)} AND t.claim = ${token}`);
 }
 
 /** Extends the leases of the claims that still hold their rows, unless a row is locked. */
-export async function renewLeases(
+export function renewLeases(
   store: Store,
   held: readonly LeaseKey[],
   leaseMs: number,
 ): Promise<RenewedLease[]> {
-  const renewed: RenewedLease[] = [];
-  for (const batch of batches(held, store.dialect.batchSize)) {
-    renewed.push(...(await store.dialect.renew(store, batch, leaseMs)));
-  }
-  return renewed;
+  const { dialect } = store;
+  return inBatches(held, dialect.batchSize, (batch) => dialect.renew(store, batch, leaseMs));
 }
 
 /** Reads the rows whose lease ended after `after` and by `until`, the oldest first. */
-export async function readExpired(
+export function readExpired(
   store: Store,
   handlers: readonly string[],
   until: number,
   limit: number,
   after = -1,
 ): Promise<ClaimedTask[]> {
-  const { rows } = await store.connection.query(sql`
+  const select = sql`
     SELECT ${WHOLE_TASK} ${fromLeased(store, handlers)}
       AND t.lease_until > ${after} AND t.lease_until <= ${until}
-    ORDER BY t.lease_until LIMIT ${limit}`);
-  return rows.map(readTask) as ClaimedTask[];
+    ORDER BY t.lease_until LIMIT ${limit}`;
+  return queryTasks(store, select);
 }
 
 /** Removes the record of a run that turned out never to have begun. */
@@ -121,9 +98,8 @@ export async function deleteRecord({ connection, tables }: Store, id: number): P
 }
 
 /** The FROM and WHERE of claimed rows. With `handlers`, stored tasks of other handlers are left out. */
-function fromLeased({ tables, dialect, namespace }: Store, handlers?: readonly string[]): Sql {
-  const known = handlers?.length ? sql`OR t.handler ${dialect.oneOf(handlers)}` : NOTHING;
-  return sql`FROM ${tables.task} t ${dialect.using(tables, 'task_lease')}
-    WHERE t.namespace = ${namespace} AND t.lease_until IS NOT NULL
-      ${handlers ? sql`AND (t.kind <> 'stored' ${known}) IS TRUE` : NOTHING}`;
+function fromLeased(store: Store, handlers?: readonly string[]): Sql {
+  const known = handlers?.length ? sql`OR t.handler ${store.dialect.oneOf(handlers)}` : NOTHING;
+  return sql`${fromTasks(store, 'task_lease')} AND ${IS_CLAIMED}
+    ${handlers ? sql`AND (t.kind <> 'stored' ${known}) IS TRUE` : NOTHING}`;
 }

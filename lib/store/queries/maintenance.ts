@@ -1,9 +1,9 @@
 import type { Task } from '../../task/task.js';
-import { numberOrNull, readTask, WHOLE_TASK } from '../columns.js';
+import { numberOrNull, WHOLE_TASK } from '../columns.js';
 import { queryColumn } from '../connection.js';
-import { join, raw, sql, type Sql } from '../sql.js';
+import { anyOf, sql, unionAll } from '../sql.js';
 import type { Store } from '../store.js';
-import type { IndexName } from '../tables.js';
+import { fromTasks, IS_FUNCTION, queryTasks } from './select-tasks.js';
 
 /** The most rows that one maintenance statement reads or removes. */
 export const MAINTENANCE_BATCH = 500;
@@ -21,38 +21,29 @@ export async function readUnreportedOverdue(
   limit: number,
 ): Promise<Task[]> {
   if (queues.length === 0) return [];
-  const { tables, dialect } = store;
-  const parts = queues.map(
-    (queue, index) => sql`SELECT * FROM (
-      SELECT ${WHOLE_TASK} FROM ${tables.task} t ${dialect.using(tables, 'task_due')}
-      WHERE t.namespace = ${store.namespace} AND t.queue = ${queue} AND t.due_at < ${before}
-        AND COALESCE(t.reported_overdue, -1) <> t.due_at
-      ORDER BY t.due_at LIMIT ${limit}
-    ) ${raw(`queue_${index}`)}`,
+  const selects = queues.map(
+    (queue) => sql`SELECT ${WHOLE_TASK} ${fromTasks(store, 'task_due')} AND t.queue = ${queue}
+      AND t.due_at < ${before} AND COALESCE(t.reported_overdue, -1) <> t.due_at
+      ORDER BY t.due_at LIMIT ${limit}`,
   );
-  return (await store.connection.query(join(parts, ' UNION ALL '))).rows.map(readTask);
+  return queryTasks(store, unionAll(selects));
 }
 
 /** Reads a batch of finished one-offs and orphans whose retention has ended. */
 export function readPastRetention(store: Store): Promise<Task[]> {
-  return readBatch(
-    store,
-    'task_expiry',
-    sql`t.expires_at <= ${store.now()} AND t.claim IS NULL ORDER BY t.expires_at`,
-  );
+  const select = sql`SELECT ${WHOLE_TASK} ${fromTasks(store, 'task_expiry')}
+    AND t.expires_at <= ${store.now()} AND t.claim IS NULL
+    ORDER BY t.expires_at LIMIT ${MAINTENANCE_BATCH}`;
+  return queryTasks(store, select);
 }
 
 /** Scans all function tasks for those that no live node holds and that are not yet marked as orphans. */
 export function readOrphanedFunctions(store: Store, liveNodes: readonly string[]): Promise<Task[]> {
   // Unlike `isHeldBy`, this also matches a node that has the job stopped.
-  const holders = liveNodes.map((node) => sql`t.holders LIKE ${`%${node}:%`}`);
-  const held = join([raw('1 = 0'), ...holders], ' OR ');
-  return readBatch(
-    store,
-    'task_kind',
-    sql`t.kind <> 'stored' AND t.kind = 'function' AND t.expires_at IS NULL
-      AND (${held}) IS NOT TRUE`,
-  );
+  const isHeld = anyOf(liveNodes.map((node) => sql`t.holders LIKE ${`%${node}:%`}`));
+  const select = sql`SELECT ${WHOLE_TASK} ${fromTasks(store, 'task_kind')} AND ${IS_FUNCTION}
+    AND t.expires_at IS NULL AND (${isHeld}) IS NOT TRUE LIMIT ${MAINTENANCE_BATCH}`;
+  return queryTasks(store, select);
 }
 
 /** Removes a batch of the oldest history from before a time, and returns whether there may be more. */
@@ -88,12 +79,4 @@ export async function pruneFences({ connection, tables, dialect }: Store): Promi
       sql`DELETE FROM ${tables.fence} WHERE id < ${Math.min(end, from + 10 * MAINTENANCE_BATCH)}`,
     );
   }
-}
-
-async function readBatch(store: Store, index: IndexName, condition: Sql): Promise<Task[]> {
-  const { tables, dialect } = store;
-  const { rows } = await store.connection.query(sql`
-    SELECT ${WHOLE_TASK} FROM ${tables.task} t ${dialect.using(tables, index)}
-    WHERE t.namespace = ${store.namespace} AND ${condition} LIMIT ${MAINTENANCE_BATCH}`);
-  return rows.map(readTask);
 }

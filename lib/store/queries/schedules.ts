@@ -5,6 +5,7 @@ import { readTask, TASK_WITHOUT_PAYLOAD } from '../columns.js';
 import type { Row } from '../connection.js';
 import { NOTHING, raw, sql } from '../sql.js';
 import { snapshotsOf, type Store } from '../store.js';
+import { fromTasks, IS_DECLARED } from './select-tasks.js';
 
 /** The schedule table, and the tasks that the reconciler checks, as of one moment. */
 export interface ReconcileSnapshot {
@@ -24,16 +25,13 @@ export async function readReconcileSnapshot(
   const named =
     alsoNamed.length === 0
       ? NOTHING
-      : sql`UNION SELECT t.name FROM ${tables.task} t ${dialect.using(tables, 'primary')}
-          WHERE t.namespace = ${namespace} AND t.name ${dialect.oneOf(alsoNamed)}`;
+      : sql`UNION SELECT t.name ${fromTasks(store, 'primary')} AND t.name ${dialect.oneOf(alsoNamed)}`;
   const { rows } = await store.connection.query(sql`
     SELECT ${TASK_WITHOUT_PAYLOAD}, ${COLUMNS}
     FROM (
       SELECT s.name FROM ${tables.schedule} s WHERE s.namespace = ${namespace}
-      UNION SELECT t.name FROM ${tables.task} t ${dialect.using(tables, 'task_kind')}
-        WHERE t.namespace = ${namespace} AND t.kind <> 'stored' AND t.kind = 'declared'
-      UNION SELECT t.name FROM ${tables.task} t ${dialect.using(tables, 'task_override')}
-        WHERE t.namespace = ${namespace} AND t.override IS NOT NULL
+      UNION SELECT t.name ${fromTasks(store, 'task_kind')} AND ${IS_DECLARED}
+      UNION SELECT t.name ${fromTasks(store, 'task_override')} AND t.override IS NOT NULL
       ${named}
     ) watched
     LEFT JOIN ${tables.task} t ${dialect.using(tables, 'primary')}

@@ -2,11 +2,11 @@ import { queueOf } from '../../task/queue.js';
 import type { RowChange } from '../../task/row-change.js';
 import type { RunRecord } from '../../task/run-record.js';
 import type { Task } from '../../task/task.js';
-import { batches } from '../batches.js';
+import { batches, inBatches } from '../batches.js';
 import { readTask, WHOLE_TASK } from '../columns.js';
-import { queryColumn } from '../connection.js';
 import { NOTHING, sql, type Sql } from '../sql.js';
 import { type NewTask, snapshotsOf, type Store } from '../store.js';
+import { fromTasks, HAS_FAILED, selectNames } from './select-tasks.js';
 
 // Estimates for batching: a row's texts other than its payload, and a recorded error with its causes.
 const ROW_CHARACTERS = 500;
@@ -18,26 +18,22 @@ export async function readNow(store: Store): Promise<number> {
   return Number(rows[0]?.now);
 }
 
-/** Tasks by name, and the database's time at the read, which is unknown if no task was found. */
-export interface Found {
-  readonly tasks: Map<string, Task>;
-  readonly now: number | undefined;
-}
-
-/** Reads rows by name. With `lock`, inside a transaction, it locks them in the order of their names. */
+/**
+ * Reads rows by name, and the database's time, which is unknown if no row was found. With `lock`,
+ * inside a transaction, it locks the rows in the order of their names.
+ */
 export async function readTasks(
   store: Store,
   names: readonly string[],
   lock?: 'wait' | 'skip',
-): Promise<Found> {
-  const { tables, dialect } = store;
+): Promise<{ tasks: Map<string, Task>; now: number | undefined }> {
+  const { dialect } = store;
   const tasks = new Map<string, Task>();
   let now: number | undefined;
   for (const batch of batches(names.toSorted(), dialect.batchSize)) {
     const { rows } = await store.connection.query(sql`
-      SELECT ${WHOLE_TASK}, ${store.now()} AS now
-      FROM ${tables.task} t ${dialect.using(tables, 'primary')}
-      WHERE t.namespace = ${store.namespace} AND t.name ${dialect.oneOf(batch)}
+      SELECT ${WHOLE_TASK}, ${store.now()} AS now ${fromTasks(store, 'primary')}
+        AND t.name ${dialect.oneOf(batch)}
       ORDER BY t.name ${lock ? dialect.lock(lock) : NOTHING}`);
     for (const row of rows) {
       tasks.set(row.name as string, readTask(row));
@@ -60,18 +56,13 @@ export async function wouldLockGap(store: Store, name: string): Promise<boolean>
 
 /** Inserts the tasks whose names are free, and returns those names. Several batches need a transaction. */
 export async function insertTasks(store: Store, tasks: readonly NewTask[]): Promise<Set<string>> {
-  const inserted = new Set<string>();
-  for (const batch of batches(tasks, store.dialect.batchSize, ({ task }) => lengthOf(task))) {
-    for (const name of await store.dialect.insert(store, batch)) inserted.add(name);
-  }
-  return inserted;
+  const insert = (batch: NewTask[]): Promise<string[]> => store.dialect.insert(store, batch);
+  const length = ({ task }: NewTask): number => lengthOf(task);
+  return new Set(await inBatches(tasks, store.dialect.batchSize, insert, length));
 }
 
 /** Writes each change whose row is unchanged and not locked. Returns whether each was written. */
-export async function writeChanges(
-  store: Store,
-  changes: readonly RowChange[],
-): Promise<boolean[]> {
+export function writeChanges(store: Store, changes: readonly RowChange[]): Promise<boolean[]> {
   const length = ({ before, after, records }: RowChange): number =>
     lengthOf(after ?? before) + (records?.some(({ error }) => error) ? ERROR_CHARACTERS : 0);
   const isKept = ({ status }: RunRecord): boolean =>
@@ -80,11 +71,8 @@ export async function writeChanges(
     store.history === 'all'
       ? changes
       : changes.map((change) => ({ ...change, records: change.records?.filter(isKept) }));
-  const written: boolean[] = [];
-  for (const batch of batches(kept, store.dialect.batchSize, length)) {
-    written.push(...(await store.dialect.write(store, batch)));
-  }
-  return written;
+  const { dialect } = store;
+  return inBatches(kept, dialect.batchSize, (batch) => dialect.write(store, batch), length);
 }
 
 /** Notifies other nodes of the tasks that are due soon, if the database has notifications. */
@@ -106,22 +94,16 @@ export function startsWith(prefix: string): Sql {
 
 /** Reads the names of the run-time tasks that will or may still run, in order. */
 export function readActiveNames(store: Store, prefix: string, limit?: number): Promise<string[]> {
-  const { tables, dialect } = store;
-  const select = sql`
-    SELECT t.name FROM ${tables.task} t ${dialect.using(tables, 'primary')}
-    WHERE t.namespace = ${store.namespace} ${prefix ? sql`AND ${startsWith(prefix)}` : NOTHING}
-      AND t.kind <> 'declared' AND t.ended IS NULL AND t.parent IS NULL
+  const rest = sql`t.kind <> 'declared' AND t.ended IS NULL AND t.parent IS NULL
+    ${prefix ? sql`AND ${startsWith(prefix)}` : NOTHING}
     ORDER BY t.name ${limit === undefined ? NOTHING : sql`LIMIT ${limit}`}`;
-  return queryColumn(store.connection, select);
+  return selectNames(store, 'primary', rest);
 }
 
 /** Reads the names of the children, which run the ticks of an `overlap: 'allow'` task. */
 export function readChildNames(store: Store, parent: string): Promise<string[]> {
-  const { tables, dialect } = store;
-  const select = sql`
-    SELECT t.name FROM ${tables.task} t ${dialect.using(tables, 'primary')}
-    WHERE t.namespace = ${store.namespace} AND ${startsWith(`${parent}@`)} AND t.parent = ${parent}`;
-  return queryColumn((store.outside ?? store).connection, select);
+  const isChild = sql`${startsWith(`${parent}@`)} AND t.parent = ${parent}`;
+  return selectNames(store.outside ?? store, 'primary', isChild);
 }
 
 /** Locks and reads a task's children, inside a transaction. */
@@ -136,13 +118,10 @@ export function readFailedNames(
   handler: string | undefined,
   after: string,
 ): Promise<string[]> {
-  const { tables, dialect } = store;
-  const select = sql`
-    SELECT t.name FROM ${tables.task} t ${dialect.using(tables, 'task_failing')}
-    WHERE t.namespace = ${store.namespace} AND t.failures > 0 AND t.ended = 'failed'
-      AND t.name > ${after} ${handler === undefined ? NOTHING : sql`AND t.handler = ${handler}`}
-    ORDER BY t.name LIMIT ${dialect.batchSize}`;
-  return queryColumn(store.connection, select);
+  const rest = sql`${HAS_FAILED} AND t.name > ${after}
+    ${handler === undefined ? NOTHING : sql`AND t.handler = ${handler}`}
+    ORDER BY t.name LIMIT ${store.dialect.batchSize}`;
+  return selectNames(store, 'task_failing', rest);
 }
 
 function lengthOf(task: Task): number {

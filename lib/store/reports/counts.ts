@@ -1,9 +1,12 @@
 import type { SchedulerOverview } from '../../task/views.js';
-import { join, raw, sql, type Sql } from '../sql.js';
+import { inBatches } from '../batches.js';
+import { fromTasks, HAS_FAILED, IS_CLAIMED, IS_PAUSED } from '../queries/select-tasks.js';
+import { join, raw, SELECTS_IN_A_STATEMENT, sql, type Sql, unionAll } from '../sql.js';
 import type { Store } from '../store.js';
 import { fromHistory } from './history.js';
-import { countInQueues, isDueBy, type Queue } from './queues.js';
-import { countUpTo, fromTasks, HAS_FAILED, IS_CLAIMED, IS_PAUSED } from './select-tasks.js';
+import { fromQueue, isDueBy, type Queue } from './queues.js';
+
+const RUN_STATUSES = ['succeeded', 'failed', 'lost', 'skipped', 'missed'] as const;
 
 /** Counts the tasks in each state, up to `limit` each. Waiting tasks are counted only in `queues`. */
 export async function countTasks(
@@ -12,49 +15,78 @@ export async function countTasks(
   now: number,
   limit: number,
 ): Promise<SchedulerOverview['tasks']> {
+  const scheduled = await countInQueues(store, queues, sql`t.due_at > ${now}`, limit);
+  const due = await countInQueues(store, queues, isDueBy(now), limit);
   // Each count is ordered like its index, because a limit alone invites a table scan.
   const byName = raw(store.dialect.needsOrderForIndex ? 'ORDER BY t.name' : '');
-  const others = {
-    running: sql`${fromTasks(store, 'task_lease')} AND ${IS_CLAIMED} ORDER BY t.lease_until`,
-    paused: sql`${fromTasks(store, 'task_override')} AND ${IS_PAUSED} AND t.parent IS NULL
-      ${byName}`,
-    failed: sql`${fromTasks(store, 'task_failing')} AND ${HAS_FAILED} ${byName}`,
-  };
-  return {
-    scheduled: await countInQueues(store, queues, sql`t.due_at > ${now}`, limit),
-    due: await countInQueues(store, queues, isDueBy(now), limit),
-    ...(await countEach(store, others, limit)),
-  };
+  const others = [
+    sql`${fromTasks(store, 'task_lease')} AND ${IS_CLAIMED} ORDER BY t.lease_until`,
+    sql`${fromTasks(store, 'task_override')} AND ${IS_PAUSED} AND t.parent IS NULL ${byName}`,
+    sql`${fromTasks(store, 'task_failing')} AND ${HAS_FAILED} ${byName}`,
+  ];
+  const [running = 0, paused = 0, failed = 0] = await countEach(store, others.map(rowsOf), limit);
+  return { scheduled, due, running, paused, failed };
 }
 
 /** Counts the history records of each status since a time, up to `limit` each. */
-export function countRuns(
+export async function countRuns(
   store: Store,
   since: number,
   limit: number,
 ): Promise<SchedulerOverview['runs']> {
-  const from = (status: keyof SchedulerOverview['runs']): Sql =>
-    sql`${fromHistory(store, { status, since })} ORDER BY r.finished_at DESC`;
-  const sources = {
-    succeeded: from('succeeded'),
-    failed: from('failed'),
-    lost: from('lost'),
-    skipped: from('skipped'),
-    missed: from('missed'),
-  };
-  return countEach(store, sources, limit);
+  const selects = RUN_STATUSES.map((status) =>
+    rowsOf(sql`${fromHistory(store, { status, since })} ORDER BY r.finished_at DESC`),
+  );
+  const counts = await countEach(store, selects, limit);
+  const entries = RUN_STATUSES.map((status, index) => [status, counts[index]]);
+  return Object.fromEntries(entries) as SchedulerOverview['runs'];
 }
 
-async function countEach<Key extends string>(
+/** Counts the rows of all the queues that meet a condition, up to `limit`. */
+export async function countInQueues(
   store: Store,
-  sources: Record<Key, Sql>,
+  queues: readonly Queue[],
+  condition: Sql,
   limit: number,
-): Promise<Record<Key, number>> {
-  const keys = Object.keys(sources) as Key[];
-  const columns = keys.map(
-    (key) => sql`${countUpTo(sql`SELECT 1 AS one ${sources[key]}`, limit)} AS ${raw(key)}`,
+): Promise<number> {
+  const selects = queues.map(
+    (it) => sql`${rowsOf(fromQueue(store, it, condition))} LIMIT ${limit}`,
+  );
+  const counts = await inBatches(selects, SELECTS_IN_A_STATEMENT, (batch) =>
+    countEach(store, [unionAll(batch)], limit),
+  );
+  const total = counts.reduce((sum, count) => sum + count, 0);
+  return Math.min(total, limit);
+}
+
+/** Counts the due rows of each queue, up to `limit` each. */
+export function countDueByQueue(
+  store: Store,
+  queues: readonly Queue[],
+  now: number,
+  limit: number,
+): Promise<number[]> {
+  const selects = queues.map((queue) => rowsOf(fromQueue(store, queue, isDueBy(now))));
+  return inBatches(selects, SELECTS_IN_A_STATEMENT, (batch) => countEach(store, batch, limit));
+}
+
+/** Counts the rows that have an expiry, up to `limit`. */
+export async function countExpiring(store: Store, limit: number): Promise<number> {
+  const from = sql`${fromTasks(store, 'task_expiry')} AND t.expires_at IS NOT NULL`;
+  const [count = 0] = await countEach(store, [rowsOf(sql`${from} ORDER BY t.expires_at`)], limit);
+  return count;
+}
+
+function rowsOf(from: Sql): Sql {
+  return sql`SELECT 1 AS one ${from}`;
+}
+
+/** Counts the rows of each SELECT in one statement, and stops each count at `limit`. */
+async function countEach(store: Store, selects: readonly Sql[], limit: number): Promise<number[]> {
+  const columns = selects.map(
+    (select, index) =>
+      sql`(SELECT COUNT(*) FROM (${select} LIMIT ${limit}) counted) AS ${raw(`count_${index}`)}`,
   );
   const { rows } = await store.connection.query(sql`SELECT ${join(columns)}`);
-  const counts = keys.map((key) => [key, Number(rows[0]?.[key])]);
-  return Object.fromEntries(counts) as Record<Key, number>;
+  return selects.map((_, index) => Number(rows[0]?.[`count_${index}`]));
 }

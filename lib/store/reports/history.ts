@@ -1,16 +1,16 @@
 import type { RunRecord } from '../../task/run-record.js';
-import { batches } from '../batches.js';
+import { inBatches } from '../batches.js';
 import { namesOf, readRecord, RUN_COLUMNS } from '../columns.js';
-import { join, NOTHING, raw, sql, type Sql } from '../sql.js';
+import { NOTHING, SELECTS_IN_A_STATEMENT, sql, type Sql, unionAll } from '../sql.js';
 import type { Store } from '../store.js';
 
 /** A record with its id, which orders the records of the same millisecond. */
-export interface StoredRecord extends RunRecord {
+interface StoredRecord extends RunRecord {
   readonly id: number;
 }
 
 /** Which records to read. `since` and `until` apply to the time at which a run finished. */
-export interface HistoryQuery {
+interface HistoryQuery {
   readonly name?: string;
   readonly status?: RunRecord['status'];
   /** Use this only together with `name`, because no index covers it. */
@@ -20,9 +20,6 @@ export interface HistoryQuery {
   /** Only records older than this record. */
   readonly after?: Pick<StoredRecord, 'finishedAt' | 'id'>;
 }
-
-// SQLite allows up to 500 terms in a UNION.
-const NAMES_IN_A_STATEMENT = 100;
 
 /** Reads the newest records that match. */
 export function readHistory(
@@ -39,15 +36,9 @@ export async function readRecentHistory(
   names: readonly string[],
   perTask: number,
 ): Promise<StoredRecord[]> {
-  const found: StoredRecord[][] = [];
-  for (const batch of batches(names, NAMES_IN_A_STATEMENT)) {
-    const terms = batch.map(
-      (name, index) =>
-        sql`SELECT * FROM (${newest(store, { name }, perTask)}) ${raw(`task_${index}`)}`,
-    );
-    found.push(await read(store, join(terms, ' UNION ALL ')));
-  }
-  return found.flat().sort((a, b) => b.finishedAt - a.finishedAt || b.id - a.id);
+  const selects = names.map((name) => newest(store, { name }, perTask));
+  const found = await inBatches(selects, SELECTS_IN_A_STATEMENT, (it) => read(store, unionAll(it)));
+  return found.sort((a, b) => b.finishedAt - a.finishedAt || b.id - a.id);
 }
 
 /** The FROM and WHERE of the records that match, under the alias `r`. */

@@ -1,6 +1,7 @@
 import type { Task } from '../../task/task.js';
 import { queryColumn } from '../connection.js';
-import { sql } from '../sql.js';
+import { IS_DECLARED, selectTasks } from '../queries/select-tasks.js';
+import { sql, type Sql } from '../sql.js';
 import type { Store } from '../store.js';
 import {
   isDueBy,
@@ -11,7 +12,6 @@ import {
   readInQueues,
 } from './queues.js';
 import { readClaimed } from './running.js';
-import { IS_DECLARED, selectTasks } from './select-tasks.js';
 
 /** Reads the declared jobs and their children, in the order of their names. */
 export function readDeclared(store: Store): Promise<Task[]> {
@@ -30,6 +30,7 @@ export async function readSuspects(
 ): Promise<Task[]> {
   const queues = ofRunTimeTasks(allQueues);
   const served = queues.filter(({ nodes }) => nodes.length > 0);
+  const isUnserved = (queue: Queue): Sql => sql`NOT (${isServed(queue)})`;
   // A quote inside a JSON string is escaped, so this pattern matches nothing but the key.
   const invalid = sql`t.override IS NOT NULL AND t.override LIKE ${'%"error":"%'}
     AND (t.ended IS NULL OR t.ended = 'failed') ORDER BY t.name LIMIT ${limit}`;
@@ -41,12 +42,7 @@ export async function readSuspects(
     ...(await readClaimed(store)),
     ...(await selectTasks(store, 'task_override', invalid)),
     ...(await readInQueues(store, served, () => isDueBy(overdueBy), limit)),
-    ...(await readInQueues(
-      store,
-      queues.filter(mayHaveOrphans),
-      (queue) => sql`NOT (${isServed(queue)})`,
-      limit,
-    )),
+    ...(await readInQueues(store, queues.filter(mayHaveOrphans), isUnserved, limit)),
     ...(await selectTasks(store, 'task_failing', failing)),
   ];
 }

@@ -1,10 +1,10 @@
 import type { ClaimedTask } from '../../task/task.js';
+import { fromTasks, IS_CLAIMED, selectTasks } from '../queries/select-tasks.js';
 import { NOTHING, sql } from '../sql.js';
 import type { Store } from '../store.js';
-import { fromTasks, IS_CLAIMED, selectTasks } from './select-tasks.js';
 
 /** Which claimed rows to read. There are no more of them than the nodes have slots. */
-export interface ClaimedQuery {
+interface ClaimedQuery {
   /** Only these tasks and their children. The list must not be empty. */
   readonly names?: readonly string[];
   /** Only children, which run the overlapping ticks of a task. */

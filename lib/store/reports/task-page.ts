@@ -1,10 +1,33 @@
 import type { Task } from '../../task/task.js';
-import { readTask, TASK_WITHOUT_PAYLOAD } from '../columns.js';
+import type { TaskFilter } from '../../task/views.js';
+import { TASK_WITHOUT_PAYLOAD } from '../columns.js';
+import type { IndexRange } from '../dialect.js';
+import {
+  HAS_FAILED,
+  IS_CLAIMED,
+  IS_DECLARED,
+  IS_FUNCTION,
+  IS_PAUSED,
+  queryTasks,
+} from '../queries/select-tasks.js';
 import { startsWith } from '../queries/tasks.js';
-import { NOTHING, sql } from '../sql.js';
+import { anyOf, join, NOTHING, raw, sql, type Sql } from '../sql.js';
 import type { Store } from '../store.js';
-import { rangesOf, type TaskQuery } from './index-ranges.js';
-import { anyOf } from './select-tasks.js';
+import { countExpiring, countInQueues } from './counts.js';
+import { isServed, type Queue } from './queues.js';
+
+/** Selects the rows for a page of tasks. */
+interface TaskQuery extends Omit<TaskFilter, 'cursor' | 'limit'> {
+  readonly queues: readonly Queue[];
+  /** The queues that may have come into use since `queues` was read. */
+  readonly possibleQueues: readonly Queue[];
+  /** The tasks that have a running child. */
+  readonly runningParents: readonly string[];
+}
+
+const IS_IDLE = raw('t.due_at IS NULL AND t.lease_until IS NULL AND t.ended IS NULL');
+const ENDED_DONE = raw("t.ended = 'done'");
+const IS_DONE = sql`t.expires_at IS NOT NULL AND ${ENDED_DONE}`;
 
 /**
  * Reads the next rows after a name that may match the query. The caller filters them further: it leaves
@@ -18,15 +41,92 @@ export async function readTaskPage(
 ): Promise<Task[]> {
   const ranges = rangesOf(store, query);
   if (ranges.length === 0) return [];
-  const { connection, dialect, tables, namespace } = store;
+  const { dialect, tables, namespace } = store;
   const nameCondition = sql`t.name > ${after}
     ${query.prefix ? sql`AND ${startsWith(query.prefix)}` : NOTHING}
     ${query.search ? sql`AND ${dialect.nameContains(query.search)}` : NOTHING}`;
   const matches =
     (await dialect.pageCondition?.(store, { ranges, nameCondition, limit })) ??
     sql`${nameCondition} AND ${anyOf(ranges.map(({ condition }) => condition))}`;
-  const { rows } = await connection.query(sql`
+  const select = sql`
     SELECT ${TASK_WITHOUT_PAYLOAD} FROM ${tables.task} t
-    WHERE t.namespace = ${namespace} AND ${matches} ORDER BY t.name LIMIT ${limit}`);
-  return rows.map(readTask);
+    WHERE t.namespace = ${namespace} AND ${matches} ORDER BY t.name LIMIT ${limit}`;
+  return queryTasks(store, select);
+}
+
+/** The ranges that hold the rows of the wanted state, kind and handler. It mirrors `stateOf`. */
+function rangesOf(store: Store, query: TaskQuery): IndexRange[] {
+  const { state, kind, handler, runningParents } = query;
+  const isWanted = (queue: Queue): boolean =>
+    (!kind || queue.kind === kind) && (!handler || queue.handler === handler);
+  const queues = query.queues.filter(isWanted);
+  const where = (condition: Sql, count?: IndexRange['count']): IndexRange => ({
+    condition: sql`${condition}
+      ${kind ? sql`AND t.kind = ${kind}` : NOTHING}
+      ${kind && kind !== 'stored' ? raw("AND t.kind <> 'stored'") : NOTHING}
+      ${handler ? sql`AND t.kind = 'stored' AND t.handler = ${handler}` : NOTHING}`,
+    count,
+  });
+  // Claimed rows need no count: there are no more of them than the nodes have slots.
+  const claimed = where(IS_CLAIMED, () => 0);
+
+  switch (state) {
+    case undefined:
+      return [
+        ...waitingIn(store, queues, query.possibleQueues.filter(isWanted)),
+        claimed,
+        where(IS_IDLE),
+        where(HAS_FAILED),
+      ];
+    case 'scheduled':
+    case 'orphaned':
+      return [where(IS_DECLARED), ...waitingFor(store, queues, state === 'scheduled')];
+    case 'running':
+      return runningParents.length === 0
+        ? [claimed]
+        : [claimed, where(sql`t.name IN (${join(runningParents)})`)];
+    case 'waiting':
+      return [where(IS_DECLARED)];
+    case 'off':
+      return [where(IS_DECLARED), where(sql`${IS_IDLE} AND t.paused = 0`)];
+    case 'paused':
+      return [where(IS_PAUSED)];
+    case 'failed':
+      return [where(HAS_FAILED)];
+    case 'done':
+      // The primary key does not include a done row's kind or handler.
+      return kind || handler
+        ? [where(IS_DONE, () => 0)]
+        : [{ ...where(IS_DONE, (limit) => countExpiring(store, limit)), inKey: ENDED_DONE }];
+  }
+}
+
+/** A queue implies its kind and handler, so the columns in the primary key are enough. */
+function waitingIn(
+  store: Store,
+  queues: readonly Queue[],
+  possible: readonly Queue[] = [],
+): IndexRange[] {
+  const names = new Set([...queues, ...possible].map(({ name }) => name));
+  if (names.size === 0) return [];
+  return [
+    {
+      condition: sql`t.due_at IS NOT NULL AND t.queue IN (${join([...names])})`,
+      count: (limit) => countInQueues(store, queues, raw('1 = 1'), limit),
+    },
+  ];
+}
+
+/** The waiting run-time tasks that a live node can run or, without `served`, that no node can. */
+function waitingFor(store: Store, queues: readonly Queue[], served: boolean): IndexRange[] {
+  const stored = queues.filter(
+    ({ kind, nodes }) => kind === 'stored' && nodes.length > 0 === served,
+  );
+  const functions = queues
+    .filter(({ kind }) => kind === 'function')
+    .map((queue) => ({
+      condition: sql`${IS_FUNCTION} AND t.due_at IS NOT NULL AND t.queue = ${queue.name}
+        AND ${raw(served ? '' : 'NOT')} (${isServed(queue)})`,
+    }));
+  return [...waitingIn(store, stored), ...functions];
 }

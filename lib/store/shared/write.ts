@@ -5,7 +5,6 @@ import type { Task } from '../../task/task.js';
 import { batches } from '../batches.js';
 import {
   alteredColumns,
-  countsFromInsert,
   filledColumns,
   namesOf,
   numberOrNull,
@@ -73,7 +72,7 @@ export function insertStatement(store: Store, tasks: readonly NewTask[], revisio
   const columns = filledColumns(tasks.map(({ task }) => task));
   const rows = tasks.map(({ task, relative }) => {
     const values = columns.map((column) =>
-      relative && countsFromInsert(column)
+      relative && column.countsFromInsert
         ? sql`${column.value(task)} + ${store.now()}`
         : column.value(task),
     );

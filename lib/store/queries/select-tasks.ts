@@ -1,13 +1,19 @@
 import type { Task } from '../../task/task.js';
 import { readTask, TASK_WITHOUT_PAYLOAD } from '../columns.js';
-import { join, raw, sql, type Sql } from '../sql.js';
+import { queryColumn } from '../connection.js';
+import { raw, sql, type Sql } from '../sql.js';
 import type { Store } from '../store.js';
 import type { IndexName } from '../tables.js';
+
+type Index = IndexName | 'primary';
 
 // Each condition repeats the WHERE of a partial index, or the planner could not use that index.
 
 /** The condition for declared jobs. */
 export const IS_DECLARED = raw("t.kind <> 'stored' AND t.kind = 'declared'");
+
+/** The condition for function tasks. */
+export const IS_FUNCTION = raw("t.kind <> 'stored' AND t.kind = 'function'");
 
 /** The condition for one-offs that failed for good. */
 export const HAS_FAILED = raw("t.failures > 0 AND t.ended = 'failed'");
@@ -18,34 +24,23 @@ export const IS_PAUSED = raw('t.override IS NOT NULL AND t.paused = 1 AND t.ende
 /** The condition for claimed rows. */
 export const IS_CLAIMED = raw('t.lease_until IS NOT NULL');
 
-/** True if any of the conditions is, and false if there are none. */
-export function anyOf(conditions: readonly Sql[]): Sql {
-  if (conditions.length === 0) return raw('1 = 0');
-  const enclosed = conditions.map((condition) => sql`(${condition})`);
-  return sql`(${join(enclosed, ' OR ')})`;
-}
-
 /** The FROM and WHERE of a namespace's task rows, under the alias `t`. Further conditions follow with AND. */
-export function fromTasks(
-  { tables, dialect, namespace }: Store,
-  index: IndexName | 'primary',
-): Sql {
+export function fromTasks({ tables, dialect, namespace }: Store, index: Index): Sql {
   return sql`FROM ${tables.task} t ${dialect.using(tables, index)} WHERE t.namespace = ${namespace}`;
 }
 
-/** Reads tasks without their payloads. `rest` is a condition, with any order and limit. */
-export async function selectTasks(
-  store: Store,
-  index: IndexName | 'primary',
-  rest: Sql,
-): Promise<Task[]> {
-  const { rows } = await store.connection.query(
-    sql`SELECT ${TASK_WITHOUT_PAYLOAD} ${fromTasks(store, index)} AND ${rest}`,
-  );
-  return rows.map(readTask);
+/** Runs a SELECT of task rows. */
+export async function queryTasks<Found = Task>(store: Store, select: Sql): Promise<Found[]> {
+  return (await store.connection.query(select)).rows.map(readTask) as Found[];
 }
 
-/** Counts the rows of a SELECT, and stops at `limit`. */
-export function countUpTo(select: Sql, limit: number): Sql {
-  return sql`(SELECT COUNT(*) FROM (${select} LIMIT ${limit}) counted)`;
+/** Reads tasks without their payloads. `rest` is a condition, with any order and limit. */
+export function selectTasks(store: Store, index: Index, rest: Sql): Promise<Task[]> {
+  const select = sql`SELECT ${TASK_WITHOUT_PAYLOAD} ${fromTasks(store, index)} AND ${rest}`;
+  return queryTasks(store, select);
+}
+
+/** Like `selectTasks`, but reads only the names. */
+export function selectNames(store: Store, index: Index, rest: Sql): Promise<string[]> {
+  return queryColumn(store.connection, sql`SELECT t.name ${fromTasks(store, index)} AND ${rest}`);
 }
