@@ -1,5 +1,5 @@
 import type { Database } from '../store/database/database.js';
-import { type Store, withConnection } from '../store/store.js';
+import type { Store } from '../store/store.js';
 import { Catalog } from './catalog.js';
 import type { DatabaseClock } from './clock.js';
 import { Editor } from './editor.js';
@@ -51,7 +51,7 @@ export function createRuntime(
   const publisher = new Publisher(reporter);
   const eventLoop = new EventLoopWatch(settings.lease);
   const outage = new OutageWatch(reporter, eventLoop);
-  const store = withConnection(database.own, outage.watch(database.own.connection));
+  const store = { ...database.own, connection: outage.watch(database.own.connection) };
   // With the clock's upper bound, a guest would take a task that it schedules at once for overdue.
   const bootedAt = clock.earliest();
   const guest = new Guest(host.mayBeGuest === true && settings.runTasks, bootedAt);

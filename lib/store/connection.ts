@@ -1,3 +1,4 @@
+import type { QueryRunner } from 'typeorm';
 import { messageOf, SchedulerDatabaseError } from '../support/errors.js';
 import type { Sql } from './sql.js';
 
@@ -34,6 +35,25 @@ export function withinTransaction(query: Connection['query']): Connection {
     transaction: (work) => work(connection),
   };
   return connection;
+}
+
+/** Runs a statement on a query runner. */
+export async function queryOn(
+  runner: QueryRunner,
+  statement: Sql,
+  numbersParameters = false,
+): Promise<QueryResult> {
+  const { text, values } = statement.render(numbersParameters);
+  try {
+    const result = await runner.query(text, values, true);
+    return {
+      rows: result.records as Row[],
+      affected: result.affected ?? 0,
+      insertId: Number((result.raw as { insertId?: unknown } | undefined)?.insertId ?? 0),
+    };
+  } catch (error) {
+    throw databaseError(error);
+  }
 }
 
 /** Runs statements one after the other. */

@@ -57,7 +57,7 @@ export interface Product {
 }
 
 /** A secondary index. */
-export interface IndexDefinition {
+interface IndexDefinition {
   readonly index: Sql;
   readonly table: Sql;
   readonly columns: Sql;

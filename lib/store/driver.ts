@@ -33,7 +33,7 @@ export interface OwnConnection {
 }
 
 /** What a database needs at each stage of a transactional run, in the order of the stages. */
-export interface RunHooks {
+interface RunHooks {
   /** Lists the internals of TypeORM that these hooks use, each with whether it exists. */
   findInternals?(runner: QueryRunner): Record<string, boolean>;
   /** Wraps the whole transaction, to keep the app's other statements out of it. */

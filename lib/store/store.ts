@@ -71,11 +71,6 @@ export interface RenewedLease extends LeaseKey {
   readonly abortRequested: boolean;
 }
 
-/** The same store, through another connection. */
-export function withConnection(store: Store, connection: Connection): Store {
-  return { ...store, connection };
-}
-
 /** The stores that together see every row. On InnoDB, a caller's snapshot lacks newer rows. */
 export function snapshotsOf(store: Store): Store[] {
   return store.outside && store.dialect.locksGaps ? [store.outside, store] : [store];
@@ -83,7 +78,7 @@ export function snapshotsOf(store: Store): Store[] {
 
 /** Runs statements that commit together. */
 export function inTransaction<T>(store: Store, work: (store: Store) => Promise<T>): Promise<T> {
-  return store.connection.transaction((connection) => work(withConnection(store, connection)));
+  return store.connection.transaction((connection) => work({ ...store, connection }));
 }
 
 /** A value that no other claim, revision or node has. */

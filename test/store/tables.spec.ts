@@ -1,6 +1,6 @@
 import { ScheduleEntity, schedulerMigrations } from 'nestjs-distributed-schedule';
 import { type DataSource, EntitySchema } from 'typeorm';
-import { dialectOf, familyOf } from '../../lib/store/drivers/dialect-of.js';
+import { dialectOf } from '../../lib/store/drivers/dialect-of.js';
 import { identifyServer } from '../../lib/store/migrations/prepare.js';
 import { dueNow, recorded, startNode } from '../engine/node.js';
 import { connect, describeEachDatabase } from '../support/databases.js';
@@ -16,7 +16,7 @@ async function tablesIn(dataSource: DataSource): Promise<string[]> {
       'SELECT table_name AS name FROM information_schema.tables WHERE table_schema = DATABASE()',
     sqlite: "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT LIKE 'sqlite%'",
   };
-  const rows = await dataSource.query(statements[familyOf(dataSource)]);
+  const rows = await dataSource.query(statements[dialectOf(dataSource).family]);
   return rows.map(({ name }) => name).sort();
 }
 
@@ -120,6 +120,6 @@ describe('a server', () => {
   });
 
   it.each(['mssql', 'oracle'] as const)('of %s is refused by its driver', (type) => {
-    expect(() => familyOf({ options: { type } })).toThrow(`does not support the driver "${type}"`);
+    expect(() => dialectOf({ options: { type } })).toThrow(`does not support the driver "${type}"`);
   });
 });

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { DataSource, DataSourceOptions } from 'typeorm';
-import { familyOf } from '../../lib/store/drivers/dialect-of.js';
+import { dialectOf } from '../../lib/store/drivers/dialect-of.js';
 import { connect, type TestDatabase } from '../support/databases.js';
 
 /** A new database with the dump of format 1, and a DataSource on it with one connection. */
@@ -41,7 +41,7 @@ const DEFINITIONS = {
 /** The columns and indexes of the engine's tables, as `table.name type`, read without `lib`. */
 export async function definitionOf(dataSource: DataSource): Promise<string[]> {
   const lines: string[] = [];
-  for (const statement of DEFINITIONS[familyOf(dataSource)]) {
+  for (const statement of DEFINITIONS[dialectOf(dataSource).family]) {
     for (const { a, b, c } of await dataSource.query(statement)) lines.push(`${a}.${b} ${c}`);
   }
   return lines.filter((line) => /^scheduler_(?!lock\.)/.test(line)).sort();

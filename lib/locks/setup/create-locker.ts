@@ -1,5 +1,5 @@
 import type { DataSource, EntityManager } from 'typeorm';
-import { familyOf } from '../../store/drivers/dialect-of.js';
+import { dialectOf } from '../../store/drivers/dialect-of.js';
 import type { TableOptions } from '../../store/tables.js';
 import { dataSourceOf } from '../../store/typeorm-internals/handles.js';
 import { checkKeys } from '../../support/validation.js';
@@ -86,7 +86,7 @@ function createStores(host: LockerHost, options: LockerOptions, lease: number): 
     }
     return { store: new LockStore(provider, timeout), joinSqlite: () => undefined };
   }
-  const family = familyOf(host.dataSource);
+  const { family } = dialectOf(host.dataSource);
   const table = new TypeOrmLockProvider(host.dataSource, {
     schema: host.schema,
     tablePrefix: host.tablePrefix,

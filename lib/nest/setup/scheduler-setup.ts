@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { DataSource, type DataSourceOptions } from 'typeorm';
 import { Engine } from '../../engine.js';
 import { ENGINE_OPTION_KEYS } from '../../runtime/settings.js';
-import { familyOf } from '../../store/drivers/dialect-of.js';
+import { dialectOf } from '../../store/drivers/dialect-of.js';
 import { checking, messageOf, SchedulerDatabaseError } from '../../support/errors.js';
 import { show } from '../../support/show.js';
 import { checkKeys } from '../../support/validation.js';
@@ -153,7 +153,8 @@ function tokenOf(name: string): unknown {
 }
 
 async function openDatabase(options: DataSourceOptions): Promise<Database> {
-  familyOf({ options });
+  // This throws for a driver that is not supported.
+  dialectOf({ options });
   try {
     return { dataSource: await new DataSource(options).initialize(), owned: true };
   } catch (cause) {

@@ -4,7 +4,7 @@ import type { Listener, OnDue } from '../dialect.js';
 import type { OwnConnection } from '../driver.js';
 import { dialectOf } from '../drivers/dialect-of.js';
 import { prepareTables } from '../migrations/prepare.js';
-import { type Store, withConnection } from '../store.js';
+import type { Store } from '../store.js';
 import { type TableOptions, tablesOf } from '../tables.js';
 import { Integration, type TransactionSources } from '../typeorm-internals/integration.js';
 import { OpenRun } from '../typeorm-internals/open-run.js';
@@ -23,7 +23,7 @@ export interface DatabaseOptions extends TableOptions, TransactionSources {
 }
 
 /** A transaction of the caller that a call has joined. */
-export interface Joined {
+interface Joined {
   readonly store: Store;
   readonly isOpen: () => boolean;
 }
@@ -49,18 +49,15 @@ export class Database {
     private readonly ownConnection: OwnConnection,
     options: DatabaseOptions,
   ) {
-    this.own = withConnection(shared, ownConnection.connection);
-    this.reads = withConnection(shared, {
+    this.own = { ...shared, connection: ownConnection.connection };
+    const connection: Connection = {
       query: (statement) => this.connectionForReads().query(statement),
       transaction: (work) => this.connectionForReads().transaction(work),
-    });
+    };
+    this.reads = { ...shared, connection };
     this.integration = new Integration(dataSource, shared.dialect.driver, options);
-    this.transactions = new RunTransactions(
-      dataSource,
-      shared,
-      timeoutOf(options),
-      this.integration,
-    );
+    const timeoutMs = timeoutOf(options);
+    this.transactions = new RunTransactions(dataSource, shared, timeoutMs, this.integration);
   }
 
   /** Checks the driver, the server and the tables, and creates or upgrades the tables if allowed. */
@@ -79,7 +76,7 @@ export class Database {
       notifyWithinMs: 2 * options.pollInterval,
     };
     // A node that freezes in a step must lose the table's lock before the others lose their leases.
-    const booting = withConnection(shared, driver.connect(dataSource, timeoutMs));
+    const booting = { ...shared, connection: driver.connect(dataSource, timeoutMs) };
     await prepareTables(booting, options.createTables);
     const own = await driver.openOwn(dataSource, OWN_CONNECTIONS, timeoutMs);
     return new Database(dataSource, shared, own, options);
@@ -126,30 +123,25 @@ export class Database {
     const inside = run.isOpen ? this.within(run.manager) : undefined;
     const use = <T>(call: (connection: Connection) => Promise<T>): Promise<T> =>
       run.join((runner) => call((runner && inside ? inside : this.shared).connection));
-    const store = withConnection(inside ?? this.shared, {
+    const connection: Connection = {
       inTransaction: inside !== undefined,
-      query: (statement) => use((connection) => connection.query(statement)),
-      transaction: (work) => use((connection) => connection.transaction(work)),
-    });
+      query: (statement) => use((on) => on.query(statement)),
+      transaction: (work) => use((on) => on.transaction(work)),
+    };
+    const store = { ...(inside ?? this.shared), connection };
     return { store, isOpen: () => inside !== undefined && !run.hasEnded };
   }
 
   private within(manager: EntityManager): Store | undefined {
-    const { driver } = this.shared.dialect;
-    const connection = joinTransaction(manager, driver);
-    if (connection === undefined) return undefined;
-    const store = withConnection(this.shared, connection);
-    return {
-      ...store,
-      connection: {
-        ...connection,
-        transaction: async (work) => {
-          await driver.takeWriteLock?.(store);
-          return work(connection);
-        },
-      },
-      outside: driver.hasOneConnection || this.isClosed ? undefined : this.own,
+    const store = joinTransaction(this.shared, manager);
+    if (store === undefined) return undefined;
+    const { driver } = store.dialect;
+    const transaction: Connection['transaction'] = async (work) => {
+      await driver.takeWriteLock?.(store);
+      return work(store.connection);
     };
+    const outside = driver.hasOneConnection || this.isClosed ? undefined : this.own;
+    return { ...store, connection: { ...store.connection, transaction }, outside };
   }
 }
 

@@ -1,7 +1,7 @@
 import type { DataSource, EntityManager } from 'typeorm';
 import { show } from '../../support/show.js';
-import { type Connection, databaseError, withinTransaction } from '../connection.js';
-import type { Driver } from '../driver.js';
+import { databaseError, withinTransaction } from '../connection.js';
+import type { Store } from '../store.js';
 import { dataSourceOf } from '../typeorm-internals/handles.js';
 
 /** Throws unless `manager` is a manager of the scheduler's own DataSource. */
@@ -16,15 +16,17 @@ export function checkManager(manager: unknown, dataSource: DataSource): EntityMa
   return manager as EntityManager;
 }
 
-/** A connection inside the manager's transaction, if it has one open. */
-export function joinTransaction(manager: EntityManager, driver: Driver): Connection | undefined {
+/** The store inside the manager's transaction, if it has one open. */
+export function joinTransaction(store: Store, manager: EntityManager): Store | undefined {
+  const { driver } = store.dialect;
   const runner = manager.queryRunner;
   if (!runner?.isTransactionActive) return undefined;
-  return withinTransaction((statement) => {
+  const connection = withinTransaction((statement) => {
     // Otherwise a call that was not awaited would go on after the transaction, committing each statement.
     if (!runner.isTransactionActive) {
       return Promise.reject(databaseError('the transaction ended before the call did'));
     }
     return driver.queryJoined?.(runner, statement) ?? driver.query(runner, statement);
   });
+  return { ...store, connection };
 }

@@ -1,7 +1,6 @@
 import type { DataSource, EntityManager } from 'typeorm';
 import { Semaphore } from '../../support/semaphore.js';
-import type { Connection } from '../connection.js';
-import { type Store, withConnection } from '../store.js';
+import type { Store } from '../store.js';
 import type { Integration } from '../typeorm-internals/integration.js';
 import { OpenRun } from '../typeorm-internals/open-run.js';
 import { type Opening, whileOpening } from '../typeorm-internals/opening.js';
@@ -55,7 +54,8 @@ export class RunTransactions {
     const inside = async (manager: EntityManager): Promise<void> => {
       opening.isOver = true;
       try {
-        const store = withConnection(this.store, this.join(manager));
+        const store = joinTransaction(this.store, checkManager(manager, dataSource));
+        if (!store) throw new Error('openTransaction gave a manager that is in no transaction');
         const open = (run = new OpenRun(dataSource, manager, driver));
         await open.connection.guard();
         await hooks.beforeHandler?.(open.connection, store);
@@ -83,12 +83,5 @@ export class RunTransactions {
     }
     run?.end();
     integration.recordCommit();
-  }
-
-  private join(manager: EntityManager): Connection {
-    const { driver } = this.store.dialect;
-    const connection = joinTransaction(checkManager(manager, this.dataSource), driver);
-    if (!connection) throw new Error('openTransaction gave a manager that is in no transaction');
-    return connection;
   }
 }

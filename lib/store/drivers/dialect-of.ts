@@ -1,6 +1,6 @@
 import type { DataSource } from 'typeorm';
 import { show } from '../../support/show.js';
-import type { Dialect, Family } from '../dialect.js';
+import type { Dialect } from '../dialect.js';
 import { mysql } from '../mysql/dialect.js';
 import { postgres } from '../postgres/dialect.js';
 import { sqlite } from '../sqlite/dialect.js';
@@ -19,9 +19,4 @@ export function dialectOf({ options: { type } }: Pick<DataSource, 'options'>): D
   if (dialect) return dialect;
   const supported = Object.keys(DIALECTS).join(', ');
   throw new Error(`The scheduler does not support the driver ${show(type)}; use ${supported}`);
-}
-
-/** The family of a DataSource's driver. Throws if the driver is not supported. */
-export function familyOf(dataSource: Pick<DataSource, 'options'>): Family {
-  return dialectOf(dataSource).family;
 }

@@ -25,7 +25,7 @@ export interface Target {
  * A column, table or index. No table records which steps were applied. The database's catalog is read
  * instead, because it stays right after an interrupted step or a manual change.
  */
-export interface Addition {
+interface Addition {
   /** For messages, such as `column scheduler_task.notes`. */
   readonly description: string;
   /** The table whose lock the statements wait for, if nodes may be using it. */

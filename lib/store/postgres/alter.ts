@@ -1,10 +1,8 @@
 import type { DataSource } from 'typeorm';
 import { type Connection, errorCode, queryEach } from '../connection.js';
 import type { Alteration } from '../ddl.js';
-import { PooledConnection } from '../shared/pooled-connection.js';
-import { openPrivatePool } from '../shared/pooled-driver.js';
 import { raw, sql, type Sql } from '../sql.js';
-import { POOL } from './driver.js';
+import { driver } from './driver.js';
 
 /** The lock that guards changes to the tables. The number is arbitrary, but all releases must share it. */
 export const ADVISORY_LOCK_KEY = raw('7236837521493281134');
@@ -57,10 +55,11 @@ export async function outsideMigrations(
 ): Promise<void> {
   if (await holdsLocks(migrations, tables)) return work(migrations);
   // The database user may be limited to one connection.
-  const pool = await openPrivatePool(app, POOL, 1, TIMEOUT_MS).catch(() => undefined);
+  const pool = (await driver.openOwn(app, 1, TIMEOUT_MS).catch(() => undefined))?.pool;
   if (pool === undefined) return work(migrations);
   try {
-    const own = new PooledConnection(pool, POOL, TIMEOUT_MS);
+    // A step may take long, so this connection has no statement timeout.
+    const own = driver.connect(pool, TIMEOUT_MS);
     const isAlike = (await roleAndPath(own)) === (await roleAndPath(migrations));
     await work(isAlike ? own : migrations);
   } finally {

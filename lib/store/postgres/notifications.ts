@@ -3,7 +3,7 @@ import type { DataSource, QueryRunner } from 'typeorm';
 import type { Listener, OnDue } from '../dialect.js';
 import { sql } from '../sql.js';
 import type { Store } from '../store.js';
-import { POOL } from './driver.js';
+import { driver } from './driver.js';
 
 /** The members of a `pg` client that the listener uses. */
 interface Client {
@@ -50,7 +50,7 @@ export class PostgresListener implements Listener {
     const channel = channelOf(this.store);
     try {
       const client = (await runner.connect()) as Client;
-      if (this.runner !== runner) return POOL.closeSocket(client);
+      if (this.runner !== runner) return driver.closeSocket?.(client);
       this.client = client;
       client.unref?.();
       client.on('end', () => this.runner === runner && this.stop());
@@ -66,7 +66,7 @@ export class PostgresListener implements Listener {
 
   /** Closes the connection, so that the pool never hands out a connection that still listens. */
   stop(): void {
-    if (this.client) POOL.closeSocket(this.client);
+    if (this.client) driver.closeSocket?.(this.client);
     this.runner = this.client = undefined;
   }
 }

@@ -1,6 +1,5 @@
-import { errorCode, type QueryResult } from '../connection.js';
+import { errorCode, queryOn, type QueryResult } from '../connection.js';
 import type { Driver } from '../driver.js';
-import { queryOn } from '../shared/pooled-connection.js';
 import { sql } from '../sql.js';
 import type { Store } from '../store.js';
 import { dataSourceOf, type SqliteHandle, sqliteHandleOf } from '../typeorm-internals/handles.js';

@@ -41,24 +41,14 @@ export async function shareWithHosts(
 
 /** Makes `RequiresNew` and `NotSupported` leave a run's transaction, as they leave any other. */
 export function honourPropagation(host: TransactionHost): Restore {
-  const leaving =
-    (leaves: (values: unknown[]) => boolean) =>
-    (original: Call): Call =>
-    (...values) => {
+  const leave = (method: string, leaves: (propagation: unknown) => boolean): Restore =>
+    patch<Call>(host, method, (original) => (...values) => {
       const call = (): Promise<unknown> => original.apply(host, values);
       // With no active transaction, the caller may be left over from a failed run, or in a separate context.
-      return leaves(values) && host.isTransactionActive() ? outsideRun(call) : call();
-    };
+      return leaves(values[0]) && host.isTransactionActive() ? outsideRun(call) : call();
+    });
   return restoreAll([
-    patch(
-      host,
-      'withTransaction',
-      leaving(([propagation]) => propagation === 'REQUIRES_NEW'),
-    ),
-    patch(
-      host,
-      'withoutTransaction',
-      leaving(() => true),
-    ),
+    leave('withTransaction', (propagation) => propagation === 'REQUIRES_NEW'),
+    leave('withoutTransaction', () => true),
   ]);
 }

@@ -21,9 +21,12 @@ export function routeIntoRuns(dataSource: DataSource): Restore {
   const copy = copies.get(prototype) ?? { users: 0, restore: patchPrototypes(dataSource) };
   copies.set(prototype, copy);
   copy.users++;
+  const cache = dataSource.queryResultCache;
   const restoreOwn = restoreAll([
-    patch<Call<DataSource>>(dataSource, 'query', routeQuery),
-    ...patchResultCache(dataSource),
+    patch(dataSource, 'query', routeRunnerArgument(2)),
+    // A run caches results in its transaction, where another connection would miss them or wait for them.
+    ...(cache ? [patch(cache, 'remove', routeRunnerArgument(1, dataSource))] : []),
+    ...(cache ? [patch(cache, 'clear', routeRunnerArgument(0, dataSource))] : []),
   ]);
   return (): void => {
     restoreOwn();
@@ -43,36 +46,17 @@ function patchPrototypes(dataSource: DataSource): Restore {
   ]);
 }
 
-// A run caches results in its transaction, where another connection would miss them or wait for them.
-function patchResultCache(dataSource: DataSource): Restore[] {
-  const cache = dataSource.queryResultCache;
-  if (!cache) return [];
-  const route = (
-    given: QueryRunner | undefined,
-    call: (runner?: QueryRunner) => Promise<void>,
-  ): Promise<void> => OpenRun.of(dataSource, given)?.join(call) ?? call(given);
-  return [
-    patch<typeof cache.remove>(
-      cache,
-      'remove',
-      (remove) => (identifiers, given) =>
-        route(given, (runner) => remove.call(cache, identifiers, runner)),
-    ),
-    patch<typeof cache.clear>(
-      cache,
-      'clear',
-      (clear) => (given) => route(given, (runner) => clear.call(cache, runner)),
-    ),
-  ];
-}
-
-function routeQuery(original: Call<DataSource>): Call<DataSource> {
-  return function (...values) {
-    const [text, parameters, given, ...rest] = values;
-    const run = OpenRun.of(this, (given ?? undefined) as QueryRunner | undefined);
-    if (!run) return original.apply(this, values);
-    return run.join((runner) => original.call(this, text, parameters, runner, ...rest));
-  };
+/** Routes a method whose argument at `index` is an optional runner. A DataSource is its own `owner`. */
+function routeRunnerArgument(index: number, owner?: DataSource) {
+  return (original: Call<DataSource>): Call<DataSource> =>
+    function (...values) {
+      const run = OpenRun.of(
+        owner ?? this,
+        (values[index] ?? undefined) as QueryRunner | undefined,
+      );
+      if (!run) return original.apply(this, values);
+      return run.join((runner) => original.apply(this, Object.assign(values, { [index]: runner })));
+    };
 }
 
 function routeManagerCall(original: Call<EntityManager>): Call<EntityManager> {
