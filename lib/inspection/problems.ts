@@ -1,7 +1,7 @@
 import { readNodes } from '../store/queries/nodes.js';
 import { readNow } from '../store/queries/tasks.js';
 import { readServedQueues } from '../store/reports/queues.js';
-import { readSuspects, readUnmatchedRows } from '../store/reports/problems.js';
+import { readProblemCandidates, readUnmatchedRows } from '../store/reports/problems.js';
 import type { Store } from '../store/store.js';
 import { showSome } from '../support/errors.js';
 import { show } from '../support/show.js';
@@ -36,7 +36,7 @@ export async function findProblems(
   const now = await readNow(store);
   const { live: nodes } = await readNodes(store);
   const queues = await readServedQueues(store, nodes);
-  const suspects = await readSuspects(store, queues, now - overdueAfter, MAX_PROBLEMS + 1);
+  const suspects = await readProblemCandidates(store, queues, now - overdueAfter, MAX_PROBLEMS + 1);
   const unmatched = await readUnmatchedRows(store, MAX_PROBLEMS + 1);
 
   const taskProblems = [

@@ -17,7 +17,7 @@ export interface Store {
   readonly notifyWithinMs: number;
   /** Which records history keeps. */
   readonly history: 'all' | 'failures' | 'none';
-  /** Set inside a caller's transaction, whose snapshot may be old. It reads the latest committed rows. */
+  /** A store that reads the latest committed rows. Set in a caller's transaction, whose snapshot may be old. */
   readonly outside?: Store;
 }
 

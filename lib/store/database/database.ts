@@ -28,15 +28,15 @@ interface Joined {
   readonly isOpen: () => boolean;
 }
 
-// One each for the poller, completions, renewals, the reconciler and the listener, so that none waits.
+// The poller, completions, renewals, the reconciler and the listener get one each, so that none waits.
 const OWN_CONNECTIONS = 5;
 const SHORTEST_TIMEOUT_MS = 2000;
 
 /** Holds the scheduler's connections to the app's database, and picks the right one for a call. */
 export class Database {
-  /** For the engine's own statements, which a busy pool or a dead connection must not block. */
+  /** The store for the engine's statements, which a busy pool or a dead connection must not block. */
   readonly own: Store;
-  /** For users' reads. They join the caller's open transaction, which may hold the only connection. */
+  /** The store for users' reads. They join the caller's open transaction, which may hold the only connection. */
   readonly reads: Store;
   readonly transactions: RunTransactions;
   private readonly integration: Integration;
@@ -44,7 +44,7 @@ export class Database {
 
   private constructor(
     private readonly dataSource: DataSource,
-    /** For users' calls, which share the app's pool and its timeouts. */
+    /** The store for users' calls, which share the app's pool and its timeouts. */
     readonly shared: Store,
     private readonly ownConnection: OwnConnection,
     options: DatabaseOptions,

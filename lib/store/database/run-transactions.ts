@@ -46,13 +46,13 @@ export class RunTransactions {
     const { dataSource, integration } = this;
     const { driver } = this.store.dialect;
     const hooks = driver.runs;
-    const opening: Opening = { isOver: false, isBroken: false };
+    const opening: Opening = { hasTransaction: false, isBroken: false };
     let run: OpenRun | undefined;
     let failure: { error: unknown } | undefined = {
       error: new Error('openTransaction must call the work that it is given, and await it'),
     };
     const inside = async (manager: EntityManager): Promise<void> => {
-      opening.isOver = true;
+      opening.hasTransaction = true;
       try {
         const store = joinTransaction(this.store, checkManager(manager, dataSource));
         if (!store) throw new Error('openTransaction gave a manager that is in no transaction');

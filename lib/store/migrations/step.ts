@@ -8,7 +8,7 @@ import { type IndexName, type Tables, unquoted } from '../tables.js';
  * default, so that nodes of older releases go on working. Once released, a step never changes.
  */
 export interface Step {
-  /** Counts from 1. The number and the name form the name under which TypeORM records the migration. */
+  /** Steps count from 1. The number and the name form the name under which TypeORM records the migration. */
   readonly number: number;
   readonly name: string;
   readonly additions: (target: Target) => Addition[];
@@ -26,7 +26,7 @@ export interface Target {
  * instead, because it stays right after an interrupted step or a manual change.
  */
 interface Addition {
-  /** For messages, such as `column scheduler_task.notes`. */
+  /** Its name in messages, such as `column scheduler_task.notes`. */
   readonly description: string;
   /** The table whose lock the statements wait for, if nodes may be using it. */
   readonly alters?: Sql;

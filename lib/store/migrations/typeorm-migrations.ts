@@ -13,8 +13,8 @@ const FORMAT_1_TIMESTAMP = 1798156800000;
 
 /** The name of a migration, whose timestamp is `offsetMs` after that of format 1. */
 export function migrationName(name: string, options: TableOptions, offsetMs: number): string {
-  const place = [options.schema, options.tablePrefix ?? DEFAULT_PREFIX].filter(Boolean).join('_');
-  return `${name}_${place}${FORMAT_1_TIMESTAMP + offsetMs}`;
+  const scope = [options.schema, options.tablePrefix ?? DEFAULT_PREFIX].filter(Boolean).join('_');
+  return `${name}_${scope}${FORMAT_1_TIMESTAMP + offsetMs}`;
 }
 
 /** The migration that creates the engine's tables in format 1. */

@@ -1,10 +1,10 @@
-// These are the first versions with SKIP LOCKED, and with a collation in which trailing spaces count.
 import { type Connection, errorCode, queryColumn, queryEach } from '../connection.js';
 import type { Alteration, Ddl, Product } from '../ddl.js';
 import { commonTables } from '../shared/format-1.js';
 import { raw, sql } from '../sql.js';
 import type { Tables } from '../tables.js';
 
+// These are the first versions with SKIP LOCKED, and with a collation in which trailing spaces count.
 const MYSQL = defineProduct('MySQL', '8.0.17', 'utf8mb4_0900_bin');
 const MARIADB = defineProduct('MariaDB', '10.6', 'utf8mb4_nopad_bin');
 
@@ -68,7 +68,7 @@ function noneIfMissing(error: unknown): string[] {
   throw error;
 }
 
-/** The transaction only keeps the statements on one connection, as a definition commits by itself. */
+/** Implements `Ddl.tryAlter`. Its transaction only keeps the statements on one connection, as DDL commits by itself. */
 function tryAlter(outer: Connection, alteration: Alteration, tables: Tables): Promise<boolean> {
   // A named lock is shared by all databases of the server, and its name is limited to 64 characters.
   const lock = sql`CONCAT('scheduler:', CRC32(CONCAT(DATABASE(), ${tables.task.render(false).text})))`;

@@ -41,7 +41,7 @@ export const mysql: Dialect = {
   insert,
 };
 
-/** Always upserts: a plain INSERT of an existing name takes a shared lock, on which callers deadlock. */
+/** The insert is an upsert: a plain INSERT of an existing name takes a shared lock, on which callers deadlock. */
 async function insert(outer: Store, tasks: readonly NewTask[]): Promise<string[]> {
   const revision = newToken();
   const statement = sql`${insertStatement(outer, tasks, revision)} ON DUPLICATE KEY UPDATE`;

@@ -33,12 +33,12 @@ export async function write(store: Store, changes: readonly RowChange[]): Promis
   // A part that no change needs is left out, which saves planning it.
   const deletes = changes.some(({ after }) => after === null);
   const removed = sql`removed AS (
-    DELETE FROM ${task} t USING given WHERE t.ctid = given.place AND ${given.value('stays')} = 0
+    DELETE FROM ${task} t USING given WHERE t.ctid = given.address AND ${given.value('stays')} = 0
     RETURNING given.n
   ),`;
   const { rows } = await store.connection.query(sql`
     WITH given AS (
-      SELECT given.*, found.ctid AS place FROM ${given.from}, LATERAL (
+      SELECT given.*, found.ctid AS address FROM ${given.from}, LATERAL (
         SELECT t.ctid FROM ${task} t
         WHERE t.namespace = ${store.namespace} AND t.name = ${given.value('name')}
           AND t.revision = ${given.value('revision')}
@@ -46,18 +46,19 @@ export async function write(store: Store, changes: readonly RowChange[]): Promis
       ) found
     ), updated AS (
       UPDATE ${task} t SET ${join([sql`revision = ${newToken()}`, ...assignments])}
-      FROM given WHERE t.ctid = given.place AND ${given.value('stays')} = 1
+      FROM given WHERE t.ctid = given.address AND ${given.value('stays')} = 1
       RETURNING given.n
-    ), ${deletes ? removed : NOTHING} made AS (
+    ), ${deletes ? removed : NOTHING} written AS (
       SELECT n FROM updated ${deletes ? sql`UNION ALL SELECT n FROM removed` : NOTHING}
     ) ${insertRecords(store, changes)}
-    SELECT string_agg(n::text, ',') AS made FROM made`);
-  const made = changes.map(() => false);
-  for (const n of (rows[0]?.made as string | null)?.split(',') ?? []) made[Number(n) - 1] = true;
-  return made;
+    SELECT string_agg(n::text, ',') AS written FROM written`);
+  const written = changes.map(() => false);
+  for (const n of (rows[0]?.written as string | null)?.split(',') ?? [])
+    written[Number(n) - 1] = true;
+  return written;
 }
 
-/** The part of `write` that inserts the history records of the changes in `made`. */
+/** The part of `write` that inserts the history records of the changes in `written`. */
 function insertRecords(store: Store, changes: readonly RowChange[]): Sql {
   const records: RunRecord[] = [];
   const owners: number[] = [];
@@ -76,6 +77,6 @@ function insertRecords(store: Store, changes: readonly RowChange[]): Sql {
   return sql`, recorded AS (
     INSERT INTO ${store.tables.run} (namespace, ${namesOf(RUN_COLUMNS)})
     SELECT ${store.namespace}, ${join(RUN_COLUMNS.map(({ name }) => given.value(name)))}
-    FROM ${given.from} WHERE (${given.value('owner')} IN (SELECT n FROM made)) IS TRUE
+    FROM ${given.from} WHERE (${given.value('owner')} IN (SELECT n FROM written)) IS TRUE
   )`;
 }

@@ -22,7 +22,7 @@ export function readDeclared(store: Store): Promise<Task[]> {
  * Reads the rows that may have a problem, some of them twice: all declared jobs and all runs in progress,
  * and up to `limit` run-time tasks for each kind of problem.
  */
-export async function readSuspects(
+export async function readProblemCandidates(
   store: Store,
   allQueues: readonly Queue[],
   overdueBy: number,

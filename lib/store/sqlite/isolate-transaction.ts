@@ -33,7 +33,7 @@ export function isolateSqliteTransaction(
   // A subscriber may delay the BEGIN of a transaction that the app has started.
   const isAppBeginning = (): boolean => shared.isTransactionActive && depthOf(shared) === 0;
 
-  return connection.forRun(async () => {
+  return connection.lendToRun(async () => {
     const own: QueryRunner[] = [];
     const isOpener = (): boolean => openers.getStore() === own && !isInHandler();
     const afterRun =
@@ -41,7 +41,7 @@ export function isolateSqliteTransaction(
       (...values) => {
         const call = (): Promise<unknown> => original.apply(shared, values);
         if (isOpener()) return call();
-        return connection.inTurn(call, isInHandler() ? HANDLER_WAIT : APP_WAIT);
+        return connection.whenFree(call, isInHandler() ? HANDLER_WAIT : APP_WAIT);
       };
     const restore = restoreAll([
       patch(shared, 'startTransaction', afterRun),

@@ -40,7 +40,7 @@ const connections = new WeakMap<DataSource, SqliteConnection>();
 export class SqliteConnection implements Connection {
   /** The app's open transaction, for a caller who asked to join it. */
   readonly joined = withinTransaction(async (statement) => this.execute(statement));
-  private readonly turns = new Semaphore(1);
+  private readonly mutex = new Semaphore(1);
   private readonly statements = new Map<string, SqliteStatement>();
   private preparedOn?: SqliteHandle;
   /** When the current series of back-to-back runs began, and when its last run ended. */
@@ -48,7 +48,7 @@ export class SqliteConnection implements Connection {
 
   private constructor(private readonly dataSource: DataSource) {}
 
-  /** Returns the DataSource's single instance, as all its users must take turns with each other. */
+  /** Returns the DataSource's single instance, as all its users must share one mutex. */
   static of(dataSource: DataSource): SqliteConnection {
     const connection = connections.get(dataSource) ?? new SqliteConnection(dataSource);
     connections.set(dataSource, connection);
@@ -56,11 +56,11 @@ export class SqliteConnection implements Connection {
   }
 
   query(statement: Sql): Promise<QueryResult> {
-    return this.inTurn(async () => this.execute(statement));
+    return this.whenFree(async () => this.execute(statement));
   }
 
   transaction<T>(work: (connection: Connection) => Promise<T>): Promise<T> {
-    return this.inTurn(async () => {
+    return this.whenFree(async () => {
       this.execute(raw('BEGIN IMMEDIATE'));
       try {
         const result = await work(this.joined);
@@ -77,13 +77,13 @@ export class SqliteConnection implements Connection {
    * Lets a run open a transaction on the connection. SQLite's write lock has no queue, so consecutive
    * runs pause now and then; otherwise other processes could not even renew their leases.
    */
-  async forRun(transact: () => Promise<unknown>, isBusy: () => boolean): Promise<void> {
+  async lendToRun(transact: () => Promise<unknown>, isBusy: () => boolean): Promise<void> {
     const { since, until } = this.runs;
     const pauseMs = until + YIELD_MS - performance.now();
     const yields = pauseMs > 0 && until - since > LONGEST_HOLD_MS && !this.handle.memory;
     if (yields) await setTimeout(pauseMs);
     if (yields || pauseMs <= 0) this.runs.since = performance.now();
-    await this.inTurn(transact, { ms: Infinity }, isBusy).finally(
+    await this.whenFree(transact, { ms: Infinity }, isBusy).finally(
       () => (this.runs.until = performance.now()),
     );
   }
@@ -92,7 +92,7 @@ export class SqliteConnection implements Connection {
    * Runs `work` while no transaction is open. Statements are synchronous, and `work` starts on a fresh
    * turn of the event loop, so if it awaits only statements, none of the app's can come between them.
    */
-  async inTurn<T>(
+  async whenFree<T>(
     work: () => Promise<T>,
     { ms = WAIT_MS, advice = ADVICE }: WaitLimit = {},
     isBusy?: () => boolean,
@@ -103,7 +103,7 @@ export class SqliteConnection implements Connection {
       timeout.abort(databaseError(`${problem}. ${advice}`));
     });
     try {
-      return await this.turns.run(async () => {
+      return await this.mutex.run(async () => {
         await setImmediate();
         while (this.handle.inTransaction || isBusy?.()) {
           timeout.signal.throwIfAborted();

@@ -25,7 +25,7 @@ export class GuardedConnection implements RunConnection {
     readonly runner: QueryRunner,
     private readonly driver: Driver,
     /** Runs a statement when no savepoint of other code is open. */
-    private readonly inTurn: <T>(statement: () => Promise<T>) => Promise<T>,
+    private readonly exclusively: <T>(statement: () => Promise<T>) => Promise<T>,
   ) {
     this.queryUnguarded = runner.query.bind(runner) as Query;
     setMaxListeners(0, this.failing.signal);
@@ -43,10 +43,10 @@ export class GuardedConnection implements RunConnection {
     this.client = await this.runner.connect();
   }
 
-  /** Sends a statement in its turn, unless the transaction has failed. */
+  /** Sends a statement once no other savepoint is open, unless the transaction has failed. */
   async send<T>(statement: () => Promise<T>): Promise<T> {
     this.throwIfFailed();
-    return this.inTurn(async () => {
+    return this.exclusively(async () => {
       this.throwIfFailed();
       try {
         const result = await statement();

@@ -11,7 +11,7 @@ import type { OpenRun } from './open-run.js';
 import { watchOpenings } from './opening.js';
 import { patch, type Restore, restoreAll } from './patch.js';
 import { routeIntoRuns } from './routing.js';
-import { checkShape } from './shape.js';
+import { checkInternals } from './shape.js';
 import { ambientManager, TypeOrmTransactional } from './typeorm-transactional.js';
 
 /** Opens a transaction, calls `work` in it, and commits if that resolves. */
@@ -43,7 +43,7 @@ export class Integration {
   /** Rejects unless TypeORM and the libraries support transactional runs. */
   check(): Promise<void> {
     return (this.checking ??= (async () => {
-      checkShape(this.dataSource, this.driver);
+      checkInternals(this.dataSource, this.driver);
       this.library = await TypeOrmTransactional.of(this.dataSource).catch((error: unknown) =>
         this.sources.openTransaction ? undefined : Promise.reject(error),
       );

@@ -4,7 +4,7 @@ import { patch, type Restore } from './patch.js';
 
 /** The phase before a run has its transaction, when only the opening code holds the connection. */
 export interface Opening {
-  isOver: boolean;
+  hasTransaction: boolean;
   /** Whether a connection was released before the transaction began, and did not answer. */
   isBroken: boolean;
 }
@@ -24,7 +24,7 @@ export function watchOpenings(dataSource: DataSource): Restore {
     (create) => (mode) => {
       const runner = create.call(dataSource, mode);
       const opening = openings.getStore();
-      if (opening && !opening.isOver) pingBeforeRelease(runner, opening);
+      if (opening && !opening.hasTransaction) pingBeforeRelease(runner, opening);
       return runner;
     },
   );
@@ -32,7 +32,8 @@ export function watchOpenings(dataSource: DataSource): Restore {
 
 function pingBeforeRelease(runner: QueryRunner, opening: Opening): void {
   patch<QueryRunner['release']>(runner, 'release', (release) => async () => {
-    if (!opening.isOver) await runner.query('SELECT 1').catch(() => (opening.isBroken = true));
+    if (!opening.hasTransaction)
+      await runner.query('SELECT 1').catch(() => (opening.isBroken = true));
     await release.call(runner);
   });
 }

@@ -9,7 +9,7 @@ interface Level {
   readonly owner: Savepoints;
   readonly parent?: Level;
   /** Serialises the statements and savepoints directly inside this level. */
-  readonly turns: Semaphore;
+  readonly mutex: Semaphore;
   isEnded?: boolean;
   undoneBy?: { error: unknown };
 }
@@ -25,7 +25,7 @@ const levels = new AsyncLocalStorage<Level>();
 export class Savepoints {
   /** How many nested transactions have been requested and have not ended. */
   open = 0;
-  private readonly root: Level = { owner: this, turns: new Semaphore(1) };
+  private readonly root: Level = { owner: this, mutex: new Semaphore(1) };
   private waiting = 0;
   private sent = 0;
   private answered = 0;
@@ -37,7 +37,7 @@ export class Savepoints {
 
   /** Runs a statement once the only open savepoints are those around the calling code. */
   statement<T>(send: () => Promise<T>): Promise<T> {
-    return this.inTurn(() => {
+    return this.exclusively(() => {
       this.sent++;
       return send().finally(() => this.answered++);
     });
@@ -47,7 +47,7 @@ export class Savepoints {
   async nest<T>(work: () => Promise<T>): Promise<T> {
     this.open++;
     try {
-      return await this.inTurn((level) => this.inSavepoint(level, work));
+      return await this.exclusively((level) => this.inSavepoint(level, work));
     } finally {
       this.open--;
     }
@@ -66,10 +66,10 @@ export class Savepoints {
     try {
       await runner.startTransaction();
       const result = await work();
-      await this.inTurn(() => runner.commitTransaction().then(() => (level.isEnded = true)));
+      await this.exclusively(() => runner.commitTransaction().then(() => (level.isEnded = true)));
       return result;
     } catch (error) {
-      await this.inTurn(async () => {
+      await this.exclusively(async () => {
         if (depthOf(runner) > depth) await runner.rollbackTransaction();
         level.undoneBy = { error };
       }).catch(() => this.connection().fail(error));
@@ -79,25 +79,25 @@ export class Savepoints {
     }
   }
 
-  private async inTurn<T>(work: (level: Level) => Promise<T>): Promise<T> {
+  private async exclusively<T>(work: (level: Level) => Promise<T>): Promise<T> {
     for (;;) {
       const parent = this.current();
-      let hasTurn = false;
+      let hasMutex = false;
       this.waiting++;
-      const done = await parent.turns
+      const done = await parent.mutex
         .run(async () => {
-          hasTurn = true;
+          hasMutex = true;
           this.waiting--;
-          // The savepoint has ended meanwhile, so the turn must be taken a level up.
+          // The savepoint has ended meanwhile, so the mutex of the level above must be taken.
           if (this.current() !== parent) return undefined;
-          const level: Level = { owner: this, parent, turns: new Semaphore(1) };
+          const level: Level = { owner: this, parent, mutex: new Semaphore(1) };
           try {
             return { result: await levels.run(level, work, level) };
           } finally {
             level.isEnded = true;
           }
         }, this.connection().failed)
-        .finally(() => hasTurn || this.waiting--);
+        .finally(() => hasMutex || this.waiting--);
       if (done) return done.result;
     }
   }

@@ -32,7 +32,7 @@ export function builderMethods(dataSource: DataSource): [prototype: object, key:
 }
 
 /** Throws unless TypeORM has all that transactional runs patch or read. It changes nothing. */
-export function checkShape(dataSource: DataSource, driver: Driver): void {
+export function checkInternals(dataSource: DataSource, driver: Driver): void {
   // A runner acquires no connection before its first statement.
   const runner = dataSource.driver.createQueryRunner('master');
   const manager = managerPrototype(dataSource);
