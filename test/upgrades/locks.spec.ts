@@ -3,7 +3,7 @@ import { schedulerMigrations } from 'nestjs-distributed-schedule';
 import type { DataSource, DataSourceOptions, QueryRunner } from 'typeorm';
 import { readTarget } from '../../lib/store/migrations/prepare.js';
 import { applyStep } from '../../lib/store/migrations/run-step.js';
-import { newColumn, type Step } from '../../lib/store/migrations/step.js';
+import { newColumn, type Step } from '../../lib/store/migrations/steps/step.js';
 import { openStore } from '../store/open-store.js';
 import { onCleanup } from '../support/cleanup.js';
 import { connect, describeEachDatabase } from '../support/databases.js';

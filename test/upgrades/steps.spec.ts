@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { schedulerMigrations } from 'nestjs-distributed-schedule';
 import type { DataSource, DataSourceOptions } from 'typeorm';
 import { stepMigration } from '../../lib/store/migrations/typeorm-migrations.js';
-import { newColumn, newIndex, newTable, type Step } from '../../lib/store/migrations/step.js';
+import { newColumn, newIndex, newTable, type Step } from '../../lib/store/migrations/steps/step.js';
 import { STEPS } from '../../lib/store/migrations/steps/index.js';
 import type { IndexName } from '../../lib/store/tables.js';
 import { openStore } from '../store/open-store.js';

@@ -6,7 +6,7 @@ import { join, raw, sql } from '../sql.js';
 import type { Store } from '../store.js';
 import type { Tables } from '../tables.js';
 import { applyStep } from './run-step.js';
-import type { Target } from './step.js';
+import type { Target } from './steps/step.js';
 import { STEPS } from './steps/index.js';
 
 /**

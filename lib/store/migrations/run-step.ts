@@ -3,7 +3,7 @@ import { backoffMs, LONGEST_LOCK_PAUSE_MS } from '../../support/backoff.js';
 import { messageOf, SchedulerDatabaseError } from '../../support/errors.js';
 import type { Connection } from '../connection.js';
 import type { Alteration } from '../ddl.js';
-import type { Step, Target } from './step.js';
+import type { Step, Target } from './steps/step.js';
 
 const LOCKED_TIMEOUT_MS = 60_000;
 

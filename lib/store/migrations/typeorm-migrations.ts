@@ -6,7 +6,7 @@ import { DEFAULT_PREFIX, type TableOptions, tablesOf } from '../tables.js';
 import { dataSourceOf } from '../typeorm-internals/handles.js';
 import { createTables, readTarget } from './prepare.js';
 import { applyStep, revertStep } from './run-step.js';
-import type { Step, Target } from './step.js';
+import type { Step, Target } from './steps/step.js';
 
 /** TypeORM orders migrations by the timestamp that ends their names, and records them by name. */
 const FORMAT_1_TIMESTAMP = 1798156800000;

@@ -47,7 +47,7 @@ export class OpenRun {
   private onIdle?: () => void;
 
   constructor(
-    private readonly dataSource: DataSource,
+    readonly dataSource: DataSource,
     readonly manager: EntityManager,
     private readonly driver: Driver,
   ) {

@@ -1,4 +1,4 @@
-import { newColumn, type Step } from '../step.js';
+import { newColumn, type Step } from './step.js';
 
 /** Adds `owed` and `notes` to the task table. */
 export const owedAndNotes: Step = {

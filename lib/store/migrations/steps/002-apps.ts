@@ -1,4 +1,4 @@
-import { newTable, type Step } from '../step.js';
+import { newTable, type Step } from './step.js';
 
 /** Adds the table that records which code each app has had for its jobs and handlers. */
 export const apps: Step = {

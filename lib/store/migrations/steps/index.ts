@@ -1,4 +1,4 @@
-import type { Step } from '../step.js';
+import type { Step } from './step.js';
 import { owedAndNotes } from './001-owed-and-notes.js';
 import { apps } from './002-apps.js';
 

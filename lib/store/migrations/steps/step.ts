@@ -1,7 +1,7 @@
-import type { Connection } from '../connection.js';
-import type { Ddl, Product } from '../ddl.js';
-import { NOTHING, raw, sql, type Sql } from '../sql.js';
-import { type IndexName, type Tables, unquoted } from '../tables.js';
+import type { Connection } from '../../connection.js';
+import type { Ddl, Product } from '../../ddl.js';
+import { NOTHING, raw, sql, type Sql } from '../../sql.js';
+import { type IndexName, type Tables, unquoted } from '../../tables.js';
 
 /**
  * A numbered change to the tables of format 1. It only adds, and a new column is nullable or has a
