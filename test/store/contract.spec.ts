@@ -151,6 +151,31 @@ describeEachDatabase('the store', (database) => {
     expect(await readHistory(store, {}, 10)).toMatchObject([{ status: 'succeeded' }]);
   });
 
+  it("keeps a dependant's cursor where nodes of format 1 read it, until one of them moves it", async () => {
+    const { store, dataSource } = await withClock();
+    const lastRun = { lastStartedAt: START, lastFence: 3, notes: { remembered: true } } as const;
+    const dependencyCursor = { at: START + 5, fence: 7 };
+    await insertTasks(store, [{ task: { ...oneOff('task').task, ...lastRun } }]);
+    const before = (await read(store, 'task'))!;
+    await writeChanges(store, [{ before, after: { ...before, dependencyCursor } }]);
+
+    const [row] = await dataSource.query('SELECT last_started_at, last_fence FROM scheduler_task');
+    expect([Number(row.last_started_at), Number(row.last_fence)]).toEqual([START + 5, 7]);
+    expect(await read(store, 'task')).toEqual({
+      ...before,
+      dependencyCursor,
+      revision: expect.any(String),
+    });
+
+    await dataSource.query('UPDATE scheduler_task SET last_fence = 8');
+    expect(await read(store, 'task')).toEqual({
+      ...before,
+      lastStartedAt: START + 5,
+      lastFence: 8,
+      revision: expect.any(String),
+    });
+  });
+
   // SQLite locks the whole file.
   if (database.name === 'sqlite') return;
   it("claims, renews and settles past the rows that a caller's transaction holds", async () => {
