@@ -53,10 +53,8 @@ export function page(
 
 function asset(id: string, file: string, type: string, content: string): Route {
   let zipped: Buffer | undefined;
-  return route({
+  return route('GET', `-/${file}`, {
     id,
-    method: 'GET',
-    path: `-/${file}`,
     summary: 'A part of the dashboard',
     responses: {},
     handle({ request }) {

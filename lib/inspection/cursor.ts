@@ -13,9 +13,10 @@ const FIELDS = {
   record: { finishedAt: Number.isSafeInteger, id: Number.isSafeInteger },
 };
 
-/** Encodes a cursor as text that needs no escaping in a URL. */
-export function encodeCursor(cursor: Cursor): string {
-  return Buffer.from(JSON.stringify(cursor)).toString('base64url');
+/** Encodes the cursor of a page's last item, if more follow, as text that is safe in a URL. */
+export function nextCursor(found: readonly Cursor[], limit: number): string | null {
+  if (found.length <= limit) return null;
+  return Buffer.from(JSON.stringify(found[limit - 1])).toString('base64url');
 }
 
 /**

@@ -28,14 +28,8 @@ export const TASK_STATES: TaskState[] = [
   'failed',
   'done',
 ];
-export const RUN_STATUSES: RunStatus[] = [
-  'running',
-  'succeeded',
-  'failed',
-  'lost',
-  'skipped',
-  'missed',
-];
+export const OUTCOMES = ['succeeded', 'failed', 'lost'] as const;
+export const RUN_STATUSES: RunStatus[] = ['running', ...OUTCOMES, 'skipped', 'missed'];
 
 const TASK_FILTER = {
   kind: optional((value, key) => checkChoice(value, TASK_KINDS, key)),

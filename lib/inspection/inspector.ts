@@ -14,9 +14,8 @@ import type {
   TaskInfo,
 } from '../task/views.js';
 import type { Settings } from '../runtime/settings.js';
+import { type Gauges, readGauges, readOverview } from './counts.js';
 import { MAX_RECENT_RUNS, parseRunFilter, parseTaskFilter } from './filters.js';
-import { type Gauges, readGauges } from './gauges.js';
-import { readOverview } from './overview.js';
 import { findProblems } from './problems.js';
 import { listRuns, recentRuns } from './run-list.js';
 import { getTask, listTasks } from './task-list.js';

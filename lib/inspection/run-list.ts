@@ -5,7 +5,7 @@ import { runInfoOf } from '../task/run/run-info.js';
 import type { RunRecord } from '../task/run-record.js';
 import { type ClaimedTask, publicName } from '../task/task.js';
 import type { Page, RunInfo } from '../task/views.js';
-import { encodeCursor, type Cursor } from './cursor.js';
+import { type Cursor, nextCursor } from './cursor.js';
 import type { ParsedRunFilter } from './filters.js';
 import { runInProgress } from './task-info.js';
 
@@ -25,21 +25,14 @@ export async function listRuns(store: Store, filter: ParsedRunFilter): Promise<P
           limit + 1,
         );
 
-  const entries: { run: RunInfo | null; cursor: Cursor }[] = [
-    ...stillRunning(claimed, records).map((task) => ({
-      run: runInProgress(task),
-      cursor: { at: 'claim' as const, claimedAt: task.claimedAt, name: task.name },
-    })),
-    ...records.map((record) => ({
-      run: runInfoOf(record),
-      cursor: { at: 'record' as const, finishedAt: record.finishedAt, id: record.id },
-    })),
+  const running = stillRunning(claimed, records);
+  const runs = [...running.map(runInProgress), ...records.map(runInfoOf)];
+  const cursors = [
+    ...running.map(({ claimedAt, name }): Cursor => ({ at: 'claim', claimedAt, name })),
+    ...records.map(({ finishedAt, id }): Cursor => ({ at: 'record', finishedAt, id })),
   ];
-  const last = entries.length > limit ? entries[limit - 1] : undefined;
-  return {
-    items: entries.slice(0, limit).flatMap(({ run }) => run ?? []),
-    nextCursor: last ? encodeCursor(last.cursor) : null,
-  };
+  const items = runs.slice(0, limit).filter((run) => run !== null);
+  return { items, nextCursor: nextCursor(cursors, limit) };
 }
 
 /** Returns each task's latest runs. A task without runs maps to an empty list. */

@@ -8,7 +8,7 @@ import { dependenciesOf } from '../task/edit/dependencies.js';
 import { parsePayload } from '../task/payload.js';
 import { publicName, type Task } from '../task/task.js';
 import type { Page, TaskInfo } from '../task/views.js';
-import { encodeCursor } from './cursor.js';
+import { type Cursor, nextCursor } from './cursor.js';
 import type { ParsedTaskFilter } from './filters.js';
 import { isVisible, shownState, type ClusterSnapshot, taskInfoOf } from './task-info.js';
 
@@ -36,11 +36,9 @@ export async function listTasks(store: Store, filter: ParsedTaskFilter): Promise
     found.push(...rows.filter(isWanted));
     after = rows[batchSize - 1]?.name;
   }
-  const last = found.length > limit ? found[limit - 1] : undefined;
-  return {
-    items: await toTaskInfos(store, found.slice(0, limit), snapshot),
-    nextCursor: last ? encodeCursor({ at: 'task', name: last.name }) : null,
-  };
+  const items = await toTaskInfos(store, found.slice(0, limit), snapshot);
+  const cursors = found.map(({ name }): Cursor => ({ at: 'task', name }));
+  return { items, nextCursor: nextCursor(cursors, limit) };
 }
 
 export async function getTask(store: Store, name: string): Promise<TaskInfo | null> {

@@ -19,12 +19,10 @@ import { DAY_MATCHES } from './schemas.js';
 
 const MAX_PREVIEW_COUNT = 100;
 
-/** The routes that are not about a single task: lists, health, cron preview and bulkRoute actions. */
+/** The routes that are not about a single task: lists, health, cron preview and bulk actions. */
 export const clusterRoutes: Route[] = [
-  route({
+  route('GET', '', {
     id: 'listTasks',
-    method: 'GET',
-    path: '',
     summary: 'List and search tasks, by name. A browser gets the dashboard here',
     query: {
       search: string('Only names that contain this, in any letter case.'),
@@ -51,10 +49,8 @@ export const clusterRoutes: Route[] = [
       return json({ ...page, items });
     },
   }),
-  route({
+  route('GET', '-/runs', {
     id: 'listRuns',
-    method: 'GET',
-    path: '-/runs',
     summary: 'List runs: those in progress, then the newest',
     query: {
       name: string("Only this task's runs."),
@@ -66,26 +62,20 @@ export const clusterRoutes: Route[] = [
     responses: { 200: ['A page of runs.', 'RunPage'] },
     handle: async ({ engine, query }) => json(await engine.inspector.listRuns(query)),
   }),
-  route({
+  route('GET', '-/nodes', {
     id: 'listNodes',
-    method: 'GET',
-    path: '-/nodes',
     summary: 'List the live nodes',
     responses: { 200: ['The nodes.', 'NodeList'] },
     handle: async ({ engine }) => json({ items: await engine.inspector.listNodes() }),
   }),
-  route({
+  route('GET', '-/overview', {
     id: 'getOverview',
-    method: 'GET',
-    path: '-/overview',
     summary: 'Count tasks, runs and nodes',
     responses: { 200: ['The counts.', 'Overview'] },
     handle: async ({ engine }) => json(await engine.inspector.overview()),
   }),
-  route({
+  route('GET', '-/health', {
     id: 'getHealth',
-    method: 'GET',
-    path: '-/health',
     summary: "Get this node's health, and the tasks that need attention",
     responses: {
       200: ['This node is healthy; the tasks may not be.', 'Health'],
@@ -96,10 +86,8 @@ export const clusterRoutes: Route[] = [
       return json(health, health.node.healthy ? 200 : 503);
     },
   }),
-  route({
+  route('GET', '-/preview', {
     id: 'previewCron',
-    method: 'GET',
-    path: '-/preview',
     summary: 'Check a cron, and get its next times',
     query: {
       cronExpression: { ...string('The expression.'), required: true },
@@ -146,10 +134,8 @@ function bulkRoute(
   summary: string,
   logVerb: string,
 ): Route {
-  return route({
+  return route('POST', `-/failed/${action}`, {
     id,
-    method: 'POST',
-    path: `-/failed/${action}`,
     summary,
     query: { handler: exactName('Only tasks of this handler. Default: all.') },
     responses: { 200: ['How many there were.', 'Count'] },

@@ -6,7 +6,7 @@ import type { Parameters, Values } from './parameters.js';
 import type { SchemaName } from './schemas.js';
 
 /** What a route's handler receives. */
-export interface RouteRequest<Query> {
+export interface RouteRequest<Query = unknown> {
   engine: Engine;
   config: AdminConfig;
   request: HttpRequest;
@@ -39,6 +39,10 @@ export interface Route<Query extends Parameters = Parameters> {
 }
 
 /** Declares a route, and infers the type of the `query` that `handle` receives. */
-export function route<Query extends Parameters>(definition: Route<Query>): Route {
-  return definition as Route;
+export function route<Query extends Parameters>(
+  method: Route['method'],
+  path: Route['path'],
+  operation: Omit<Route<Query>, 'method' | 'path'>,
+): Route {
+  return { method, path, ...operation } as Route;
 }

@@ -6,10 +6,8 @@ import { taskRoutes } from './task-routes.js';
 
 export const apiRoutes: Route[] = [
   ...clusterRoutes,
-  route({
+  route('GET', '-/openapi.json', {
     id: 'getOpenApi',
-    method: 'GET',
-    path: '-/openapi.json',
     summary: 'Get this document',
     responses: { 200: ['The document.', 'OpenApi'] },
     handle: ({ config }) => json(describeApi(apiRoutes, config)),

@@ -1,9 +1,8 @@
-import { RUN_STATUSES, TASK_KINDS, TASK_STATES } from '../../inspection/filters.js';
+import { OUTCOMES, RUN_STATUSES, TASK_KINDS, TASK_STATES } from '../../inspection/filters.js';
 import type { RunError } from '../../task/run-record.js';
 import type * as View from '../../task/views.js';
 
 export const DAY_MATCHES = ['or', 'and'] as const;
-const OUTCOMES = ['succeeded', 'failed', 'lost'] as const;
 
 // A symbol key is left out of the JSON document.
 const OPTIONAL = Symbol('optional');

@@ -12,18 +12,14 @@ const TASK: Route['responses'] = { 200: ['The task as it is now.', 'Task'] };
 
 /** The routes that read or change a single task. */
 export const taskRoutes: Route[] = [
-  route({
+  route('GET', ':name', {
     id: 'getTask',
-    method: 'GET',
-    path: ':name',
     summary: 'Get a task',
     responses: TASK,
     handle: showTask,
   }),
-  route({
+  route('PUT', ':name', {
     id: 'updateSchedule',
-    method: 'PUT',
-    path: ':name',
     summary: "Change a task's cron, zone or pause in the schedule table",
     body: 'ScheduleUpdate',
     responses: TASK,
@@ -36,10 +32,8 @@ export const taskRoutes: Route[] = [
       return showTask(call);
     },
   }),
-  route({
+  route('DELETE', ':name', {
     id: 'cancelTask',
-    method: 'DELETE',
-    path: ':name',
     summary: 'Cancel a task; a run in progress finishes',
     responses: {
       200: ['It is cancelled.', 'Cancelled'],
@@ -51,25 +45,26 @@ export const taskRoutes: Route[] = [
       return json({ name, cancelled: true });
     },
   }),
-  controlRoute('pauseTask', 'pause', 'pause', 'Pause a task', 'Paused'),
-  controlRoute(
-    'resumeTask',
-    'resume',
-    'resume',
-    'Resume a task, skipping the ticks of its pause',
-    'Resumed',
-  ),
-  controlRoute(
-    'resetSchedule',
-    'reset',
-    'resetSchedule',
-    "Return to the code's schedule; a pause stays",
-    'Reset the schedule of',
-  ),
-  route({
+  route('POST', ':name/pause', {
+    id: 'pauseTask',
+    summary: 'Pause a task',
+    responses: TASK,
+    handle: (call) => control(call, 'pause', 'Paused'),
+  }),
+  route('POST', ':name/resume', {
+    id: 'resumeTask',
+    summary: 'Resume a task, skipping the ticks of its pause',
+    responses: TASK,
+    handle: (call) => control(call, 'resume', 'Resumed'),
+  }),
+  route('POST', ':name/reset', {
+    id: 'resetSchedule',
+    summary: "Return to the code's schedule; a pause stays",
+    responses: TASK,
+    handle: (call) => control(call, 'resetSchedule', 'Reset the schedule of'),
+  }),
+  route('POST', ':name/abort', {
     id: 'abortRun',
-    method: 'POST',
-    path: ':name/abort',
     summary: 'Abort the signal of the run in progress',
     responses: { 202: ['The run is asked to stop.', 'Aborting'], 409: ['It is not running.'] },
     async handle(call) {
@@ -82,10 +77,8 @@ export const taskRoutes: Route[] = [
       return json({ name, aborting: true }, 202);
     },
   }),
-  route({
+  route('POST', ':name/run', {
     id: 'runNow',
-    method: 'POST',
-    path: ':name/run',
     summary: 'Run a task now, even while it is paused',
     query: {
       wait: {
@@ -106,38 +99,27 @@ export const taskRoutes: Route[] = [
   }),
 ];
 
-function controlRoute(
-  id: string,
-  action: string,
+async function control(
+  call: RouteRequest,
   method: 'pause' | 'resume' | 'resetSchedule',
-  summary: string,
   logVerb: string,
-): Route {
-  return route({
-    id,
-    method: 'POST',
-    path: `:name/${action}`,
-    summary,
-    responses: TASK,
-    async handle(call) {
-      if (!(await call.engine.controls[method](call.name))) throw notFound(call.name);
-      call.log(`${logVerb} ${show(call.name)}`);
-      return showTask(call);
-    },
-  });
+): Promise<Reply> {
+  if (!(await call.engine.controls[method](call.name))) throw notFound(call.name);
+  call.log(`${logVerb} ${show(call.name)}`);
+  return showTask(call);
 }
 
 function notFound(name: string): Error {
   return new NotFoundException(`No task is named ${show(name)}`);
 }
 
-async function findTask({ engine, name }: RouteRequest<unknown>): Promise<TaskInfo> {
+async function findTask({ engine, name }: RouteRequest): Promise<TaskInfo> {
   const task = await engine.inspector.getTask(name);
   if (!task) throw notFound(name);
   return task;
 }
 
-async function showTask(call: RouteRequest<unknown>): Promise<Reply> {
+async function showTask(call: RouteRequest): Promise<Reply> {
   const task = await findTask(call);
   return json(call.config.hidePayloads ? { ...task, payload: undefined } : task);
 }
@@ -167,7 +149,7 @@ function parseWait(text: string, key: string): number | undefined {
   return checkDuration(text, key, 1);
 }
 
-async function queueRun({ engine, name, log }: RouteRequest<unknown>): Promise<Reply> {
+async function queueRun({ engine, name, log }: RouteRequest): Promise<Reply> {
   const status = await engine.controls.runNow(name);
   if (status === 'not-found') throw notFound(name);
   if (status === 'running') {
@@ -177,7 +159,7 @@ async function queueRun({ engine, name, log }: RouteRequest<unknown>): Promise<R
   return json({ name, status }, 202);
 }
 
-async function runAndWait(call: RouteRequest<unknown>, timeout: number): Promise<Reply> {
+async function runAndWait(call: RouteRequest, timeout: number): Promise<Reply> {
   const { engine, name, signal } = call;
   // The request is logged before the wait, because the run goes ahead even if the client
   // disconnects.

@@ -1,10 +1,11 @@
-import { countDueByQueue } from '../store/reports/counts.js';
+import { countDueByQueue, countRuns, countTasks } from '../store/reports/counts.js';
 import { ofRunTimeTasks, readServedQueues } from '../store/reports/queues.js';
 import { readDeclared } from '../store/reports/problems.js';
 import { readNodes } from '../store/queries/nodes.js';
 import { readNow } from '../store/queries/tasks.js';
 import type { Store } from '../store/store.js';
 import { publicName, type TaskKind } from '../task/task.js';
+import type { SchedulerOverview } from '../task/views.js';
 import { stateOf } from './task-state.js';
 
 /** The values that the metrics report as gauges. */
@@ -15,13 +16,31 @@ export interface Gauges {
   readonly lastSuccess: { name: string; at: number }[];
 }
 
+const COUNT_LIMIT = 10_000;
 const BACKLOG_LIMIT = 100_000;
+const DAY_MS = 86_400_000;
+
+export async function readOverview(store: Store): Promise<SchedulerOverview> {
+  const { now, nodes, jobs, queues } = await readCluster(store);
+  const tasks = await countTasks(store, queues, now, COUNT_LIMIT);
+  for (const job of jobs) {
+    // A job that every node has stopped keeps its due time, but will not run.
+    if (job.dueAt === null || stateOf(job, nodes) === 'off') continue;
+    const state = job.dueAt > now ? 'scheduled' : 'due';
+    tasks[state] = Math.min(tasks[state] + 1, COUNT_LIMIT);
+  }
+  return {
+    now: new Date(now),
+    namespace: store.namespace,
+    countLimit: COUNT_LIMIT,
+    nodes: nodes.length,
+    tasks,
+    runs: await countRuns(store, now - DAY_MS, COUNT_LIMIT),
+  };
+}
 
 export async function readGauges(store: Store): Promise<Gauges> {
-  const now = await readNow(store);
-  const { live: nodes } = await readNodes(store);
-  const jobs = await readDeclared(store);
-  const queues = ofRunTimeTasks(await readServedQueues(store, nodes));
+  const { now, nodes, jobs, queues } = await readCluster(store);
   const counts = await countDueByQueue(store, queues, now, BACKLOG_LIMIT);
   const handlers = new Set(nodes.flatMap((node) => node.handlers));
   return {
@@ -42,4 +61,12 @@ export async function readGauges(store: Store): Promise<Gauges> {
       parent === null && at !== null ? [{ name, at }] : [],
     ),
   };
+}
+
+/** Reads the declared jobs, which are counted here, and the other queues, which the store counts. */
+async function readCluster(store: Store) {
+  const now = await readNow(store);
+  const { live: nodes } = await readNodes(store);
+  const jobs = await readDeclared(store);
+  return { now, nodes, jobs, queues: ofRunTimeTasks(await readServedQueues(store, nodes)) };
 }
