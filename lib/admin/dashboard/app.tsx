@@ -3,11 +3,10 @@ import { useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
 import { apiBase, readOnly } from './shared/api.js';
 import { setDatabaseTime } from './shared/clock.js';
 import { Confirmation, Toasts } from './components/feedback.js';
-import { HistoryNotice } from './components/history-notice.js';
 import { Icon, type IconName } from './components/icon.js';
 import { LiveSwitch, ThemeSwitch } from './components/preferences.js';
 import { RunDialog } from './components/run-dialog.js';
-import { Empty, Outdated } from './components/states.js';
+import { Empty, HistoryNotice, Outdated } from './components/states.js';
 import { localZone, plural } from './shared/format.js';
 import { NodesPage } from './pages/nodes.js';
 import { OverviewPage } from './pages/overview.js';
@@ -101,27 +100,20 @@ function useCluster(interval?: number): Resource<Cluster> {
 }
 
 function Navigation({ current, problems }: { current: string; problems: number }): VNode {
+  const countLabel = plural(problems, 'problem');
   return (
     <nav aria-label="Pages">
-      {SECTIONS.map(
-        ({ page, title, icon }) =>
-          icon && (
-            <a key={page} href={linkTo(page)} aria-current={page === current ? 'page' : undefined}>
-              <Icon name={icon} />
-              {title}
-              {page === '' && problems > 0 && (
-                <span
-                  class="count"
-                  data-tone="failed"
-                  role="img"
-                  aria-label={plural(problems, 'problem')}
-                >
-                  {problems}
-                </span>
-              )}
-            </a>
-          ),
-      )}
+      {SECTIONS.filter(({ icon }) => icon).map(({ page, title, icon }) => (
+        <a key={page} href={linkTo(page)} aria-current={page === current ? 'page' : undefined}>
+          <Icon name={icon!} />
+          {title}
+          {page === '' && problems > 0 && (
+            <span class="count" data-tone="failed" role="img" aria-label={countLabel}>
+              {problems}
+            </span>
+          )}
+        </a>
+      ))}
     </nav>
   );
 }

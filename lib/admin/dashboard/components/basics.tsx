@@ -1,15 +1,8 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useNow } from '../shared/clock.js';
-import {
-  capitalize,
-  formatElapsed,
-  formatRelative,
-  formatTime,
-  summarizeRun,
-} from '../shared/format.js';
-import { linkWith, linkToTask, runKey, useRoute } from '../shared/router.js';
-import type { Run, Task } from '../shared/types.js';
-import { Icon } from './icon.js';
+import { capitalize, formatElapsed, formatRelative, formatTime } from '../shared/format.js';
+import { linkToTask } from '../shared/router.js';
+import type { Task } from '../shared/types.js';
 
 const LATE_AFTER = 10_000;
 
@@ -107,64 +100,5 @@ export function Countdown({ time }: { time: string }): VNode {
     <time class="reason" data-tone="overdue" dateTime={time}>
       due {formatElapsed(-left)} ago
     </time>
-  );
-}
-
-/** Shows the latest outcomes, with the newest on the right. */
-export function Outcomes({ runs, slots }: { runs: Run[]; slots: number }): VNode {
-  const shown = runs.slice(0, slots).reverse();
-  const statuses = runs.map(({ status }) => status).join(', ');
-  return (
-    <span class="outcomes" role="img" aria-label={`Latest runs first: ${statuses || 'none'}`}>
-      {Array.from({ length: slots - shown.length }, () => (
-        <i />
-      ))}
-      {shown.map((run) => (
-        <i key={runKey(run)} data-tone={run.status} title={summarizeRun(run)} />
-      ))}
-    </span>
-  );
-}
-
-/** A row of links that each set one query parameter of the current page. */
-export function Filter(props: {
-  label: string;
-  parameter: string;
-  choices: Record<string, string>;
-}): VNode {
-  const current = useRoute().query[props.parameter] ?? '';
-  return (
-    <div class="segments" role="group" aria-label={props.label}>
-      {Object.entries(props.choices).map(([value, label]) => (
-        <a
-          key={value}
-          href={linkWith({ [props.parameter]: value, cursor: null })}
-          aria-current={value === current ? 'true' : undefined}
-        >
-          {label}
-        </a>
-      ))}
-    </div>
-  );
-}
-
-export function Pager({ nextCursor }: { nextCursor: string | null }): VNode | null {
-  const { cursor } = useRoute().query;
-  if (!cursor && !nextCursor) return null;
-  const toTop = (event: Event): void =>
-    (event.target as Element).closest('.card')?.scrollIntoView();
-  return (
-    <footer>
-      {cursor && (
-        <a class="button" href={linkWith({ cursor: null })} onClick={toTop}>
-          <Icon name="left" /> First page
-        </a>
-      )}
-      {nextCursor && (
-        <a class="button" href={linkWith({ cursor: nextCursor })} onClick={toTop}>
-          Next page <Icon name="right" />
-        </a>
-      )}
-    </footer>
   );
 }

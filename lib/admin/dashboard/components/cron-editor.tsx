@@ -5,7 +5,6 @@ import { capitalize, formatInZone } from '../shared/format.js';
 import { refresh, useResource, useDebounced } from '../shared/resource.js';
 import type { CronPreview, Task } from '../shared/types.js';
 import { RelativeTime } from './basics.js';
-import { CronFields } from './cron-fields.js';
 import { Dialog } from './dialog.js';
 import { notify } from './feedback.js';
 import { WhenLoaded, Notice } from './states.js';
@@ -17,6 +16,7 @@ const PRESETS = {
   'Weekdays at 09:00': '0 9 * * MON-FRI',
   Monthly: '0 0 1 * *',
 };
+const FIELDS = ['second', 'minute', 'hour', 'day', 'month', 'weekday'];
 const ZONES = [...new Set(['UTC', ...Intl.supportedValuesOf('timeZone')])];
 
 export function CronEditor({ task, onClose }: { task: Task; onClose: () => void }): VNode {
@@ -33,7 +33,9 @@ export function CronEditor({ task, onClose }: { task: Task; onClose: () => void 
   const debouncedPath = useDebounced(path);
   const errorMessage = saveError?.path === path ? saveError.message : undefined;
 
-  async function save(): Promise<void> {
+  async function save(event: Event): Promise<void> {
+    event.preventDefault();
+    if (isSaving) return;
     setSaving(true);
     try {
       // Store the zone that was previewed, unless it is the code's zone, which needs no override.
@@ -51,14 +53,9 @@ export function CronEditor({ task, onClose }: { task: Task; onClose: () => void 
     setSaving(false);
   }
 
-  function submit(event: Event): void {
-    event.preventDefault();
-    if (!isSaving) void save();
-  }
-
   return (
     <Dialog title={`Edit the schedule of ${task.name}`} onClose={onClose} wide>
-      <form onSubmit={submit}>
+      <form onSubmit={(event) => void save(event)}>
         <div class="fields">
           <label>
             Cron expression
@@ -119,6 +116,28 @@ export function CronEditor({ task, onClose }: { task: Task; onClose: () => void 
         </footer>
       </form>
     </Dialog>
+  );
+}
+
+/** Labels each field of an expression, because a sixth field shifts the meaning of all the others. */
+function CronFields({ id, expression }: { id: string; expression: string }): VNode {
+  const values = expression.trim().split(/\s+/);
+  if (values.length !== 5 && values.length !== 6) {
+    return (
+      <small id={id} class="cron-fields">
+        Second (optional), minute, hour, day, month, weekday
+      </small>
+    );
+  }
+  return (
+    <dl id={id} class="cron-fields">
+      {FIELDS.slice(-values.length).map((name, index) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd class="clip">{values[index]}</dd>
+        </div>
+      ))}
+    </dl>
   );
 }
 

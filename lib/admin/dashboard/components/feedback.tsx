@@ -9,7 +9,7 @@ export interface ConfirmOptions {
   title: string;
   consequence: string;
   yes: string;
-  destructive: boolean;
+  destructive?: boolean;
 }
 
 interface Toast {

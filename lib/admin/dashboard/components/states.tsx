@@ -1,4 +1,5 @@
 import type { ComponentChildren, VNode } from 'preact';
+import { historyMode } from '../shared/api.js';
 import { refreshErrors, refresh, type Resource } from '../shared/resource.js';
 import { useStore } from '../shared/store.js';
 import { Icon, type IconName } from './icon.js';
@@ -21,7 +22,7 @@ export function Empty(props: {
 export function Notice(props: { tone: string; children: ComponentChildren }): VNode {
   return (
     <div class="notice" data-tone={props.tone} role={props.tone === 'failed' ? 'alert' : 'status'}>
-      <Icon name={props.tone === 'running' ? 'clock' : 'alert'} />
+      <Icon name="alert" />
       <div>{props.children}</div>
     </div>
   );
@@ -40,16 +41,30 @@ export function Outdated(): VNode | null {
   );
 }
 
+/** Warns of a partial history, which would otherwise look as if no run ever succeeded. */
+export function HistoryNotice(): VNode | null {
+  if (historyMode === 'all') return null;
+  return (
+    <Notice tone="off">
+      {historyMode === 'none'
+        ? 'History is off, so lists, counts and charts leave out the runs that have ended.'
+        : 'History keeps only failures, so lists, counts and charts leave out the runs that succeeded.'}
+    </Notice>
+  );
+}
+
 /** Renders a resource's data. Until there is data, shows a placeholder or the error. */
 export function WhenLoaded<Data>(props: {
   resource: Resource<Data>;
+  /** Shown instead of the data, when that holds nothing to list. */
+  empty?: VNode | false;
   children: (data: Data) => ComponentChildren;
 }): VNode {
   const { data, error, stale } = props.resource;
   if (data !== undefined) {
     return (
       <div class="loaded" aria-busy={stale}>
-        {props.children(data)}
+        {props.empty || props.children(data)}
       </div>
     );
   }

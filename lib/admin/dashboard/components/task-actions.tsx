@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
-import { readOnly, request, taskPath } from '../shared/api.js';
+import { readOnly, request, taskPath, withQuery } from '../shared/api.js';
+import { plural } from '../shared/format.js';
 import { linkBackToTasks } from '../shared/router.js';
 import type { Task } from '../shared/types.js';
 import { runAction, type ConfirmOptions } from './feedback.js';
@@ -11,11 +12,11 @@ interface Action {
   applies(task: Task): boolean;
   /** Returns the confirmation dialog. An action without `confirm` runs at once. */
   confirm?(task: Task): Omit<ConfirmOptions, 'yes'>;
-  send(name: string): Promise<unknown>;
+  /** Makes the change. Default: a POST to the task's route that is named like the action's key. */
+  send?: (name: string) => Promise<unknown>;
   done: string;
 }
 
-const post = (action: string) => (name: string) => request('POST', taskPath(name, action));
 const hasEnded = ({ state }: Task): boolean => state === 'done' || state === 'failed';
 
 const ACTIONS = {
@@ -29,9 +30,7 @@ const ACTIONS = {
         schedule.type === 'once'
           ? 'It runs on the first node that is free.'
           : 'It runs once on the first node that is free. Its schedule stays as it is.',
-      destructive: false,
     }),
-    send: post('run'),
     done: 'Queued a run of',
   },
   abort: {
@@ -43,21 +42,18 @@ const ACTIONS = {
       consequence: "The run's signal is aborted. A handler that does not watch it runs on.",
       destructive: true,
     }),
-    send: post('abort'),
     done: 'Asked to abort the run of',
   },
   pause: {
     label: 'Pause',
     icon: 'pause',
     applies: (task) => !task.paused && !hasEnded(task),
-    send: post('pause'),
     done: 'Paused',
   },
   resume: {
     label: 'Resume',
     icon: 'resume',
     applies: (task) => task.paused,
-    send: post('resume'),
     done: 'Resumed',
   },
   reset: {
@@ -69,7 +65,6 @@ const ACTIONS = {
       consequence: `The edited schedule is discarded, and the code's holds again: ${codeSchedule.description}.`,
       destructive: true,
     }),
-    send: post('reset'),
     done: 'Reset the schedule of',
   },
   cancel: {
@@ -97,12 +92,13 @@ export function TaskAction(props: {
   iconOnly?: boolean;
 }): VNode | null {
   const { task, choices, variant = '', iconOnly } = props;
-  const action = choices.map((key): Action => ACTIONS[key]).find((one) => one.applies(task));
-  if (readOnly || !action) return null;
-  const { label, icon, done } = action;
+  const key = choices.find((choice) => ACTIONS[choice].applies(task));
+  if (readOnly || !key) return null;
+  const action: Action = ACTIONS[key];
+  const { label, icon, done, send = (name) => request('POST', taskPath(name, key)) } = action;
   const act = (): void =>
     void runAction(
-      () => action.send(task.name).then(() => `${done} ${task.name}`),
+      () => send(task.name).then(() => `${done} ${task.name}`),
       action.confirm && { ...action.confirm(task), yes: label },
     );
   return (
@@ -115,5 +111,39 @@ export function TaskAction(props: {
       <Icon name={icon} />
       {!iconOnly && label}
     </button>
+  );
+}
+
+/** Retries or cancels all failed one-off tasks, or those of one handler. */
+export function FailedActions({ handler }: { handler?: string }): VNode | null {
+  if (readOnly) return null;
+  const scope = handler ? `all failed tasks of ${handler}` : 'the failed tasks of every handler';
+  const send = (action: string, done: string) => async (): Promise<string> => {
+    const path = withQuery(`/-/failed/${action}`, { handler });
+    const { count } = await request<{ count: number }>('POST', path);
+    return `${done} ${plural(count, 'task')}`;
+  };
+  const retry = (): void =>
+    void runAction(send('retry', 'Queued'), {
+      title: `Retry ${scope}?`,
+      consequence: 'Each runs again as soon as a node is free.',
+      yes: 'Retry all',
+    });
+  const cancel = (): void =>
+    void runAction(send('cancel', 'Cancelled'), {
+      title: `Cancel ${scope}?`,
+      consequence: 'They are removed for good, with their payloads, and never run.',
+      yes: 'Cancel all',
+      destructive: true,
+    });
+  return (
+    <div class="actions">
+      <button class="button" onClick={retry}>
+        <Icon name="play" /> Retry all
+      </button>
+      <button class="button caution" onClick={cancel}>
+        <Icon name="trash" /> Cancel all
+      </button>
+    </div>
   );
 }

@@ -1,8 +1,8 @@
 import type { VNode } from 'preact';
-import { describeSchedule } from '../shared/format.js';
-import { onRowClick, linkToRun, linkToTask } from '../shared/router.js';
-import type { Task } from '../shared/types.js';
-import { Outcomes, StateBadge, TaskLink, Timestamp } from './basics.js';
+import { describeSchedule, summarizeRun } from '../shared/format.js';
+import { onRowClick, linkToRun, linkToTask, runKey } from '../shared/router.js';
+import type { Run, Task } from '../shared/types.js';
+import { StateBadge, TaskLink, Timestamp } from './basics.js';
 import { TaskAction } from './task-actions.js';
 
 /** How many outcomes a row shows. */
@@ -71,7 +71,7 @@ function TaskRow({ task }: { task: Task }): VNode {
         <Timestamp time={task.nextRunAt} ahead />
       </td>
       <td>
-        <Outcomes runs={recentRuns} slots={RECENT_RUNS} />
+        <Outcomes runs={recentRuns} />
       </td>
       <td class="buttons">
         <TaskAction task={task} choices={['run', 'abort']} variant="quiet" iconOnly />
@@ -93,5 +93,21 @@ function Subtitle({ task: { lastRun, recentRuns, handler } }: { task: Task }): V
     <a class="reason" data-tone={lastRun.status} href={run && linkToRun(run)} title={text}>
       {text}
     </a>
+  );
+}
+
+/** Shows the latest outcomes, with the newest on the right. */
+function Outcomes({ runs }: { runs: Run[] }): VNode {
+  const shown = runs.slice(0, RECENT_RUNS).reverse();
+  const statuses = runs.map(({ status }) => status).join(', ');
+  return (
+    <span class="outcomes" role="img" aria-label={`Latest runs first: ${statuses || 'none'}`}>
+      {Array.from({ length: RECENT_RUNS - shown.length }, () => (
+        <i />
+      ))}
+      {shown.map((run) => (
+        <i key={runKey(run)} data-tone={run.status} title={summarizeRun(run)} />
+      ))}
+    </span>
   );
 }

@@ -13,38 +13,28 @@ const MAX_EXPANDED_NAMES = 12;
 export function NodesPage(): VNode {
   const nodes = useResource<{ items: ClusterNode[] }>('/-/nodes');
   const running = useResource<Page<Run>>('/-/runs?status=running&limit=200').data?.items ?? [];
+  const none = <Empty icon="nodes" title="No node is live" tone="failed" />;
   return (
     <>
       <PageHeader title="Nodes" note="The processes that share these tasks." />
-      <WhenLoaded resource={nodes}>
-        {({ items }) =>
-          items.length > 0 ? (
-            <div class="nodes">
-              {items.map((node) => (
-                <NodeCard
-                  key={`${node.nodeId} ${node.startedAt}`}
-                  node={node}
-                  runs={running.filter((run) => run.node === node.nodeId)}
-                />
-              ))}
-            </div>
-          ) : (
-            <Empty icon="nodes" title="No node is live" tone="failed" />
-          )
-        }
+      <WhenLoaded resource={nodes} empty={nodes.data?.items.length === 0 && none}>
+        {({ items }) => (
+          <div class="nodes">
+            {items.map((node) => (
+              <NodeCard key={`${node.nodeId} ${node.startedAt}`} node={node} running={running} />
+            ))}
+          </div>
+        )}
       </WhenLoaded>
     </>
   );
 }
 
-function NodeCard({ node, runs }: { node: ClusterNode; runs: Run[] }): VNode {
-  const role = node.runsTasks ? (
-    <Badge status="succeeded">Runs tasks</Badge>
-  ) : (
-    <Badge status="off">Takes no tasks</Badge>
-  );
+function NodeCard({ node, running }: { node: ClusterNode; running: Run[] }): VNode {
+  const runs = running.filter((run) => run.node === node.nodeId);
+  const [tone, role] = node.runsTasks ? ['succeeded', 'Runs tasks'] : ['off', 'Takes no tasks'];
   return (
-    <Card title={node.nodeId} aside={role}>
+    <Card title={node.nodeId} aside={<Badge status={tone}>{role}</Badge>}>
       <dl class="facts padded">
         <Fact term="Up for">
           <Elapsed since={node.startedAt} />

@@ -1,19 +1,27 @@
 import type { VNode } from 'preact';
-import { Badge, Card, PageHeader, RelativeTime, TaskLink } from '../components/basics.js';
+import {
+  Badge,
+  Card,
+  Countdown,
+  PageHeader,
+  RelativeTime,
+  TaskLink,
+} from '../components/basics.js';
 import { RunsTable } from '../components/runs-table.js';
 import { Empty, WhenLoaded, Notice } from '../components/states.js';
-import { UpNext } from '../components/up-next.js';
 import { capitalize, formatCount, plural } from '../shared/format.js';
 import { linkTo, linkToRun } from '../shared/router.js';
 import { type Resource, useResource } from '../shared/resource.js';
 import { FINISHED_STATUSES } from '../shared/types.js';
-import type { Cluster, Health, Overview, Page, Run } from '../shared/types.js';
+import type { Cluster, Health, Overview, Page, Run, Task } from '../shared/types.js';
 
 const SHOWN_PROBLEMS = 6;
-const SHOWN_ROWS = 3;
+const SHOWN_FAILURES = 3;
+const SHOWN_JOBS = 5;
 
 export function OverviewPage({ cluster }: { cluster: Resource<Cluster> }): VNode {
   const latest = useResource<Page<Run>>('/-/runs?limit=8');
+  const noRuns = <Empty icon="runs" title="No runs yet" />;
   return (
     <>
       <PageHeader title="Overview" />
@@ -34,14 +42,8 @@ export function OverviewPage({ cluster }: { cluster: Resource<Cluster> }): VNode
               <UpNext />
             </div>
             <Card title="Latest runs" aside={<a href={linkTo('runs')}>All runs</a>}>
-              <WhenLoaded resource={latest}>
-                {({ items }) =>
-                  items.length > 0 ? (
-                    <RunsTable runs={items} named />
-                  ) : (
-                    <Empty icon="runs" title="No runs yet" />
-                  )
-                }
+              <WhenLoaded resource={latest} empty={latest.data?.items.length === 0 && noRuns}>
+                {({ items }) => <RunsTable runs={items} named />}
               </WhenLoaded>
             </Card>
           </>
@@ -160,32 +162,57 @@ function Failures(): VNode {
   const failures = useResource<Page<Run>>('/-/runs?status=failed&limit=20');
   const runs = (failures.data?.items ?? [])
     .filter((run, index, all) => all.findIndex(({ name }) => name === run.name) === index)
-    .slice(0, SHOWN_ROWS);
+    .slice(0, SHOWN_FAILURES);
   const all = <a href={linkTo('runs', { status: 'failed' })}>All failures</a>;
+  const none = <Empty icon="check" title="History has no failures" />;
+  const rows = runs.map((run) => (
+    <li key={run.name}>
+      <div>
+        <TaskLink name={run.name} />
+        <a class="reason clip" data-tone="failed" href={linkToRun(run)}>
+          {run.error?.message || 'Failed'}
+        </a>
+        <small>
+          <RelativeTime time={run.finishedAt ?? run.scheduledAt} /> on {run.node}
+        </small>
+      </div>
+    </li>
+  ));
   return (
     <Card title="Latest failures" aside={all}>
-      <WhenLoaded resource={failures}>
-        {() =>
-          runs.length === 0 ? (
-            <Empty icon="check" title="History has no failures" />
-          ) : (
-            <ul class="rows">
-              {runs.map((run) => (
-                <li key={run.name}>
-                  <div>
-                    <TaskLink name={run.name} />
-                    <a class="reason clip" data-tone="failed" href={linkToRun(run)}>
-                      {run.error?.message || 'Failed'}
-                    </a>
-                    <small>
-                      <RelativeTime time={run.finishedAt ?? run.scheduledAt} /> on {run.node}
-                    </small>
-                  </div>
-                </li>
-              ))}
-            </ul>
-          )
-        }
+      <WhenLoaded resource={failures} empty={rows.length === 0 && none}>
+        {() => <ul class="rows">{rows}</ul>}
+      </WhenLoaded>
+    </Card>
+  );
+}
+
+/**
+ * Lists the declared jobs that run next. Other tasks can be millions, and the API sorts only by
+ * name.
+ */
+function UpNext(): VNode {
+  const jobs = useResource<Page<Task>>('?kind=declared&limit=500');
+  const next = (jobs.data?.items ?? [])
+    .flatMap(({ name, nextRunAt }) => (nextRunAt === null ? [] : [{ name, nextRunAt }]))
+    .sort((a, b) => Date.parse(a.nextRunAt) - Date.parse(b.nextRunAt))
+    .slice(0, SHOWN_JOBS);
+  const all = <a href={linkTo('tasks', { kind: 'declared' })}>All jobs</a>;
+  const none = <Empty icon="clock" title="No job is scheduled" />;
+  const rows = next.map(({ name, nextRunAt }) => (
+    <li key={name}>
+      <div>
+        <TaskLink name={name} />
+      </div>
+      <small>
+        <Countdown time={nextRunAt} />
+      </small>
+    </li>
+  ));
+  return (
+    <Card title="Next jobs" aside={all}>
+      <WhenLoaded resource={jobs} empty={rows.length === 0 && none}>
+        {() => <ul class="rows compact">{rows}</ul>}
       </WhenLoaded>
     </Card>
   );

@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
 import { withQuery } from '../shared/api.js';
-import { Card, Filter, PageHeader, Pager } from '../components/basics.js';
+import { Card, PageHeader } from '../components/basics.js';
+import { Filter, Pager, UntilPicker } from '../components/filters.js';
 import { RunsTable } from '../components/runs-table.js';
 import { Empty, WhenLoaded } from '../components/states.js';
-import { UntilPicker } from '../components/until-picker.js';
 import { capitalize } from '../shared/format.js';
 import { useRoute } from '../shared/router.js';
 import { useResource } from '../shared/resource.js';

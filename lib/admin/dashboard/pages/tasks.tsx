@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
 import { withQuery } from '../shared/api.js';
-import { Card, Filter, PageHeader, Pager } from '../components/basics.js';
-import { FailedActions } from '../components/failed-actions.js';
-import { SearchBox } from '../components/search-box.js';
+import { Card, PageHeader } from '../components/basics.js';
+import { Filter, Pager, SearchBox, Select } from '../components/filters.js';
 import { Empty, WhenLoaded } from '../components/states.js';
+import { FailedActions } from '../components/task-actions.js';
 import { RECENT_RUNS, TasksTable } from '../components/tasks-table.js';
-import { replaceQuery, linkWith, linkTo, useRoute } from '../shared/router.js';
+import { linkWith, linkTo, useRoute } from '../shared/router.js';
 import { useResource, useResources, useDebounced } from '../shared/resource.js';
 import type { ClusterNode, Page, Task, TaskState } from '../shared/types.js';
 
@@ -44,6 +44,7 @@ export function TasksPage(): VNode {
   ].filter((name) => typeof name === 'string');
   // A bulk action ignores the search and kind filters, so it is hidden while either is set.
   const offersBulk = state === 'failed' && !typed && !kind && tasks.length > 0;
+  const none = <NoTasks isFiltered={Boolean(search || state || kind || handler || cursor)} />;
 
   return (
     <>
@@ -59,16 +60,8 @@ export function TasksPage(): VNode {
         />
       </div>
       <Filter label="State" parameter="state" choices={STATES} />
-      <WhenLoaded resource={lists}>
-        {(pages) =>
-          tasks.length > 0 ? (
-            pages.map((page) => <KindList page={page} isAlone={pages.length === 1} />)
-          ) : (
-            <Card>
-              <NoTasks isFiltered={Boolean(search || state || kind || handler || cursor)} />
-            </Card>
-          )
-        }
+      <WhenLoaded resource={lists} empty={tasks.length === 0 && <Card>{none}</Card>}>
+        {(pages) => pages.map((page) => <KindList page={page} isAlone={pages.length === 1} />)}
       </WhenLoaded>
     </>
   );
@@ -92,30 +85,6 @@ function KindList({ page, isAlone }: { page: Page<Task>; isAlone: boolean }): VN
         )
       )}
     </Card>
-  );
-}
-
-function Select(props: {
-  label: string;
-  parameter: string;
-  all: string;
-  choices: [value: string, label: string][];
-}): VNode {
-  return (
-    <select
-      aria-label={props.label}
-      value={useRoute().query[props.parameter] ?? ''}
-      onChange={(event) =>
-        replaceQuery({ [props.parameter]: event.currentTarget.value, cursor: null })
-      }
-    >
-      <option value="">{props.all}</option>
-      {props.choices.map(([value, label]) => (
-        <option key={value} value={value}>
-          {label}
-        </option>
-      ))}
-    </select>
   );
 }
 

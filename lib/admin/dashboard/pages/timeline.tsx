@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
 import { withQuery } from '../shared/api.js';
 import { useNow } from '../shared/clock.js';
-import { Card, Filter, PageHeader, TaskLink } from '../components/basics.js';
+import { Card, PageHeader, TaskLink } from '../components/basics.js';
+import { Filter, UntilPicker } from '../components/filters.js';
 import { Icon } from '../components/icon.js';
 import { endOf, Swimlanes } from '../components/swimlanes.js';
 import { WhenLoaded } from '../components/states.js';
-import { UntilPicker } from '../components/until-picker.js';
 import { capitalize, formatTime } from '../shared/format.js';
 import { linkWith, useRoute } from '../shared/router.js';
 import { useResource } from '../shared/resource.js';
