@@ -60,11 +60,11 @@ export function App(): VNode {
         Skip to content
       </button>
       <header class="sidebar">
-        <a class="brand" href={linkTo('')}>
+        <a class="brand row" href={linkTo('')}>
           <img src={`${apiBase}/-/icon.svg`} alt="" width="30" height="30" />
           <span>
-            <strong>Scheduler</strong>
-            <small>{overview?.namespace ?? '…'}</small>
+            <strong class="clip">Scheduler</strong>
+            <small class="clip">{overview?.namespace ?? '…'}</small>
           </span>
         </a>
         <Navigation

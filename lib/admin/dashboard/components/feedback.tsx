@@ -79,7 +79,7 @@ export function Toasts(): VNode {
   return (
     <div class="toasts" aria-live="polite">
       {useStore(toasts).map((toast) => (
-        <div class="toast" data-tone={toast.failed ? 'failed' : 'succeeded'}>
+        <div class="toast row" data-tone={toast.failed ? 'failed' : 'succeeded'}>
           <Icon name={toast.failed ? 'alert' : 'check'} />
           <span>{toast.message}</span>
           <button class="button quiet" aria-label="Dismiss" onClick={() => dismiss(toast)}>

@@ -66,7 +66,7 @@ addEventListener('keydown', (event) => {
 /** A search field that is bound to a query parameter of the current page. */
 export function SearchBox({ label, parameter }: { label: string; parameter: string }): VNode {
   return (
-    <label class="search">
+    <label class="search row">
       <Icon name="search" />
       <input
         type="search"
@@ -97,7 +97,7 @@ export function UntilPicker(): VNode {
   }
   return (
     <div class="actions">
-      <label class="until">
+      <label class="until row">
         Until
         <input
           ref={input}

@@ -65,7 +65,7 @@ export function Swimlanes(props: { runs: Run[]; liveNodes?: string[]; period: Pe
       </div>
       {groupBy(runs, (run) => run.node ?? 'No node', liveNodes).map(([node, runs]) => (
         <section key={node} aria-label={node}>
-          <h3>
+          <h3 class="row">
             <Icon name="nodes" /> {node} <small>{plural(runs.length, 'run')}</small>
             {liveNodes?.includes(node) === false && runs[0]?.node && <span class="tag">gone</span>}
           </h3>

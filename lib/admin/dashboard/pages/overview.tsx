@@ -76,7 +76,7 @@ function Tiles({ counts: { tasks, nodes, countLimit } }: { counts: Overview }): 
     <div class="tiles">
       {tiles.map(([label, count, tone, href]) => (
         <a key={label} class="card" href={href}>
-          <span>
+          <span class="row">
             <i class="dot" data-tone={count > 0 ? tone : 'off'} /> {label}
           </span>
           <strong>{formatCount(count, countLimit)}</strong>
@@ -147,7 +147,7 @@ function RunShares({ counts: { runs, countLimit } }: { counts: Overview }): VNod
       </div>
       <div class="legend stacked">
         {FINISHED_STATUSES.map((status) => (
-          <a key={status} href={linkTo('runs', { status })}>
+          <a key={status} class="row" href={linkTo('runs', { status })}>
             <i class="dot" data-tone={status} /> {capitalize(status)}
             <strong>{formatCount(runs[status], countLimit)}</strong>
           </a>

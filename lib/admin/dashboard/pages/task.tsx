@@ -39,7 +39,7 @@ export function TaskPage(): VNode {
   const timeline = <a href={linkTo('timeline', { name, span: '1440m' })}>On the timeline</a>;
   return (
     <>
-      <a class="back" href={linkBackToTasks()}>
+      <a class="back row" href={linkBackToTasks()}>
         <Icon name="left" /> Tasks
       </a>
       <div class="page-header">
@@ -67,7 +67,7 @@ export function TaskPage(): VNode {
           {(task) => (
             <>
               <Notices task={task} last={last} />
-              <div class="columns even">
+              <div class="columns">
                 <ScheduleCard task={task} />
                 <DetailsCard task={task} last={last} />
               </div>

@@ -49,7 +49,7 @@ export function TasksPage(): VNode {
   return (
     <>
       <PageHeader title="Tasks">{offersBulk && <FailedActions handler={handler} />}</PageHeader>
-      <div class="toolbar">
+      <div class="actions">
         <SearchBox label="Search by name" parameter="search" />
         <Select label="Kind" parameter="kind" all="All kinds" choices={Object.entries(KINDS)} />
         <Select

@@ -73,7 +73,7 @@ export function TimelinePage(): VNode {
             <small>Narrowed to the newest {MAX_RUNS} runs of this span.</small>
           )}
           {RUN_STATUSES.map((status) => (
-            <span key={status}>
+            <span key={status} class="row">
               <i class="dot" data-tone={status} /> {capitalize(status)}
             </span>
           ))}
