@@ -6,25 +6,28 @@ import { Semaphore } from '../support/semaphore.js';
 import { show } from '../support/show.js';
 import { checkName, MAX_NAME_LENGTH } from '../support/validation.js';
 import { checkingLockName, SHUT_DOWN, storeFailure } from './errors.js';
-import { ExtensionBatcher } from './extension-batcher.js';
-import type { LockClaim, LockProvider } from './lock-provider.js';
+import type { LockClaim, LockExtension, LockProvider } from './lock-provider.js';
 import { RenewalSchedule } from './renewal-schedule.js';
 
+/** MariaDB turns a list of 1,000 values into a join, which also locks rows that are not listed. */
+const BATCH_SIZE = 500;
 /** How long a failed release is retried, before the lock is left to expire. */
 const RELEASE_RETRY_MS = 30_000;
 /** Thousands of releases may fail together, so their retries start slowly. */
 const SHORTEST_RELEASE_PAUSE_MS = 1000;
 
+/** Whether each lock was extended, or `undefined` for a lock that is left to a plain `extend`. */
+type BatchReplies = readonly (boolean | undefined)[];
+
 /** Wraps a provider: opens it on first use, times its calls out, and throws only `LockStoreError`. */
 export class LockStore {
-  private readonly batcher = new ExtensionBatcher((batch) =>
-    this.callProvider(() => this.provider.extendMany!(batch)),
-  );
   private readonly detached = new Detached();
   /** Limits acquires and releases. A renewal needs no slot, so it never waits behind thousands. */
   private readonly slots: Semaphore;
   /** The acquires and releases that a shutdown waits for. */
   private readonly inFlight = new Set<Promise<unknown>>();
+  /** The extensions that were requested at this moment, and are not sent yet. */
+  private batch?: { extensions: LockExtension[]; replies: Promise<BatchReplies> };
   private lastReplyAt = -Infinity;
   private opening?: Promise<void>;
   private isOpen = false;
@@ -73,15 +76,20 @@ export class LockStore {
     }
   }
 
+  /** Extensions that are requested at the same moment are sent together, if the provider can do so. */
   async extend(claim: LockClaim, ttl: number): Promise<boolean> {
-    try {
-      const canBatch = this.provider.extendMany !== undefined && !this.isClosed;
-      const reply = canBatch ? await this.batcher.add({ claim, ttl }) : undefined;
-      if (reply !== undefined) return reply;
-    } catch (cause) {
-      throw storeFailure(claim.name, cause);
+    if (this.batch === undefined || this.batch.extensions.length === BATCH_SIZE) {
+      const extensions: LockExtension[] = [];
+      this.batch = {
+        extensions,
+        replies: Promise.resolve().then(() => this.sendBatch(extensions)),
+      };
     }
-    return this.send(claim.name, () => this.provider.extend(claim, ttl));
+    const index = this.batch.extensions.push({ claim, ttl }) - 1;
+    const replies = await this.batch.replies.catch((cause: unknown) => {
+      throw storeFailure(claim.name, cause);
+    });
+    return replies[index] ?? this.send(claim.name, () => this.provider.extend(claim, ttl));
   }
 
   /** A release that fails is retried in the background, and calls `keepFor` again for each attempt. */
@@ -139,6 +147,13 @@ export class LockStore {
         pauseMs = Math.max(backoffMs(waitedMs), SHORTEST_RELEASE_PAUSE_MS);
       }
     }
+  }
+
+  /** A batch of one is not sent, because a plain `extend` is cheaper. */
+  private async sendBatch(extensions: readonly LockExtension[]): Promise<BatchReplies> {
+    this.batch = undefined;
+    if (extensions.length === 1 || !this.provider.extendMany || this.isClosed) return [];
+    return this.callProvider(() => this.provider.extendMany!(extensions));
   }
 
   private sendRelease(claim: LockClaim, keepFor: () => number): Promise<boolean> {

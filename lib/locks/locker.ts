@@ -1,24 +1,26 @@
 import { randomUUID } from 'node:crypto';
+import type { QueryRunner } from 'typeorm';
 import { couldNotWait } from '../support/errors.js';
 import { enclosingLock, runHolding, runWithoutLocks } from './context.js';
-import { type LockLostError, LockTimeoutError, SHUT_DOWN } from './errors.js';
+import { type LockLostError, LockTimeoutError, SHUT_DOWN, storeFailure } from './errors.js';
 import { Handle } from './handle.js';
 import { Hold } from './hold.js';
 import { Lease } from './lease.js';
-import { WaitQueues } from './wait-queues.js';
-import type { LockClaim } from './lock-provider.js';
 import type { LockStore } from './lock-store.js';
-import type { HeldLock, LockHandle, TryLockResult } from './lock.js';
-import type { LockDefaults, LockRequest, LockDurations } from './request.js';
+import type { HeldLock, TryLockResult } from './lock.js';
+import type { LockDurations, LockRequest, LockSettings } from './request.js';
 import type { SqliteLeases } from './sqlite-leases.js';
-import type { TransactionLocks } from './transaction-locks.js';
-import type { Transactions } from './transactions.js';
+import { type OpenTransaction, TransactionLocks } from './transaction-locks.js';
 import type { WaitLimits } from './wait-limits.js';
+import { WaitQueue } from './wait-queue.js';
 
-interface LockerSettings extends LockDefaults {
+interface LockerSettings extends LockSettings {
   /** Stored in each lock's owner, so that an operator can see which node holds it. */
   readonly nodeId: string;
   readonly warn: (message: string) => void;
+  readonly openTransactions?: () => readonly OpenTransaction[];
+  /** Lets locks join a transaction, if that transaction occupies the store's only connection. */
+  readonly joinSqlite?: (runner: QueryRunner) => SqliteLeases | undefined;
 }
 
 /** The work that is done under a lock. */
@@ -35,35 +37,32 @@ interface Call {
   readonly enclosing: ReadonlyMap<string, Hold>;
 }
 
-/** The lock that someone else holds, and whether the call was able to wait for it. */
-interface Refusal {
-  readonly name: string;
-  readonly couldWait: boolean;
-}
-
 const LABEL_LENGTH = 100;
 
 /** Acquires named locks for one app. Until its first call, it has no timer and no connection. */
 export class Locker {
-  private readonly queues = new WaitQueues();
-  /** The leases that were acquired inside a SQLite transaction, and so belong to no wait queue. */
-  private readonly sqliteLeases = new Set<Lease>();
+  /** The wait queue of each lock that is in use in this process. */
+  private readonly queues = new Map<string, WaitQueue>();
+  /** The leases that are neither released nor lost. */
+  private readonly leases = new Set<Lease>();
+  private readonly transactions = new WeakMap<QueryRunner, TransactionLocks>();
   private readonly label: string;
 
   constructor(
     private readonly store: LockStore,
-    private readonly transactions: Transactions,
     readonly settings: LockerSettings,
   ) {
     this.label = settings.nodeId.replace(/[^\w.:@-]/g, '_').slice(0, LABEL_LENGTH);
   }
 
-  async acquire(request: LockRequest): Promise<LockHandle> {
-    return handleOrThrow(await this.acquireAll(request), request);
+  async acquire(request: LockRequest): Promise<Handle> {
+    const result = await this.acquireAll(request);
+    if (result instanceof LockTimeoutError) throw result;
+    return result;
   }
 
   async withLock<T>(request: LockRequest, work: LockedWork<T>): Promise<T> {
-    return this.run(handleOrThrow(await this.acquireAll(request), request), work, 'reject');
+    return this.run(await this.acquire(request), work, 'reject');
   }
 
   /** If the lock is lost during the work, `onLoss` decides whether to reject or only to log. */
@@ -73,15 +72,17 @@ export class Locker {
     onLoss: 'reject' | 'warn' = 'reject',
   ): Promise<TryLockResult<T>> {
     const result = await this.acquireAll({ ...request, wait: 0 });
-    if (!(result instanceof Handle)) return { acquired: false };
+    if (result instanceof LockTimeoutError) return { acquired: false };
     return { acquired: true, value: await this.run(result, work, onLoss) };
   }
 
   /** Tells holders that their locks are lost. The locks are left to expire, as work may still run. */
   close(): Promise<void> {
     const closed = this.store.close();
-    this.queues.failAll(SHUT_DOWN);
-    for (const lease of this.sqliteLeases) lease.markLost(SHUT_DOWN);
+    // Waiters fail first, so that a caller with only some of its locks gets a `LockStoreError`.
+    const cause = new Error(SHUT_DOWN);
+    for (const [name, queue] of this.queues) queue.rejectAll(storeFailure(name, cause));
+    for (const lease of this.leases) lease.markLost(SHUT_DOWN);
     return closed;
   }
 
@@ -107,11 +108,11 @@ export class Locker {
     );
   }
 
-  /** Acquires all of the requested locks, or none. */
-  private async acquireAll(request: LockRequest): Promise<Handle | Refusal> {
+  /** Acquires all of the requested locks, or none. Returns the error if someone else holds one. */
+  private async acquireAll(request: LockRequest): Promise<Handle | LockTimeoutError> {
     const { names, signal } = request;
     signal?.throwIfAborted();
-    const transactions = this.transactions.current();
+    const transactions = this.currentTransactions();
     const sqlite = transactions.find((transaction) => transaction.sqlite)?.sqlite;
     const handle = new Handle(this.settings.lease, this.settings.warn);
     const limits = {
@@ -133,7 +134,7 @@ export class Locker {
       const call = { request, limits, transactions, sqlite, enclosing };
       for (const name of names) {
         const hold = await this.acquireHold(name, call);
-        if (hold === null) return { name, couldWait: !sqlite || enclosing.has(name) };
+        if (hold === null) return timeoutError(name, call);
         handle.add(hold);
       }
       handle.signal.throwIfAborted();
@@ -147,6 +148,19 @@ export class Locker {
       if (!hasAll) await handle.release().catch(() => {});
       await Promise.allSettled(Array.from(enclosing.values(), (outer) => outer.release()));
     }
+  }
+
+  /** Returns the locks of each transaction that the caller is inside, outermost first. */
+  private currentTransactions(): TransactionLocks[] {
+    const { openTransactions, joinSqlite, warn } = this.settings;
+    return (openTransactions?.() ?? []).map((transaction) => {
+      const known = this.transactions.get(transaction.runner);
+      if (known?.isOpen) return known;
+      const locks = new TransactionLocks(warn, joinSqlite?.(transaction.runner));
+      this.transactions.set(transaction.runner, locks);
+      transaction.watch(locks);
+      return locks;
+    });
   }
 
   /** Gets one lock from the enclosing call or else the store, through the caller's transactions. */
@@ -168,26 +182,29 @@ export class Locker {
   private async acquireLease(name: string, call: Call): Promise<Lease | null> {
     const { request, limits, transactions, sqlite } = call;
     const durations = name === request.names.at(-1) ? request : whileWaiting(request);
-    const claim = (): LockClaim => ({ name, owner: `${this.label}/${randomUUID()}` });
-    if (sqlite) {
-      // This skips the wait queue, whose first waiter may be waiting for this very transaction.
-      const lease = await sqlite.tryAcquire(claim(), durations);
-      if (lease) this.sqliteLeases.add(lease);
-      void lease?.ended.then(() => this.sqliteLeases.delete(lease));
+    const tryAcquire = async (): Promise<Lease | null> => {
+      const claim = { name, owner: `${this.label}/${randomUUID()}` };
+      const lease = await (sqlite?.tryAcquire(claim, durations) ??
+        Lease.tryAcquire(this.store, claim, durations));
+      if (lease) this.leases.add(lease);
+      void lease?.ended.then(() => this.leases.delete(lease));
       return lease;
-    }
-    const tryAcquire = (): Promise<Lease | null> =>
-      Lease.tryAcquire(this.store, claim(), durations);
+    };
+    // A SQLite transaction skips the wait queue, whose first waiter may be waiting for it.
+    if (sqlite) return tryAcquire();
+    for (const signal of limits.signals) signal.throwIfAborted();
+    const queue = this.queues.get(name) ?? new WaitQueue(() => this.queues.delete(name));
+    this.queues.set(name, queue);
     const deadline = limits.deadline + (transactions[0]?.graceFor(name, request.wait) ?? 0);
-    return runWithoutLocks(() => this.queues.join(name, { ...limits, deadline, tryAcquire }));
+    return runWithoutLocks(() => queue.join({ ...limits, deadline, tryAcquire }));
   }
 }
 
-function handleOrThrow(result: Handle | Refusal, { wait }: LockRequest): Handle {
-  if (result instanceof Handle) return result;
-  const error = new LockTimeoutError(result.name, result.couldWait ? wait : undefined);
-  if (!result.couldWait && wait > 0) couldNotWait.add(error);
-  throw error;
+function timeoutError(name: string, { request, sqlite, enclosing }: Call): LockTimeoutError {
+  const couldWait = !sqlite || enclosing.has(name);
+  const error = new LockTimeoutError(name, couldWait ? request.wait : undefined);
+  if (!couldWait && request.wait > 0) couldNotWait.add(error);
+  return error;
 }
 
 /** While a call waits for its later locks, it renews the earlier ones by at most `lockAtMostFor`. */

@@ -20,10 +20,12 @@ export interface LockRequest extends LockDurations {
   readonly signal?: AbortSignal;
 }
 
-/** The values for options that a call leaves out. */
-export interface LockDefaults {
+/** One app's checked `locks` option, in milliseconds. */
+export interface LockSettings {
   readonly lease: number;
   readonly wait: number;
+  readonly defaultLockAtMostFor?: number;
+  readonly defaultLockAtLeastFor?: number;
 }
 
 export const TRY_KEYS = ['lockAtMostFor', 'lockAtLeastFor'];
@@ -58,7 +60,7 @@ export function checkRequest(
   names: unknown,
   options: unknown,
   keys: readonly string[],
-  defaults: LockDefaults,
+  defaults: LockSettings,
 ): LockRequest {
   return checkingLockName(names, () => {
     const given = checkKeys(options ?? {}, keys, 'the options');

@@ -1,10 +1,22 @@
+import type { QueryRunner } from 'typeorm';
 import { Semaphore } from '../support/semaphore.js';
 import { startTimer } from '../support/timer.js';
+import { releaseWarning } from './errors.js';
 import { Hold } from './hold.js';
 import type { Lease } from './lease.js';
 import type { LockDurations } from './request.js';
 import type { SqliteLeases } from './sqlite-leases.js';
 import { lockMutex, type WaitLimits } from './wait-limits.js';
+
+/** The events of a transaction that locks depend on. */
+export type TransactionWatcher = Pick<TransactionLocks, 'beforeCommit' | 'afterEnd'>;
+
+/** An app's transaction that a lock's caller is inside. */
+export interface OpenTransaction {
+  /** Identifies the transaction: all callers inside it get the same runner. */
+  readonly runner: QueryRunner;
+  watch(watcher: TransactionWatcher): void;
+}
 
 const LONGEST_GRACE_MS = 1000;
 /** 2 ms because the store rounds its times to milliseconds, and 2 ms because a timer may fire early. */
@@ -15,15 +27,16 @@ const KEEP_MARGIN_MS = 4;
  * holder would read rows from before the commit. The transaction's own calls use a lock one at a time.
  */
 export class TransactionLocks {
+  isOpen = true;
   private readonly mutexes = new Map<string, Semaphore>();
   private readonly kept = new Map<string, Hold>();
   /** Every lease under which the transaction has worked. */
   private readonly leases = new Set<Lease>();
   /** The kept name that sorts last. */
   private lastName?: string;
-  private isOpen = true;
 
   constructor(
+    private readonly warn: (message: string) => void,
     /** Set if the transaction occupies the only connection to the lock table. */
     readonly sqlite?: SqliteLeases,
   ) {}
@@ -56,21 +69,22 @@ export class TransactionLocks {
     return isInOrder ? Math.min(wait / 2, LONGEST_GRACE_MS) : 0;
   }
 
-  /** Throws a `LockLostError` if any of the locks has been lost. */
-  checkHeld(): void {
+  /** Throws a `LockLostError` if a lock has been lost, which keeps the transaction from committing. */
+  beforeCommit(): void {
     for (const lease of this.leases) {
       const loss = lease.detectLoss();
       if (loss) throw loss;
     }
   }
 
-  /** Releases the kept locks, and calls `onFailure` for each release that fails. */
-  async end(isCommitted: boolean, onFailure: (error: unknown) => void): Promise<void> {
+  /** Releases the kept locks. Called once, after the commit or rollback. Never rejects. */
+  async afterEnd(isCommitted: boolean): Promise<void> {
     this.isOpen = false;
     const releases = Array.from(this.kept.values(), (hold) => hold.release());
     this.kept.clear();
     if (this.sqlite) releases.push(this.sqlite.end(isCommitted));
-    await Promise.all(releases.map((release) => release.catch(onFailure)));
+    const warn = (error: unknown): void => this.warn(releaseWarning(error));
+    await Promise.all(releases.map((release) => release.catch(warn)));
   }
 
   private holdForCall(shared: Hold, unlock: () => void): Hold {
@@ -84,13 +98,13 @@ export class TransactionLocks {
     const release = async (): Promise<void> => {
       const isKept = this.kept.has(lease.name);
       const keepFor = keepUntil - performance.now();
-      try {
-        await shared.release();
-      } finally {
+      const releasing = shared.release();
+      // The next call need not wait for the store, which gets the release before that call's request.
+      if (keepFor <= 0) unlock();
+      await releasing.finally(() => {
         // `lockAtLeastFor` blocks the transaction's own next call, as it blocks any other caller.
         if (keepFor > 0) startTimer(keepFor + KEEP_MARGIN_MS, unlock, false);
-        else unlock();
-      }
+      });
       // A release would reveal a lock that the store has lost. A kept lock needs its own check.
       if (isKept) await lease.verify();
     };

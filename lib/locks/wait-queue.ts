@@ -1,10 +1,11 @@
 import { backoffMs } from '../support/backoff.js';
 import { Sleeper } from '../support/sleeper.js';
+import { startTimer } from '../support/timer.js';
 import type { Lease } from './lease.js';
 import { type WaitLimits, watchLimits } from './wait-limits.js';
 
 /** One caller's request for one lock. */
-export interface WaitRequest extends WaitLimits {
+interface WaitRequest extends WaitLimits {
   /** Asks the store once. Returns null if someone else holds the lock. */
   readonly tryAcquire: () => Promise<Lease | null>;
 }
@@ -18,7 +19,7 @@ const LONGEST_POLL_MS = 40;
 /** After passing a lock among its own callers for this long, a process yields to other processes. */
 const TIME_SLICE_MS = 500;
 /** How long a process yields: enough for every other waiting process to poll once. */
-export const YIELD_MS = 60;
+const YIELD_MS = 60;
 
 /**
  * The callers in this process that wait for one lock, in order of arrival. Only the first waiter
@@ -35,11 +36,13 @@ export class WaitQueue {
   private isHeldElsewhere = false;
   private sliceStartedAt = 0;
   private releasedAt = -Infinity;
+  private cancelDiscard?: () => void;
 
-  constructor(private readonly onIdle: () => void) {}
+  constructor(private readonly discard: () => void) {}
 
   /** Resolves with the lease, or with null if the lock is still held at the deadline. */
   join(request: WaitRequest): Promise<Lease | null> {
+    this.cancelDiscard?.();
     let stopWatching: (() => void) | undefined;
     return new Promise<Lease | null>((resolve, reject) => {
       const waiter: Waiter = {
@@ -56,11 +59,6 @@ export class WaitQueue {
   /** Rejects every waiter. If the store still grants the lock, it is released at once. */
   rejectAll(error: unknown): void {
     for (const waiter of this.waiters) waiter.reject(error);
-  }
-
-  /** Tells the current holder, if there is one, that its lock is lost. */
-  markLost(reason: string): void {
-    this.lease?.markLost(reason);
   }
 
   private get first(): Waiter | undefined {
@@ -94,7 +92,8 @@ export class WaitQueue {
       }
     }
     this.isServing = false;
-    this.onIdle();
+    // An idle queue is kept briefly, so that calls in a loop share one time slice.
+    this.cancelDiscard = startTimer(YIELD_MS, this.discard, false);
   }
 
   /** If the store fails, rejects every waiter and returns undefined. */

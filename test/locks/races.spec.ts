@@ -1,4 +1,4 @@
-import type { LockerOptions } from '../../lib/locks/setup/create-locker.js';
+import type { LockModuleOptions } from '../../lib/locks/setup/create-locker.js';
 import { LockLostError, LockStoreError, LockTimeoutError } from '../../lib/locks/errors.js';
 import type { LockProvider } from '../../lib/locks/lock-provider.js';
 import { onCleanup } from '../support/cleanup.js';
@@ -9,7 +9,7 @@ import { aborted, block, isFree, openLocks, openProvider, ownTableOn } from './s
 type Call = 'acquire' | 'extend' | 'release';
 
 /** Two nodes. A call of the first can be held back on its way to the store. */
-async function twoNodes(options: LockerOptions = {}) {
+async function twoNodes(options: LockModuleOptions = {}) {
   const place = await ownTableOn(sqlite).create();
   const real = await openProvider(place);
   const gates = new Map<Call, (send: () => Promise<unknown>) => Promise<unknown>>();

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { DataSourceOptions } from 'typeorm';
-import { createLocker, type LockerOptions } from '../../lib/locks/setup/create-locker.js';
+import { createLocker, type LockModuleOptions } from '../../lib/locks/setup/create-locker.js';
 import type { LockProvider } from '../../lib/locks/lock-provider.js';
 import { RedisLockProvider } from '../../lib/locks/redis/index.js';
 import { TypeOrmLockProvider } from '../../lib/locks/sql/typeorm-lock-provider.js';
@@ -106,13 +106,19 @@ export async function openProvider(place: Place): Promise<LockProvider> {
 }
 
 /** The locks of one node, which shares nothing with another but the store. */
-export async function openLocks(place: Place, options: LockerOptions = {}, host: object = {}) {
+export async function openLocks(place: Place, options: LockModuleOptions = {}, host: object = {}) {
   const dataSource = await connect(place.database);
   const warnings: string[] = [];
   const provider = await providerOf(place);
+  const locks = {
+    provider,
+    shedLock: place.shedLock,
+    wait: '30s',
+    storeTimeout: '30s',
+    ...options,
+  };
   const locker = createLocker(
-    { dataSource, nodeId: 'node', lease: 60_000, ...host },
-    { provider, shedLock: place.shedLock, wait: '30s', storeTimeout: '30s', ...options },
+    { dataSource, nodeId: 'node', lease: 60_000, locks, ...host },
     (message) => warnings.push(message),
   );
   onCleanup(() => locker.close());

@@ -1,6 +1,7 @@
+import type { DataSource } from 'typeorm';
 import type { Connection } from '../../store/connection.js';
 import { raw, sql, type Sql } from '../../store/sql.js';
-import type { ShedLockLocation } from './shedlock-options.js';
+import type { ShedLockLocation } from './shedlock-table.js';
 
 /** The lock tables' SQL for one database. `postgres.ts`, `mysql.ts` and `sqlite.ts` implement it. */
 export interface LockDialect {
@@ -9,7 +10,11 @@ export interface LockDialect {
   /** The codes of failures that rolled a statement back, so that it can be sent again. */
   readonly retryableCodes: readonly unknown[];
   /** Folds a table name as the database does when ShedLock sends it without quotes. */
-  foldName?(name: string): string;
+  readonly foldName?: (name: string) => string;
+  /** Ends the message of a statement that timed out. */
+  readonly timeoutHint?: string;
+  /** If the app has only one connection: joins its open transaction for as long as `isInside`. */
+  joinTransaction?(app: DataSource, isInside: () => boolean): Connection;
   /** Describes the scheduler's own table. Only PostgreSQL uses the sequence. */
   ownTable(table: Sql, sequence: Sql): OwnTableSql;
   /** Inspects a ShedLock table, and throws if it is unsafe. `clock` replaces the database's clock. */

@@ -9,8 +9,13 @@ import {
   type LockDialect,
   type TableSql,
 } from './lock-dialect.js';
-import type { ShedLockLocation } from './shedlock-options.js';
-import { checkColumns, quoteName, refuseTable, utcText } from './shedlock-table.js';
+import {
+  checkColumns,
+  quoteName,
+  refuseTable,
+  type ShedLockLocation,
+  utcText,
+} from './shedlock-table.js';
 
 /**
  * The lock tables on MySQL and MariaDB. There is no RETURNING, so a token is passed to LAST_INSERT_ID,

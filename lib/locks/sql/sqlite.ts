@@ -1,4 +1,6 @@
+import type { Connection } from '../../store/connection.js';
 import { raw, sql, type Sql } from '../../store/sql.js';
+import { SqliteConnection } from '../../store/sqlite/sqlite-connection.js';
 import { COLUMNS, GRANT_COLUMNS, isFree, type LockDialect, upsertGrant } from './lock-dialect.js';
 import { checkColumns, quoteName, utcText } from './shedlock-table.js';
 
@@ -6,6 +8,17 @@ import { checkColumns, quoteName, utcText } from './shedlock-table.js';
 export const sqliteLocks: LockDialect = {
   greatest: raw('max'),
   retryableCodes: [],
+  timeoutHint:
+    '. SQLite has one connection, so a lock waits for an open transaction: take the lock first',
+
+  joinTransaction(app, isInside) {
+    const sqlite = SqliteConnection.of(app);
+    const current = (): Connection => (isInside() ? sqlite.joined : sqlite);
+    return {
+      query: (statement) => current().query(statement),
+      transaction: (work) => current().transaction(work),
+    };
+  },
 
   ownTable: (table) => ({
     table,

@@ -4,26 +4,28 @@ import type { Dialect } from '../../store/dialect.js';
 import type { OwnConnection } from '../../store/driver.js';
 import { dialectOf } from '../../store/drivers/dialect-of.js';
 import type { Sql } from '../../store/sql.js';
-import { SqliteConnection } from '../../store/sqlite/sqlite-connection.js';
 import type { TableOptions } from '../../store/tables.js';
 import { Routine } from '../../support/routine.js';
 import type { LockClaim, LockExtension, LockProvider } from '../lock-provider.js';
 import { LOCK_DIALECTS } from './dialects.js';
 import { LockTable } from './lock-table.js';
 import { OwnTable } from './own-table.js';
-import type { ShedLockLocation } from './shedlock-options.js';
+import type { ShedLockLocation } from './shedlock-table.js';
 
-/** The settings of `TypeOrmLockProvider`. */
-export interface TypeOrmLockOptions extends TableOptions {
+/** The module's settings that apply to the lock table. */
+export interface LockTableOptions extends TableOptions {
   readonly createTables?: boolean;
+  /** The test kit's clock, in epoch milliseconds, in place of the database's. */
+  readonly clock?: () => number;
+}
+
+interface TypeOrmLockOptions extends LockTableOptions {
   /** The ShedLock table to use in place of the scheduler's own table. */
   readonly shedLock?: ShedLockLocation;
   /** How long a statement may take, in milliseconds. */
   readonly timeout: number;
   /** How often the rows of expired locks are deleted, in milliseconds. */
   readonly sweepInterval: number;
-  /** The test kit's clock, in epoch milliseconds, in place of the database's. */
-  readonly clock?: () => number;
 }
 
 const POOL_SIZE = 4;
@@ -48,16 +50,6 @@ export class TypeOrmLockProvider implements LockProvider {
 
   get maxNameLength(): number | undefined {
     return this.opened?.table.syntax.maxNameLength;
-  }
-
-  /** For SQLite: a provider on the same table that joins the open transaction while `isInside`. */
-  joining(isInside: () => boolean): TypeOrmLockProvider {
-    const sqlite = SqliteConnection.of(this.dataSource);
-    const current = (): Connection => (isInside() ? sqlite.joined : sqlite);
-    return new TypeOrmLockProvider(this.dataSource, this.options, {
-      query: (statement) => current().query(statement),
-      transaction: (work) => current().transaction(work),
-    });
   }
 
   async open(): Promise<void> {

@@ -1,6 +1,6 @@
 import type { OnModuleInit } from '@nestjs/common';
 import type { DataSource } from 'typeorm';
-import type { OpenTransaction } from '../../locks/transactions.js';
+import type { OpenTransaction } from '../../locks/transaction-locks.js';
 import { currentManager, listenToTransaction } from '../../runtime/current-run.js';
 import { hostedManager, type TransactionHost } from '../../store/typeorm-internals/nestjs-cls.js';
 import { ambientManager } from '../../store/typeorm-internals/typeorm-transactional.js';
@@ -36,7 +36,7 @@ export class AppTransactions implements OnModuleInit {
     ];
     const found = [runTransaction(), ...managers.map(transactionOf)];
     const open = found.filter((transaction) => transaction !== undefined);
-    return open.filter((each) => each === open.find(({ key }) => key === each.key));
+    return open.filter((each) => each === open.find(({ runner }) => runner === each.runner));
   }
 
   private findDataSources(): DataSource[] {

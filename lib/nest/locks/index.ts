@@ -14,7 +14,7 @@ export type {
   TryLockOptions,
   TryLockResult,
 } from '../../locks/lock.js';
-export type { ShedLockOptions } from '../../locks/sql/shedlock-options.js';
-export type { LockModuleOptions } from './lock-module-options.js';
+export type { LockModuleOptions } from '../../locks/setup/create-locker.js';
+export type { ShedLockOptions } from '../../locks/sql/shedlock-table.js';
 export { LockService } from './lock.service.js';
 export { SchedulerLock, type SchedulerLockOptions } from './scheduler-lock.decorator.js';

@@ -8,13 +8,12 @@ import {
   type Provider,
 } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
-import { createLocker } from '../../locks/setup/create-locker.js';
+import { createLocker, type LockHost } from '../../locks/setup/create-locker.js';
 import { Locker } from '../../locks/locker.js';
 import { ProviderFinder } from '../common/provider-finder.js';
 import { AppTransactions } from './app-transactions.js';
-import type { LockHost } from './lock-module-options.js';
 import { LockService } from './lock.service.js';
-import { METHOD_LOCK_KEYS, MethodLocks } from './method-locks.js';
+import { MethodLocks } from './method-locks.js';
 import { injectMethodLocks, lockedMethodsOf } from './scheduler-lock.decorator.js';
 
 const LOCK_HOST = Symbol('LockHost');
@@ -62,26 +61,16 @@ export function lockProviders(
     {
       provide: Locker,
       inject: [LOCK_HOST, MethodLocks, AppTransactions],
-      useFactory: connectLocker,
+      useFactory(given: LockHost, methodLocks: MethodLocks, transactions: AppTransactions): Locker {
+        const logger = new Logger(LockService.name);
+        methodLocks.locker = createLocker(
+          { ...given, openTransactions: () => transactions.current() },
+          (message) => logger.warn(message),
+        );
+        return methodLocks.locker;
+      },
     },
     LockService,
     LockLifecycle,
   ];
-}
-
-function connectLocker(
-  host: LockHost,
-  methodLocks: MethodLocks,
-  transactions: AppTransactions,
-): Locker {
-  const logger = new Logger(LockService.name);
-  const options = host.locks ?? {};
-  const locker = createLocker(
-    { ...host, openTransactions: () => transactions.current() },
-    options,
-    (message) => logger.warn(message),
-    METHOD_LOCK_KEYS,
-  );
-  methodLocks.connect(locker, options);
-  return locker;
 }

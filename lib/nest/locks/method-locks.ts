@@ -2,10 +2,9 @@ import { Inject, Injectable } from '@nestjs/common';
 import { checkingLock } from '../../locks/errors.js';
 import type { TryLockResult } from '../../locks/lock.js';
 import type { Locker } from '../../locks/locker.js';
-import { checkLimits, checkLockDuration, type LockDurations } from '../../locks/request.js';
+import { checkLimits, type LockDurations } from '../../locks/request.js';
 import { checkName } from '../../support/validation.js';
 import { Placeholders } from '../common/placeholders.js';
-import type { LockModuleOptions } from './lock-module-options.js';
 
 /** A method that has `@SchedulerLock`. */
 export interface LockedMethod {
@@ -22,31 +21,16 @@ interface MethodConfig {
   readonly nameFor: (...values: unknown[]) => unknown;
 }
 
-/** The keys of the `locks` option that are read here. */
-export const METHOD_LOCK_KEYS = ['defaultLockAtMostFor', 'defaultLockAtLeastFor'] as const;
-
 /**
  * Runs one app's `@SchedulerLock` methods. Nest injects it into each instance that has such a method.
- * It gets the locker later, through `connect`, so that the module's options may depend on the instance.
+ * Its locker is set later, so that the module's options may depend on the instance.
  */
 @Injectable()
 export class MethodLocks {
+  locker?: Locker;
   private readonly configs = new Map<LockedMethod, MethodConfig>();
-  private locker?: Locker;
-  private options: LockModuleOptions = {};
 
   constructor(@Inject(Placeholders) private readonly placeholders: Placeholders) {}
-
-  connect(locker: Locker, options: LockModuleOptions): void {
-    for (const key of METHOD_LOCK_KEYS) {
-      if (options[key] === undefined) continue;
-      checkingLock('The option locks', () =>
-        checkLockDuration(options[key], key, key === 'defaultLockAtMostFor' ? 1 : 0),
-      );
-    }
-    this.locker = locker;
-    this.options = options;
-  }
 
   /** Fills in the method's placeholders and defaults, once. Throws if the result is invalid. */
   configOf(method: LockedMethod): MethodConfig {
@@ -71,13 +55,13 @@ export class MethodLocks {
   }
 
   private resolve(method: LockedMethod): MethodConfig {
-    const { locker, options } = this;
+    const { locker } = this;
     if (locker === undefined) throw new Error('it was called too early; wait for onModuleInit');
     const fill = (value: unknown): unknown =>
       typeof value === 'string' ? this.placeholders.fillText(value) : value;
     const limits = checkLimits(
-      fill(method.lockAtMostFor) ?? options.defaultLockAtMostFor,
-      fill(method.lockAtLeastFor) ?? options.defaultLockAtLeastFor,
+      fill(method.lockAtMostFor) ?? locker.settings.defaultLockAtMostFor,
+      fill(method.lockAtLeastFor) ?? locker.settings.defaultLockAtLeastFor,
     );
     // As in ShedLock, the store is asked for all of lockAtMostFor at once, and nothing is renewed.
     const lease = Number.isFinite(limits.atMost) ? limits.atMost : locker.settings.lease;

@@ -1,5 +1,5 @@
 import type { EntityManager, EntitySubscriberInterface, QueryRunner } from 'typeorm';
-import type { OpenTransaction, TransactionWatcher } from '../../locks/transactions.js';
+import type { OpenTransaction, TransactionWatcher } from '../../locks/transaction-locks.js';
 import { dataSourceOf } from '../../store/typeorm-internals/handles.js';
 
 const RELEASE_POLL_MS = 100;
@@ -7,8 +7,8 @@ const RELEASE_POLL_MS = 100;
 /** Returns the transaction that a manager has open, if any. */
 export function transactionOf(manager: EntityManager | undefined): OpenTransaction | undefined {
   const runner = manager?.queryRunner;
-  if (!manager || !runner?.isTransactionActive || runner.isReleased) return undefined;
-  return { key: runner, manager, watch: (watcher) => watch(runner, watcher) };
+  if (!runner?.isTransactionActive || runner.isReleased) return undefined;
+  return { runner, watch: (watcher) => watch(runner, watcher) };
 }
 
 /** Reports to `watcher` through a TypeORM subscriber, which is removed when the transaction ends. */
