@@ -184,13 +184,15 @@ export class Locker {
     const durations = name === request.names.at(-1) ? request : whileWaiting(request);
     const tryAcquire = async (): Promise<Lease | null> => {
       const claim = { name, owner: `${this.label}/${randomUUID()}` };
-      const lease = await (sqlite?.tryAcquire(claim, durations) ??
-        Lease.tryAcquire(this.store, claim, durations));
-      if (lease) this.leases.add(lease);
-      void lease?.ended.then(() => this.leases.delete(lease));
+      const lease = await Lease.tryAcquire(sqlite?.store ?? this.store, claim, durations);
+      if (lease === null) return null;
+      sqlite?.leases.add(lease);
+      this.leases.add(lease);
+      void lease.ended.then(() => this.leases.delete(lease));
       return lease;
     };
-    // A SQLite transaction skips the wait queue, whose first waiter may be waiting for it.
+    // A SQLite transaction asks once. Waiting would only stall the database: no holder can release
+    // meanwhile, and the queue's first waiter may be waiting for this very transaction.
     if (sqlite) return tryAcquire();
     for (const signal of limits.signals) signal.throwIfAborted();
     const queue = this.queues.get(name) ?? new WaitQueue(() => this.queues.delete(name));

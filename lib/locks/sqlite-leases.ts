@@ -1,7 +1,5 @@
-import { Lease } from './lease.js';
-import type { LockClaim } from './lock-provider.js';
+import type { Lease } from './lease.js';
 import type { LockStore } from './lock-store.js';
-import type { LockDurations } from './request.js';
 
 /**
  * The leases that were acquired inside one SQLite transaction, whose statements are part of it.
@@ -13,7 +11,7 @@ import type { LockDurations } from './request.js';
 export class SqliteLeases {
   /** Sends its statements inside the transaction and, once that has ended, outside. */
   readonly store: LockStore;
-  private readonly leases = new Set<Lease>();
+  readonly leases = new Set<Lease>();
   private isOpen = true;
 
   constructor(
@@ -21,17 +19,6 @@ export class SqliteLeases {
     openStore: (isInside: () => boolean) => LockStore,
   ) {
     this.store = openStore(() => this.isOpen);
-  }
-
-  /** Asks the store once. Waiting would only stall the database: no holder can release meanwhile. */
-  async tryAcquire(claim: LockClaim, durations: LockDurations): Promise<Lease | null> {
-    const lease = await Lease.tryAcquire(this.store, claim, durations);
-    if (lease) this.leases.add(lease);
-    return lease;
-  }
-
-  has(lease: Lease): boolean {
-    return this.leases.has(lease);
   }
 
   /** A rollback, even to a savepoint, undoes a lock's row, so `lockAtLeastFor` is stored again. */

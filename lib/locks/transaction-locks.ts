@@ -115,7 +115,7 @@ export class TransactionLocks {
     const { lease } = hold;
     if (!this.isOpen) return;
     this.leases.add(lease);
-    if (this.kept.has(lease.name) || this.sqlite?.has(lease)) return;
+    if (this.kept.has(lease.name) || this.sqlite?.leases.has(lease)) return;
     this.kept.set(lease.name, hold.retain());
     if (this.lastName === undefined || this.lastName < lease.name) this.lastName = lease.name;
   }

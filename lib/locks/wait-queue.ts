@@ -74,7 +74,9 @@ export class WaitQueue {
         await this.sleeper.sleep(yieldMs, true);
         continue;
       }
-      const lease = await this.poll(waiter);
+      if (performance.now() >= this.releasedAt + YIELD_MS) this.sliceStartedAt = performance.now();
+      // If the store fails, every waiter gets the error.
+      const lease = await waiter.tryAcquire().catch((error: unknown) => this.rejectAll(error));
       if (lease === undefined) continue;
       if (lease === null) {
         this.refuseOverdue();
@@ -94,17 +96,6 @@ export class WaitQueue {
     this.isServing = false;
     // An idle queue is kept briefly, so that calls in a loop share one time slice.
     this.cancelDiscard = startTimer(YIELD_MS, this.discard, false);
-  }
-
-  /** If the store fails, rejects every waiter and returns undefined. */
-  private async poll(waiter: Waiter): Promise<Lease | null | undefined> {
-    if (performance.now() >= this.releasedAt + YIELD_MS) this.sliceStartedAt = performance.now();
-    try {
-      return await waiter.tryAcquire();
-    } catch (error) {
-      this.rejectAll(error);
-      return undefined;
-    }
   }
 
   /** Passes the lease to the waiter, unless the waiter has left, and waits for the lease to end. */

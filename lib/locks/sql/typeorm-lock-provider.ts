@@ -4,7 +4,7 @@ import type { Dialect } from '../../store/dialect.js';
 import type { OwnConnection } from '../../store/driver.js';
 import { dialectOf } from '../../store/drivers/dialect-of.js';
 import type { Sql } from '../../store/sql.js';
-import type { TableOptions } from '../../store/tables.js';
+import { type TableOptions, tablesOf } from '../../store/tables.js';
 import { Routine } from '../../support/routine.js';
 import type { LockClaim, LockExtension, LockProvider } from '../lock-provider.js';
 import { LOCK_DIALECTS } from './dialects.js';
@@ -127,8 +127,7 @@ export class TypeOrmLockProvider implements LockProvider {
       const table = new OwnTable(dataSource, options, clock);
       return table.open(connection, options.createTables ?? true);
     }
-    const usual = options.schema ?? (dataSource.options as TableOptions).schema;
-    const schema = shedLock.schema ?? (dialect.ddl.hasSchemas ? usual : undefined);
+    const schema = shedLock.schema ?? tablesOf(dataSource, dialect.ddl, options).schema;
     const locks = LOCK_DIALECTS[dialect.family];
     const syntax = await locks.shedLockTable(connection, { ...shedLock, schema }, clock);
     return new LockTable(dialect, syntax);
