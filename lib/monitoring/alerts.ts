@@ -24,14 +24,14 @@ const HOOKS = ['onFailing', 'onRecovered', 'onOverdue', 'onLost', 'onError'] as 
 const DEFAULT_AFTER_FAILURES = 3;
 
 /**
- * Sends alerts to the handler, and returns the function that stops them. No state is kept here: the
- * task's row counts the failures, and only the node that completes a run emits its event.
+ * Sends alerts to the handler. No state is kept here: the task's row counts the failures, and only
+ * the node that completes a run emits its event.
  */
 export function watchAlerts(
   { events }: Pick<Engine, 'events'>,
   handler: SchedulerAlertHandler,
   options: { afterFailures?: number } = {},
-): () => void {
+): void {
   const threshold = checking("The scheduler's options", () => {
     if (!HOOKS.some((hook) => typeof handler[hook] === 'function')) {
       throw new Error(`alerts.handler has none of the methods ${HOOKS.join(', ')}`);
@@ -46,12 +46,9 @@ export function watchAlerts(
     event.run.status === 'succeeded' && event.previousFailures >= threshold;
 
   // Each method has its own listener, so that a method which throws does not block the others.
-  const removers = [
-    events.on('finished', (event) => event.run.status === 'lost' && handler.onLost?.(event)),
-    events.on('finished', (event) => isFailing(event) && handler.onFailing?.(event)),
-    events.on('finished', (event) => hasRecovered(event) && handler.onRecovered?.(event)),
-    events.on('overdue', (event) => handler.onOverdue?.(event)),
-    events.on('error', (event) => handler.onError?.(event)),
-  ];
-  return () => removers.forEach((remove) => remove());
+  events.on('finished', (event) => event.run.status === 'lost' && handler.onLost?.(event));
+  events.on('finished', (event) => isFailing(event) && handler.onFailing?.(event));
+  events.on('finished', (event) => hasRecovered(event) && handler.onRecovered?.(event));
+  events.on('overdue', (event) => handler.onOverdue?.(event));
+  events.on('error', (event) => handler.onError?.(event));
 }

@@ -1,6 +1,6 @@
-export type { ProblemSummary } from './problem-summary.js';
 export {
   type NodeCheckResult,
+  type ProblemSummary,
   SchedulerHealthIndicator,
   type TasksCheckResult,
 } from './scheduler.health.js';

@@ -5,7 +5,12 @@ import { nodeHealth } from '../monitoring/health.js';
 import { tryRead } from '../monitoring/try-read.js';
 import { logger } from '../nest/common/logger.js';
 import { messageOf } from '../support/errors.js';
-import { type ProblemSummary, summarizeProblems } from './problem-summary.js';
+import type { TaskProblem } from '../task/views.js';
+
+/** For each kind of problem that was found: how many tasks have it, and which declared jobs. */
+export type ProblemSummary = Partial<
+  Record<TaskProblem['problem'], { count: number; jobs: string[] }>
+>;
 
 // Terminus 10's HealthIndicatorResult has no type parameter for the key, so these types are spelled out.
 type Status = 'up' | 'down';
@@ -63,6 +68,20 @@ export class SchedulerHealthIndicator {
       return { ...unknown, message: 'The tasks could not be checked' };
     }
   }
+}
+
+/**
+ * Reduces problems to what an unauthenticated route may show. A message may quote an error or a
+ * host, and a name that was made at run time may contain a user's address.
+ */
+function summarizeProblems(problems: readonly TaskProblem[]): ProblemSummary {
+  const summary: ProblemSummary = {};
+  for (const { problem, kind, name } of problems) {
+    const entry = (summary[problem] ??= { count: 0, jobs: [] });
+    entry.count++;
+    if (kind === 'declared') entry.jobs.push(name);
+  }
+  return summary;
 }
 
 /** Terminus 10 treats any returned result as a success, and Terminus 12 any thrown error as a 500. */
