@@ -67,7 +67,7 @@ const RANGE = /^(?:\*|(\d+|[A-Z]+)(?:-(\d+|[A-Z]+))?)(?:\/(\d+))?$/;
 // Thousands of different expressions are made of a few hundred different fields, which they share.
 const FIELDS_CACHED = 2000;
 
-/** The parser of each field. An error's message names the cause, but not the expression. */
+/** The parser of each field, in the order of `FIELDS`. An error's message names the cause, but not the expression. */
 export const parseField = {
   second: valueParser(FIELDS.second),
   minute: valueParser(FIELDS.minute),

@@ -30,7 +30,7 @@ export function normalizeExpression(typed: string): string {
 }
 
 /** Parses a normalized expression. An error's message names the cause, but not the expression. */
-export function parseFields(expression: string): CronFields {
+export function parseExpression(expression: string): CronFields {
   if (expression.startsWith('@') && !MACROS.has(expression)) {
     throw new Error(`the macros are ${[...MACROS.keys()].join(', ')}`);
   }
@@ -40,15 +40,8 @@ export function parseFields(expression: string): CronFields {
   if (texts.length !== 6) {
     throw new Error(`it needs 5 fields, or 6 with the seconds first, and has ${texts.length}`);
   }
-  const [second = '', minute = '', hour = '', day = '', month = '', weekday = ''] = texts;
-  return {
-    second: parseField.second(second),
-    minute: parseField.minute(minute),
-    hour: parseField.hour(hour),
-    day: parseField.day(day),
-    month: parseField.month(month),
-    weekday: parseField.weekday(weekday),
-  };
+  const entries = Object.entries(parseField).map(([key, parse], i) => [key, parse(texts[i]!)]);
+  return Object.fromEntries(entries) as CronFields;
 }
 
 /** Returns a warning if a valid expression has a name outside its own field, as in `0 0 MON * *`. */

@@ -1,6 +1,11 @@
 import { Cron, english } from 'croner';
 import type { DayField } from './cron-fields.js';
-import { normalizeExpression, type CronFields, misplacedName, parseFields } from './cron-syntax.js';
+import {
+  type CronFields,
+  misplacedName,
+  normalizeExpression,
+  parseExpression,
+} from './cron-syntax.js';
 import { isOff, unwrapCron } from './cron-text.js';
 import { diagnose, invisibleCharacter } from './foreign-crons.js';
 import { memoize } from '../support/memoize.js';
@@ -80,7 +85,7 @@ export function compileCron(expression: unknown, dayMatch?: DayMatch): CompiledC
 
 /** Describes an expression in English, such as `'At 09:00, on Monday'`. */
 export function describeCron(expression: string, dayMatch?: DayMatch): string {
-  const fields = parseFields(compileCron(expression, dayMatch).parsed.expression);
+  const fields = parseExpression(compileCron(expression, dayMatch).parsed.expression);
   const { second, minute, hour, day, month, weekday } = fields;
   // Croner only puts the parsed values into words. It lacks L-n, so it gets L with other wording.
   const list = ({ values, rules, isEveryDay }: DayField): string =>
@@ -127,7 +132,7 @@ function compileText(text: string, dayMatch: DayMatch | undefined): CompiledCron
   const invisible = invisibleCharacter(text);
   if (invisible) throw new Error(invisible.cause);
   const expression = normalizeExpression(text);
-  const fields = parseFields(expression);
+  const fields = parseExpression(expression);
   const eitherDay = matchesEitherDay(fields, dayMatch);
   const times = new WallClockTimes(fields, eitherDay);
   if (!times.exist()) throw new Error('it never fires, as none of its months has such a day');
