@@ -1,20 +1,12 @@
 import { AsyncResource } from 'node:async_hooks';
 import type { JobHandle } from '../../runtime/job.js';
+import { checkingTask } from '../../support/errors.js';
+import { show } from '../../support/show.js';
 import { startTimer } from '../../support/timer.js';
-import type { LocalTiming } from './local-timing.js';
-
-interface LocalJobOptions {
-  readonly name: string;
-  readonly when: unknown;
-  readonly timingOf: (when: unknown) => LocalTiming;
-  /** Never rejects. */
-  readonly run: (scheduledAt: Date) => Promise<void>;
-  readonly mayOverlap: boolean;
-  readonly stopped: boolean;
-  readonly unref: boolean;
-  /** The test kit's clock. If set, the job starts no timer, and the kit calls `tick`. */
-  readonly clock?: () => number;
-}
+import type { JobDefinition } from '../common/job-definition.js';
+import { logger } from '../common/logger.js';
+import type { SchedulerSetup } from '../setup/scheduler-setup.js';
+import { type LocalTiming, localTiming } from './local-timing.js';
 
 // The timer wakes at least this often, so that a change of the wall clock is noticed soon.
 const LONGEST_SLEEP_MS = 60_000;
@@ -33,10 +25,15 @@ export class LocalJob implements JobHandle {
   // Ticks run in this scope, so that none inherits the transaction of the code that started the job.
   private readonly scope = new AsyncResource('LocalJob');
 
-  constructor(private readonly options: LocalJobOptions) {
-    this.name = options.name;
-    this.offered = !options.stopped;
-    this.timing = options.timingOf(options.when);
+  /** `run` must never reject. Under the test kit, the job starts no timer, and the kit calls `tick`. */
+  constructor(
+    private readonly definition: JobDefinition,
+    private readonly setup: Pick<SchedulerSetup, 'options' | 'clock'>,
+    private readonly run: (scheduledAt: Date) => Promise<void>,
+  ) {
+    this.name = definition.name;
+    this.offered = !definition.stopped;
+    this.timing = this.parse(definition.when);
   }
 
   get running(): boolean {
@@ -61,7 +58,7 @@ export class LocalJob implements JobHandle {
   }
 
   setSchedule(when: unknown): void {
-    this.timing = this.options.timingOf(when);
+    this.timing = this.parse(when);
     this.restart();
   }
 
@@ -93,11 +90,19 @@ export class LocalJob implements JobHandle {
     if (timing.afterRun && this.dueAt === null) planNext();
   }
 
+  private parse(when: unknown): LocalTiming {
+    const { timeZone } = this.setup.options;
+    const warn = (message: string): void => logger.warn(`Task ${show(this.name)}: ${message}`);
+    return checkingTask(this.name, () => localTiming(when, { timeZone, warn }));
+  }
+
   private async runFor(tick: number): Promise<void> {
-    if (this.running && !this.options.mayOverlap) return;
+    const { stock, stockPolicy } = this.definition;
+    // A stock job may overlap itself, as it does under @nestjs/schedule.
+    if (this.running && (stock === undefined || stockPolicy?.overlap === 'skip')) return;
     this.runs++;
     this.lastStart = this.dateOf(this.now());
-    await this.options.run(this.dateOf(tick));
+    await this.run(this.dateOf(tick));
     this.runs--;
   }
 
@@ -108,22 +113,22 @@ export class LocalJob implements JobHandle {
   private plan(dueAt: number | null): void {
     this.cancelTimer?.();
     this.dueAt = this.isLive && this.offered ? dueAt : null;
-    if (this.dueAt === null || this.options.clock) return;
+    if (this.dueAt === null || this.setup.clock) return;
     const onTimer = (): void => {
       if (this.now() >= dueAt!) void this.scope.runInAsyncScope(() => this.tick());
       else this.plan(dueAt);
     };
     const waitMs = Math.min(this.dueAt - this.now(), LONGEST_SLEEP_MS);
-    this.cancelTimer = startTimer(waitMs, onTimer, !this.options.unref);
+    this.cancelTimer = startTimer(waitMs, onTimer, !this.definition.unref);
   }
 
   private now(): number {
-    if (this.options.clock) return this.options.clock();
+    if (this.setup.clock) return this.setup.clock();
     return this.timing.followsWallClock ? Date.now() : performance.now();
   }
 
   private dateOf(time: number): Date {
-    const isDate = this.options.clock !== undefined || this.timing.followsWallClock;
+    const isDate = this.setup.clock !== undefined || this.timing.followsWallClock;
     return new Date(isDate ? time : time + Date.now() - performance.now());
   }
 }

@@ -8,7 +8,6 @@ import type { JobDefinition } from '../common/job-definition.js';
 import { logger } from '../common/logger.js';
 import { SchedulerSetup } from '../setup/scheduler-setup.js';
 import { LocalJob } from './local-job.js';
-import { localTiming } from './local-timing.js';
 
 interface LocalOutcome {
   readonly run: TaskRun;
@@ -27,23 +26,8 @@ export class LocalJobs {
   constructor(private readonly setup: SchedulerSetup) {}
 
   add(definition: JobDefinition): LocalJob {
-    const { name, when, stock, stockPolicy, stopped = false, unref = false } = definition;
-    checkingTask(name, () => refuseClusterFeatures(definition));
-    const context = {
-      timeZone: this.setup.options.timeZone,
-      warn: (message: string) => logger.warn(`Task ${show(name)}: ${message}`),
-    };
-    const job = new LocalJob({
-      name,
-      when,
-      stopped,
-      unref,
-      timingOf: (given) => checkingTask(name, () => localTiming(given, context)),
-      run: (scheduledAt) => this.run(definition, scheduledAt),
-      // A stock job may overlap itself, as it does under @nestjs/schedule.
-      mayOverlap: stock !== undefined && stockPolicy?.overlap !== 'skip',
-      clock: this.setup.clock,
-    });
+    checkingTask(definition.name, () => refuseClusterFeatures(definition));
+    const job = new LocalJob(definition, this.setup, (tick) => this.run(definition, tick));
     this.jobs.push(job);
     return job;
   }
