@@ -16,29 +16,20 @@ import { SchedulerService } from './scheduler.service.js';
 import { StockTakeover } from './takeover/stock-takeover.js';
 
 const shared = [
-  {
-    provide: SchedulerSetup,
-    useFactory: (finder: ProviderFinder) => SchedulerSetup.open(finder),
-    inject: [ProviderFinder],
-  },
+  { provide: SchedulerSetup, useFactory: SchedulerSetup.open, inject: [ProviderFinder] },
   {
     provide: Engine,
     useFactory: (setup: SchedulerSetup) => setup.engine,
     inject: [SchedulerSetup],
   },
-  {
-    provide: StockTakeover,
-    useFactory: (finder: ProviderFinder) => StockTakeover.of(finder),
-    inject: [ProviderFinder],
-  },
+  { provide: StockTakeover, useFactory: StockTakeover.of, inject: [ProviderFinder] },
   {
     provide: AppCheck,
-    useFactory: (setup: SchedulerSetup, methods: MethodFinder, takeover: StockTakeover) =>
-      AppCheck.open(setup, methods, takeover),
+    useFactory: AppCheck.open,
     inject: [SchedulerSetup, MethodFinder, StockTakeover],
   },
   ...lockProviders({
-    useFactory: ({ dataSource, options, engine, clock }: SchedulerSetup) => {
+    useFactory: ({ database: { dataSource }, options, engine, clock }: SchedulerSetup) => {
       const { locks, schema, tablePrefix, createTables } = options;
       const { nodeId, lease } = engine.settings;
       return { dataSource, locks, schema, tablePrefix, createTables, nodeId, lease, clock };

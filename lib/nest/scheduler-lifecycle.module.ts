@@ -1,11 +1,4 @@
-import {
-  type BeforeApplicationShutdown,
-  Module,
-  type OnApplicationBootstrap,
-  type OnApplicationShutdown,
-  type OnModuleDestroy,
-  type OnModuleInit,
-} from '@nestjs/common';
+import { Module, type OnApplicationBootstrap, type OnModuleInit } from '@nestjs/common';
 import { HttpAdapterHost, ModuleRef, ModulesContainer } from '@nestjs/core';
 import { type SchedulerAlertHandler, watchAlerts } from '../monitoring/alerts.js';
 import { AppCheck } from './discovery/app-check.js';
@@ -16,21 +9,18 @@ import { SchedulerCoreModule } from './scheduler-core.module.js';
 import { SchedulerSetup } from './setup/scheduler-setup.js';
 import { SchedulerShutdown } from './scheduler-shutdown.js';
 import { StockTakeover } from './takeover/stock-takeover.js';
-import { watchListening } from './watch-listening.js';
 
 /**
  * Starts the scheduler after every other module, and stops it before them: handlers run only while
  * their dependencies are alive, and the scheduler closes before TypeORM does.
  */
-@Module({})
-export class SchedulerLifecycleModule
-  implements
-    OnModuleInit,
-    OnApplicationBootstrap,
-    OnModuleDestroy,
-    BeforeApplicationShutdown,
-    OnApplicationShutdown
-{
+@Module({
+  // Nest calls the shutdown hooks of a factory's result for this module too, but not those of an alias.
+  providers: [
+    { provide: 'shutdown', useFactory: (it: unknown) => it, inject: [SchedulerShutdown] },
+  ],
+})
+export class SchedulerLifecycleModule implements OnModuleInit, OnApplicationBootstrap {
   constructor(
     modules: ModulesContainer,
     private readonly moduleRef: ModuleRef,
@@ -58,7 +48,7 @@ export class SchedulerLifecycleModule
 
   onModuleInit(): Promise<void> {
     return this.closingOnError(async () => {
-      watchListening(this.adapterHost, () => this.setup.engine.endGuest());
+      this.watchListening();
       this.takeover.appJobs.registerEarly();
       await this.explorer.explore();
       await this.connectAlerts();
@@ -73,22 +63,26 @@ export class SchedulerLifecycleModule
       await this.setup.engine.start();
       if (this.shutdown.hasBegun) return;
       this.localJobs.start();
-      const fired = this.takeover.start();
+      const fired = this.takeover.fires.start();
       // Under the test kit, no work may continue in the background.
       if (this.setup.clock) await fired;
     });
   }
 
-  onModuleDestroy(): Promise<void> {
-    return this.shutdown.onModuleDestroy();
-  }
-
-  beforeApplicationShutdown(): void {
-    this.shutdown.beforeApplicationShutdown();
-  }
-
-  onApplicationShutdown(): Promise<void> {
-    return this.shutdown.onApplicationShutdown();
+  /**
+   * Ends the node's time as a guest when the app begins to listen on its port. It watches Nest's adapter
+   * and not the HTTP server, because supertest makes that server listen too, and an e2e test must stay a guest.
+   */
+  private watchListening(): void {
+    const { httpAdapter } = this.adapterHost;
+    if (!httpAdapter) return;
+    const listen = httpAdapter.listen.bind(httpAdapter) as (...values: unknown[]) => unknown;
+    httpAdapter.listen = (...values: unknown[]): unknown => {
+      const server = httpAdapter.getHttpServer() as NodeJS.EventEmitter;
+      // A second copy of the app that finds the port taken must not start a run before it fails.
+      server.once('listening', () => this.setup.engine.endGuest());
+      return listen(...values);
+    };
   }
 
   private async connectAlerts(): Promise<void> {

@@ -1,9 +1,4 @@
-import {
-  type BeforeApplicationShutdown,
-  Injectable,
-  type OnApplicationShutdown,
-  type OnModuleDestroy,
-} from '@nestjs/common';
+import { Injectable } from '@nestjs/common';
 import { LocalJobs } from './local/local-jobs.js';
 import { SchedulerSetup } from './setup/scheduler-setup.js';
 import { type StoppableNode, terminationSignals } from './termination-signals.js';
@@ -13,14 +8,12 @@ import { stockShutdownHook, StockTakeover } from './takeover/stock-takeover.js';
  * Stops the node, on a signal or in Nest's shutdown hooks.
  *
  * Nest 10 calls those hooks in the order of the boot, and later versions in reverse. So each hook is
- * called twice, from both ends of that order: by Nest for `SchedulerCoreModule`, and by
- * `SchedulerLifecycleModule`. The node drains and closes in whichever call comes first.
+ * called twice, from both ends of that order: for `SchedulerCoreModule`, and for
+ * `SchedulerLifecycleModule`. The node stops and closes in whichever call comes first.
  */
 @Injectable()
-export class SchedulerShutdown
-  implements StoppableNode, OnModuleDestroy, BeforeApplicationShutdown, OnApplicationShutdown
-{
-  /** Whether the node has begun to drain. */
+export class SchedulerShutdown implements StoppableNode {
+  /** Whether the node has begun to stop. */
   hasBegun = false;
   private readonly calledHooks = new Set<string>();
 
@@ -35,7 +28,7 @@ export class SchedulerShutdown
     if (!this.setup.clock && !this.hasBegun) terminationSignals().watch(this);
   }
 
-  drain(): Promise<void> {
+  stop(): Promise<void> {
     this.hasBegun = true;
     this.localJobs.stop();
     return this.setup.engine.stop();
@@ -43,14 +36,14 @@ export class SchedulerShutdown
 
   async close(): Promise<void> {
     try {
-      await Promise.all([this.drain(), this.setup.engine.close()]);
+      await Promise.all([this.stop(), this.setup.engine.close()]);
     } finally {
       if (!this.setup.clock) terminationSignals().unwatch(this);
     }
   }
 
   onModuleDestroy(): Promise<void> {
-    return this.drain();
+    return this.stop();
   }
 
   beforeApplicationShutdown(): void {

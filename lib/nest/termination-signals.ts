@@ -5,8 +5,8 @@ import { logger } from './common/logger.js';
 /** What a signal handler needs from a node. Both methods may be called more than once. */
 export interface StoppableNode {
   /** Stops claiming, and waits for the runs. */
-  drain(): Promise<void>;
-  /** Drains, and leaves the cluster. */
+  stop(): Promise<void>;
+  /** Stops, and leaves the cluster. */
   close(): Promise<void>;
 }
 
@@ -31,7 +31,7 @@ class TerminationSignals {
 
   watch(node: StoppableNode): void {
     this.nodes.add(node);
-    if (this.signalledAt !== undefined) node.drain().catch(logFailure);
+    if (this.signalledAt !== undefined) node.stop().catch(logFailure);
     if (this.isListening) return;
     this.isListening = true;
     // Prepended, because Node removes a `once` listener before calling it, and `receive` must still count it.
@@ -61,7 +61,7 @@ class TerminationSignals {
       this.stopListening();
       logger.log(`${signal}: taking no further tasks. Ending the process is left to the app`);
       // The nodes stay in the cluster, as the app's shutdown hooks may still make task calls.
-      for (const node of this.nodes) node.drain().catch(logFailure);
+      for (const node of this.nodes) node.stop().catch(logFailure);
     } else {
       this.signalledAt = performance.now();
       logger.log(`${signal}: waiting for runs to finish. A second signal ends the process at once`);
@@ -85,7 +85,7 @@ class TerminationSignals {
   private endProcess(signal: Signal): void {
     this.signalledAt = undefined;
     this.stopListening();
-    // A boot that continued during the drain may have added a listener, such as Nest's.
+    // A boot that continued while the nodes stopped may have added a listener, such as Nest's.
     const isLeftToApp = countAppListeners(signal, 0) > 0;
     // Listeners are called directly: a raised signal needs the event loop, which may be empty by now.
     if (!process.emit(signal, signal)) process.kill(process.pid, signal);

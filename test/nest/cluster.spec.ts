@@ -128,7 +128,7 @@ describeEachDatabase('three Nest processes with different clocks and zones', (da
     expect(reports(live(), 'holding', 'held').map(({ attempt }) => attempt)).toEqual([2]);
   });
 
-  it("drain on SIGTERM while the handler's dependencies are alive", async () => {
+  it("stop on SIGTERM while the handler's dependencies are alive", async () => {
     const [{ node: holder }] = reports(live(), 'holding', 'held');
     const other = live().find((node) => node !== holder);
     const exited = holder.terminate();

@@ -281,7 +281,7 @@ describe('the options', () => {
 });
 
 describe('the life cycle', () => {
-  it('runs nothing before every bootstrap hook, and drains before any provider is destroyed', async () => {
+  it('runs nothing before every bootstrap hook, and stops before any provider is destroyed', async () => {
     const events = [];
     const release = deferred();
     @Injectable()

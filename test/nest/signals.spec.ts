@@ -126,7 +126,7 @@ describe("beside a listener of the app's", () => {
     expect(await observer.getTask('left')).not.toBeNull();
   });
 
-  it('the node drains, and the process lives until the app ends it', async () => {
+  it('the node stops, and the process lives until the app ends it', async () => {
     const { node, database } = await start({ listener: 'once' });
     const observer = await observe(database);
     void node.terminate();

@@ -9,15 +9,6 @@ import { hashOfFunction } from './code-hash.js';
 import { findApp } from './find-app.js';
 import type { FoundMethod, MethodFinder } from './method-finder.js';
 
-/** A job or handler as it was found: the name is not validated yet, and unreadable code has no hash. */
-interface FoundWork {
-  readonly kind: WorkCode['kind'];
-  readonly name: unknown;
-  readonly hash: string | undefined;
-}
-
-const jobWork = (name: unknown, hash?: string): FoundWork => ({ kind: 'job', name, hash });
-
 // An app may add a job for each of its users, and every boot reads and writes the app's whole record.
 const ADDED_JOBS_COMPARED = 1000;
 
@@ -42,6 +33,7 @@ export class AppCheck {
    * before any `onModuleInit`, which could schedule a task for the other app's handler.
    */
   static async open(
+    this: void,
     setup: SchedulerSetup,
     methods: MethodFinder,
     takeover: StockTakeover,
@@ -62,13 +54,11 @@ export class AppCheck {
   async run(configured = this.configured): Promise<void> {
     if (this.app === undefined) return;
     this.configured = configured;
-    const added = this.takeover.appJobs.list().slice(0, ADDED_JOBS_COMPARED);
-    const found: FoundWork[] = [
+    const jobs = [...configured, ...this.takeover.appJobs.list().slice(0, ADDED_JOBS_COMPARED)];
+    const work = [
       ...this.methods.markedMethods().flatMap((method) => this.workOf(method)),
-      ...configured.map(({ name, run }) => jobWork(name, hashOfFunction(run))),
-      ...added.map(({ name, onTick }) => jobWork(name, hashOfFunction(onTick))),
+      ...jobs.flatMap(({ name, run }) => this.comparable('job', name, hashOfFunction(run))),
     ];
-    const work = found.filter((it) => this.isComparable(it));
     if (isDeepStrictEqual(work, this.registered)) return;
     try {
       await this.setup.engine.registerApp(this.app, work);
@@ -82,7 +72,7 @@ export class AppCheck {
   }
 
   /** Reads only names from the marks. `JobExplorer` validates them later, and reports what is wrong. */
-  private workOf({ name, marks, stockMarks, codeHash }: FoundMethod): FoundWork[] {
+  private workOf({ name, marks, stockMarks, codeHash }: FoundMethod): WorkCode[] {
     if (marksBy(marks, '@OnEveryNode').length > 0) return [];
     const hash = codeHash();
     const jobNames = [
@@ -93,16 +83,15 @@ export class AppCheck {
         ({ options }) => (options as { name?: unknown } | undefined)?.name ?? name,
       ),
     ];
-    const handlerNames = marksBy(marks, '@TaskHandler').map((mark) => mark.name);
     return [
-      ...jobNames.map((job) => jobWork(job, hash)),
-      ...handlerNames.map((handler): FoundWork => ({ kind: 'handler', name: handler, hash })),
+      ...jobNames.flatMap((job) => this.comparable('job', job, hash)),
+      ...marksBy(marks, '@TaskHandler').flatMap((it) => this.comparable('handler', it.name, hash)),
     ];
   }
 
-  private isComparable(work: FoundWork): work is WorkCode {
-    const { kind, name, hash } = work;
-    if (typeof name !== 'string' || hash === undefined) return false;
-    return kind === 'handler' || !this.setup.options.exclude?.(name);
+  /** Returns nothing for an invalid name, for unreadable code, which has no hash, and for an excluded job. */
+  private comparable(kind: WorkCode['kind'], name: unknown, hash: string | undefined): WorkCode[] {
+    if (typeof name !== 'string' || hash === undefined) return [];
+    return kind === 'job' && this.setup.options.exclude?.(name) ? [] : [{ kind, name, hash }];
   }
 }

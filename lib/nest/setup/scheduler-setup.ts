@@ -43,11 +43,11 @@ export class SchedulerSetup {
   private constructor(
     readonly options: DistributedScheduleOptions,
     readonly engine: Engine,
-    private readonly database: Database,
+    readonly database: Database,
     readonly clock: (() => number) | undefined,
   ) {}
 
-  static async open(finder: ProviderFinder): Promise<SchedulerSetup> {
+  static async open(this: void, finder: ProviderFinder): Promise<SchedulerSetup> {
     const [simulation] = await finder.instances<Simulation>(SIMULATION);
     const given = await finder.instances<unknown>(MODULE_OPTIONS);
     const options = checking('DistributedScheduleModule', () =>
@@ -75,10 +75,6 @@ export class SchedulerSetup {
       await release(database);
       throw error;
     }
-  }
-
-  get dataSource(): DataSource {
-    return this.database.dataSource;
   }
 
   /** Closes the DataSource, if the module opened it. */

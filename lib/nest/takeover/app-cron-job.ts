@@ -1,4 +1,5 @@
 import type { AddedJobHandle, AddedJobRegistration } from '../../runtime/added-job.js';
+import type { JobHandle } from '../../runtime/job.js';
 import { logError } from '../../runtime/reporter.js';
 import { checkingTask } from '../../support/errors.js';
 import { show } from '../../support/show.js';
@@ -12,14 +13,8 @@ import {
   policyOf,
   scheduleOf,
 } from './cron-internals.js';
-import {
-  type CronJob,
-  type CronTime,
-  fireOnTick,
-  nextDateOf,
-  nextDatesOf,
-  type OnceStarted,
-} from './cron-job-methods.js';
+import { type CronJob, type CronTime, nextDateMethods } from './cron-job-methods.js';
+import type { FireQueue } from './fire-queue.js';
 
 /** What an `AppCronJob` needs from the scheduler. */
 export interface AppJobHost {
@@ -27,7 +22,7 @@ export interface AppJobHost {
   readonly now: () => number;
   /** The module's `timeZone`. */
   readonly timeZone: () => string | undefined;
-  readonly onceStarted: OnceStarted;
+  readonly fires: FireQueue;
 }
 
 /**
@@ -35,7 +30,8 @@ export interface AppJobHost {
  * object's timer is cleared, and its methods are replaced to control a cluster-wide job.
  */
 export class AppCronJob {
-  private handle?: AddedJobHandle;
+  /** Set by `register`. A job that replaces a `@Cron` has the handle of that job. */
+  handle?: AddedJobHandle | JobHandle;
   private isStarted: boolean;
   private isReleased = false;
   private runs = 0;
@@ -51,16 +47,11 @@ export class AppCronJob {
   ) {
     this.isStarted = Boolean(job.running ?? job.isActive);
     clearTimeout(job._timeout);
-    const overrides = this.overrides(Object.getPrototypeOf(job) as CronJob);
-    for (const [key, descriptor] of Object.entries(Object.getOwnPropertyDescriptors(overrides))) {
-      if (!(key in job)) continue;
-      this.replaced.set(key, Object.getOwnPropertyDescriptor(job, key));
-      Object.defineProperty(job, key, { ...descriptor, enumerable: false });
-    }
+    this.override(this.controls(Object.getPrototypeOf(job) as CronJob));
   }
 
   /** Registers the job with the cluster. If that throws, the job is left stopped. */
-  register(add: (job: AddedJobRegistration) => AddedJobHandle): void {
+  register(add: (job: AddedJobRegistration) => AddedJobHandle | JobHandle): void {
     const { name, job } = this;
     try {
       this.handle = add({
@@ -71,6 +62,7 @@ export class AppCronJob {
         unref: job.unrefTimeout,
         run: (run) => this.run(run),
       });
+      this.override(nextDateMethods(name, job, this.handle));
     } catch (error) {
       this.release();
       throw error;
@@ -86,9 +78,10 @@ export class AppCronJob {
 
   /** Removes the job from the cluster, and restores the object to a stopped stock `CronJob`. */
   release(): void {
-    const { job } = this;
+    const { job, handle } = this;
     this.isReleased = true;
-    this.handle?.remove();
+    if (handle && 'remove' in handle) handle.remove();
+    else handle?.stop();
     for (const [key, descriptor] of this.replaced) {
       if (descriptor) Object.defineProperty(job, key, descriptor);
       else Reflect.deleteProperty(job, key);
@@ -102,7 +95,15 @@ export class AppCronJob {
     return this.isStarted && date > this.host.now() && date !== this.lastTick;
   }
 
-  private overrides(stock: CronJob): Partial<InternalCronJob> {
+  private override(overrides: Partial<InternalCronJob>): void {
+    for (const [key, descriptor] of Object.entries(Object.getOwnPropertyDescriptors(overrides))) {
+      if (!(key in this.job)) continue;
+      this.replaced.set(key, Object.getOwnPropertyDescriptor(this.job, key));
+      Object.defineProperty(this.job, key, { ...descriptor, enumerable: false });
+    }
+  }
+
+  private controls(stock: CronJob): Partial<InternalCronJob> {
     const { name, job } = this;
     const isActive = (): boolean => this.isActive;
     return {
@@ -121,19 +122,11 @@ export class AppCronJob {
         return stock.stop.call(job);
       },
       setTime: (time) => this.setTime(time, stock),
-      nextDates: (count) =>
-        this.handle
-          ? nextDatesOf(this.handle, job.cronTime, count)
-          : stock.nextDates.call(job, count ?? 0),
-      nextDate: () =>
-        this.handle
-          ? nextDateOf(name, nextDatesOf(this.handle, job.cronTime, 1))
-          : stock.nextDate.call(job),
       lastDate: () => {
         const [own, known] = [job.lastExecution, this.handle?.lastDate()];
         return known && (!own || known > own) ? known : own;
       },
-      fireOnTick: () => fireOnTick(name, () => this.fire(), this.host.onceStarted),
+      fireOnTick: () => this.host.fires.add(name, () => this.fire()),
     };
   }
 

@@ -1,21 +1,10 @@
-import type { AddedJobHandle, AddedJobRegistration } from '../../runtime/added-job.js';
-import type { JobHandle } from '../../runtime/job.js';
-import type { TaskFunction } from '../../runtime/work.js';
 import { InvalidTaskError } from '../../support/errors.js';
 import { show } from '../../support/show.js';
 import type { SchedulerSetup } from '../setup/scheduler-setup.js';
 import { AppCronJob, type AppJobHost } from './app-cron-job.js';
 import { isKnownCronJob } from './cron-internals.js';
-import type { OnceStarted } from './cron-job-methods.js';
-
-/** A `@Cron` of this app. */
-interface DeclaredCron {
-  readonly handle: JobHandle;
-  /** The `CronJob` that the registry returns for the job. */
-  readonly facade: unknown;
-  /** Makes the ticks call `work` in place of the method. Undefined restores the method. */
-  readonly replaceWork: (work: TaskFunction | undefined) => void;
-}
+import type { DeclaredCron } from './cron-job-facade.js';
+import type { FireQueue } from './fire-queue.js';
 
 /** Decides where each job from `addCronJob` runs: in the cluster, or on this node. */
 export class AppCronJobs {
@@ -24,16 +13,14 @@ export class AppCronJobs {
   private readonly jobs = new Map<string, AppCronJob>();
   /** The `CronJob` objects that are wrapped. An object that is added under a second name still ticks once. */
   private readonly inUse = new WeakSet<object>();
-  /** The jobs that constructors added before the module's options were known. */
-  private readonly early = new Set<AppCronJob>();
-  /** The early entries that are not a supported `CronJob`. They are refused later, unless `exclude` names them. */
+  /** The entries that are no supported `CronJob`, until `registerEarly` refuses those that are not excluded. */
   private readonly earlyUnknown = new Map<string, unknown>();
   private readonly host: AppJobHost;
   private setup?: SchedulerSetup;
 
-  constructor(onceStarted: OnceStarted) {
+  constructor(fires: FireQueue) {
     this.host = {
-      onceStarted,
+      fires,
       now: () => this.setup?.clock?.() ?? Date.now(),
       timeZone: () => this.setup?.engine.settings.timeZone,
     };
@@ -44,12 +31,13 @@ export class AppCronJobs {
     this.setup = setup;
   }
 
-  /** Registers the jobs that were added before `connect`. */
+  /** Registers the jobs that constructors added before `connect`, when the module's options were not known. */
   registerEarly(): void {
     for (const [name, entry] of this.earlyUnknown) {
       if (!this.isExcluded(name)) refuseUnknown(name, entry);
     }
-    for (const job of this.early) {
+    for (const job of this.jobs.values()) {
+      if (job.handle) continue;
       if (this.isExcluded(job.name)) {
         this.forget(job);
         job.runLocally();
@@ -57,13 +45,15 @@ export class AppCronJobs {
         this.register(job, this.setup!);
       }
     }
-    this.early.clear();
   }
 
   /** Takes over an entry that the app adds to the registry. */
   add(name: string, entry: unknown): void {
     const declared = [...this.declared.values()].find(({ facade }) => facade === entry);
-    if (declared) return declared.replaceWork(undefined);
+    if (declared) {
+      declared.replacement = undefined;
+      return;
+    }
     if (this.isExcluded(name)) return;
     if (!isKnownCronJob(entry)) {
       if (this.setup) refuseUnknown(name, entry);
@@ -73,7 +63,6 @@ export class AppCronJobs {
     if (this.inUse.has(entry)) return;
     const job = new AppCronJob(name, entry, this.host);
     if (this.setup) this.register(job, this.setup);
-    else this.early.add(job);
     this.jobs.set(name, job);
     this.inUse.add(entry);
   }
@@ -88,10 +77,10 @@ export class AppCronJobs {
   }
 
   /** Returns the added jobs in their order, without those that replace a `@Cron`. */
-  list(): { name: string; onTick: unknown }[] {
+  list(): { name: string; run: unknown }[] {
     return [...this.jobs.values()]
       .filter(({ name }) => !this.declared.has(name))
-      .map(({ name, job }) => ({ name, onTick: job._callbacks[0] }));
+      .map(({ name, job }) => ({ name, run: job._callbacks[0] }));
   }
 
   private isExcluded(name: string): boolean {
@@ -100,14 +89,18 @@ export class AppCronJobs {
 
   private register(job: AppCronJob, { engine }: SchedulerSetup): void {
     const declared = this.declared.get(job.name);
-    job.register((added) =>
-      declared ? replaceDeclared(declared, added) : engine.addCronJob(added),
-    );
+    job.register((added) => {
+      if (declared === undefined) return engine.addCronJob(added);
+      // Apps reschedule a `@Cron` by deleting it and adding a job of the same name, so that job controls the `@Cron`.
+      declared.handle.setSchedule(added.when);
+      declared.replacement = added.run;
+      if (!added.stopped) declared.handle.start();
+      return declared.handle;
+    });
   }
 
   private forget(job: AppCronJob): void {
     this.jobs.delete(job.name);
-    this.early.delete(job);
     this.inUse.delete(job.job);
   }
 }
@@ -119,21 +112,4 @@ function refuseUnknown(name: string, entry: unknown): never {
     `Task ${show(name)} is no CronJob of cron 3 or 4, so it would run on every node. Make it with ` +
       "one of those versions, or name it in the module's exclude if every node is to run it",
   );
-}
-
-/** Apps reschedule a `@Cron` by deleting it and adding a job of the same name, so that job controls the `@Cron`. */
-function replaceDeclared(declared: DeclaredCron, added: AddedJobRegistration): AddedJobHandle {
-  const { handle, replaceWork } = declared;
-  handle.setSchedule(added.when);
-  replaceWork(added.run);
-  if (!added.stopped) handle.start();
-  return {
-    start: () => handle.start(),
-    stop: () => handle.stop(),
-    setSchedule: (when) => handle.setSchedule(when),
-    nextDates: (count) => handle.nextDates(count),
-    lastDate: () => handle.lastDate(),
-    fire: () => handle.fire(),
-    remove: () => handle.stop(),
-  };
 }

@@ -1,7 +1,7 @@
 // Everything that depends on the private parts of an app's CronJob, in cron 3 and 4.
 import type { TaskPolicy } from '../../task/policy.js';
 import { checkCronTime, type CronJob, type CronTime } from './cron-job-methods.js';
-import { stockSchedule } from './stock-marks.js';
+import { stockPolicyOf, stockSchedule } from './stock-marks.js';
 
 /** The fields of a `CronJob` that its type hides, or that only cron 3 has. */
 interface Internals {
@@ -55,13 +55,10 @@ export function scheduleOf(
   return stockSchedule(source, isProcessZone ? {} : time);
 }
 
-/** Returns the policy that a job's options imply. A `threshold` equal to the default counts as not set. */
+/** Returns the policy that a job's options imply. An option with its default value counts as not set. */
 export function policyOf({ threshold, waitForCompletion }: InternalCronJob): TaskPolicy {
-  const skipsLate = threshold !== undefined && threshold !== DEFAULT_THRESHOLD_MS;
-  return {
-    ...(skipsLate && { misfire: 'skip', misfireThreshold: threshold }),
-    ...(waitForCompletion && { overlap: 'skip' }),
-  };
+  const ownThreshold = threshold === DEFAULT_THRESHOLD_MS ? undefined : threshold;
+  return stockPolicyOf(ownThreshold, waitForCompletion || undefined);
 }
 
 /**

@@ -1,5 +1,5 @@
-import type { SchedulerRegistry } from '@nestjs/schedule';
 import type { JobHandle } from '../../runtime/job.js';
+import type { TaskFunction } from '../../runtime/work.js';
 import { checkingTask } from '../../support/errors.js';
 import type { JobDefinition } from '../common/job-definition.js';
 import {
@@ -7,38 +7,41 @@ import {
   type CronJob,
   type CronTime,
   type CronTimeClass,
-  fireOnTick,
-  nextDateOf,
-  nextDatesOf,
-  type OnceStarted,
+  nextDateMethods,
 } from './cron-job-methods.js';
+import type { FireQueue } from './fire-queue.js';
 import { stockSchedule } from './stock-marks.js';
 
-type CronJobClass = new (time: string, onTick: () => void) => CronJob;
+/** A `@Cron` of this app. */
+export interface DeclaredCron {
+  readonly handle: JobHandle;
+  /** The `CronJob` that the registry returns for the job. */
+  readonly facade: CronJob;
+  /** If set, the ticks call this in place of the method. */
+  replacement?: TaskFunction;
+}
 
 const ANY_TIME = '* * * * *';
 
-/** Registers a `@Cron`, and returns the `CronJob` that the registry shows for it: a real one, with no timer. */
-export function cronJobFacade(
-  sample: CronJob,
+/** Registers a `@Cron`, and makes `facade`, which is a real `CronJob` with no timer, control it. */
+export function declareCron(
   job: JobDefinition,
+  facade: CronJob,
   register: (job: JobDefinition) => JobHandle,
-  onceStarted: OnceStarted,
-): { handle: JobHandle; facade: CronJob } {
-  const facade = new (sample.constructor as CronJobClass)(ANY_TIME, () => {});
-  const CronTime = sample.cronTime.constructor as CronTimeClass;
+  fires: FireQueue,
+): DeclaredCron {
   const callbacks: (() => unknown)[] = [];
-  const handle = register({
-    ...job,
-    run: async (run) => {
-      await job.run(run);
-      for (const callback of callbacks) await callback.call(facade);
-    },
-  });
+  const run: TaskFunction = async (taskRun) => {
+    if (declared.replacement) return declared.replacement(taskRun);
+    await job.run(taskRun);
+    for (const callback of callbacks) await callback.call(facade);
+  };
+  const handle = register({ ...job, run });
+  const declared: DeclaredCron = { handle, facade };
 
   const overrides: Partial<CronJob> = {
     name: job.name,
-    cronTime: cronTimeOf(CronTime, job.when),
+    cronTime: cronTimeOf(facade.cronTime.constructor as CronTimeClass, job.when),
     get isActive() {
       return handle.offered;
     },
@@ -53,20 +56,19 @@ export function cronJobFacade(
       handle.stop();
     },
     lastDate: () => handle.lastDate(),
-    nextDates: (count) => nextDatesOf(handle, facade.cronTime, count),
-    nextDate: () => nextDateOf(job.name, nextDatesOf(handle, facade.cronTime, 1)),
+    ...nextDateMethods(job.name, facade, handle),
     setTime(time) {
       const when = checkingTask(job.name, () => stockSchedule(checkCronTime(time).source, time));
       handle.setSchedule(when);
       facade.cronTime = time;
     },
     addCallback: (callback) => void callbacks.push(callback as () => unknown),
-    fireOnTick: () => fireOnTick(job.name, () => handle.fire(), onceStarted),
+    fireOnTick: () => fires.add(job.name, () => handle.fire()),
   };
   Object.defineProperties(facade, Object.getOwnPropertyDescriptors(overrides));
   // In cron 3, which @nestjs/schedule 4 and 5 bring, `isActive` is called `running`.
-  if ('running' in sample) Object.defineProperty(facade, 'running', { get: () => handle.offered });
-  return { handle, facade };
+  if ('running' in facade) Object.defineProperty(facade, 'running', { get: () => handle.offered });
+  return declared;
 }
 
 /** Apps read `cronTime.source` and `timeZone`, so both are set even if `cron` cannot parse them. */

@@ -5,7 +5,6 @@ import type { TaskPolicy } from '../../task/policy.js';
 import { zoneOfOffset } from '../../time/zone.js';
 import type { StockDecorator } from '../common/job-definition.js';
 import { logger } from '../common/logger.js';
-import { unsupported } from './unsupported.js';
 
 /** The metadata that a decorator of `@nestjs/schedule` records on a method. */
 export interface StockMark {
@@ -34,6 +33,13 @@ export function stockMarksOf(method: object): StockMark[] {
       name: Reflect.getMetadata(NAME_KEY, method) as StockMark['name'],
       options: Reflect.getMetadata(key, method) as StockMark['options'],
     }),
+  );
+}
+
+/** Returns the error that fails the boot if the private parts of `@nestjs/schedule` have an unknown shape. */
+export function unsupported(cause: string): Error {
+  return new Error(
+    `Cannot take over from this version of @nestjs/schedule: ${cause}. Use 4, 5, 6 or 12`,
   );
 }
 
@@ -84,21 +90,23 @@ export function stockSchedule(
   return { cron: time ?? null, timeZone: zone, initialDelay };
 }
 
+/** Returns the policy that two options of `cron` imply, as far as they are set. */
+export function stockPolicyOf(threshold?: number, waitForCompletion?: boolean): TaskPolicy {
+  return {
+    ...(threshold != null && { misfire: 'skip', misfireThreshold: Math.abs(threshold) }),
+    ...(waitForCompletion != null && { overlap: waitForCompletion ? 'skip' : 'allow' }),
+  };
+}
+
 function cronJobOf(options: StockMark['options'], name: string): StockJob {
   const { cronTime, timeZone, utcOffset, initialDelay, disabled, unrefTimeout, ...rest } = options;
   const { threshold, waitForCompletion, name: _, ...unknown } = rest;
   for (const key of Object.keys(unknown)) {
     logger.warn(`Task ${show(name)}: ${show(key)} is no option of @Cron, and is ignored`);
   }
-  const stockPolicy: TaskPolicy = {};
-  if (threshold != null) {
-    stockPolicy.misfire = 'skip';
-    stockPolicy.misfireThreshold = Math.abs(threshold);
-  }
-  if (waitForCompletion != null) stockPolicy.overlap = waitForCompletion ? 'skip' : 'allow';
   return {
     when: stockSchedule(cronTime, { timeZone, utcOffset }, initialDelay ?? undefined),
-    stockPolicy,
+    stockPolicy: stockPolicyOf(threshold, waitForCompletion),
     stopped: Boolean(disabled),
     unref: Boolean(unrefTimeout),
   };

@@ -2,16 +2,15 @@
 import type { Type } from '@nestjs/common';
 import { ScheduleModule, type ScheduleModuleOptions, SchedulerRegistry } from '@nestjs/schedule';
 import type { JobHandle } from '../../runtime/job.js';
-import type { TaskFunction } from '../../runtime/work.js';
 import type { JobDefinition, StockDecorator } from '../common/job-definition.js';
 import { instanceOf, type ProviderFinder, type Wrapper } from '../common/provider-finder.js';
 import { AppCronJobs } from './app-cron-jobs.js';
-import { cronJobFacade } from './cron-job-facade.js';
+import { declareCron } from './cron-job-facade.js';
 import type { CronJob } from './cron-job-methods.js';
+import { FireQueue } from './fire-queue.js';
 import { RegistryMap } from './registry-map.js';
-import { checkStockKeys } from './stock-marks.js';
+import { checkStockKeys, unsupported } from './stock-marks.js';
 import { timerFacade } from './timer-facade.js';
-import { unsupported } from './unsupported.js';
 
 interface StockExplorer {
   explore?: () => void;
@@ -29,24 +28,20 @@ type Field = (typeof FIELDS)[StockDecorator];
 
 /** Stops `@nestjs/schedule` from running jobs, and keeps its `SchedulerRegistry` working. */
 export class StockTakeover {
+  readonly fires = new FireQueue();
   /** The jobs that the app passes to `addCronJob`. */
-  readonly appJobs = new AppCronJobs((work) => this.onceStarted(work));
+  readonly appJobs = new AppCronJobs(this.fires);
   private readonly entries: Record<Field, RegistryMap> = {
     cronJobs: new RegistryMap(this.appJobs),
     intervals: new RegistryMap(),
     timeouts: new RegistryMap(),
   };
-  private sample?: CronJob;
-  /** The `fireOnTick` calls that wait for the scheduler to start. Undefined once it has started. */
-  private pendingFires?: (() => Promise<void>)[] = [];
+  private readonly registry = new SchedulerRegistry();
 
-  private constructor(
-    private readonly registry: SchedulerRegistry,
-    private readonly stockOptions: ScheduleModuleOptions[],
-  ) {}
+  private constructor(private readonly stockOptions: ScheduleModuleOptions[]) {}
 
   /** Runs while Nest creates providers, so before any `onModuleInit`, whatever the order of imports. */
-  static async of(finder: ProviderFinder): Promise<StockTakeover> {
+  static async of(this: void, finder: ProviderFinder): Promise<StockTakeover> {
     checkStockKeys();
     // Registries are also found by their module's name, as a library may bring its own copy of the package.
     const registries = await Promise.all(
@@ -64,7 +59,7 @@ export class StockTakeover {
         disableExplorer(finder.where((wrapper) => wrapper.host === host)),
       ),
     );
-    const takeover = new StockTakeover(new SchedulerRegistry(), stockOptions);
+    const takeover = new StockTakeover(stockOptions);
     takeover.share(takeover.registry, true);
     for (const registry of registries) takeover.share(registry, false);
     return takeover;
@@ -84,16 +79,13 @@ export class StockTakeover {
     register: (job: JobDefinition) => JobHandle,
   ): void {
     if (!this.isOn(stock)) return;
-    if (stock === '@Cron') return this.adoptCron(job, register);
-    const handle = register(job);
-    this.entries[FIELDS[stock]].adopt(handle, timerFacade(handle));
-  }
-
-  /** Fires the ticks that the app asked for during the boot. Resolves when they end, and never rejects. */
-  async start(): Promise<void> {
-    const pendingFires = this.pendingFires ?? [];
-    this.pendingFires = undefined;
-    await Promise.all(pendingFires.map((fire) => fire()));
+    if (stock === '@Cron') {
+      const cron = declareCron(job, makeStockCronJob(), register, this.fires);
+      this.appJobs.declared.set(this.entries.cronJobs.adopt(cron.handle, cron.facade), cron);
+    } else {
+      const handle = register(job);
+      this.entries[FIELDS[stock]].adopt(handle, timerFacade(handle));
+    }
   }
 
   /** Stops what the app has added, as `ScheduleModule` does at shutdown. */
@@ -103,24 +95,6 @@ export class StockTakeover {
     for (const name of registry.getIntervals()) registry.deleteInterval(name);
     for (const name of registry.getCronJobs().keys()) registry.deleteCronJob(name);
   }
-
-  private adoptCron(job: JobDefinition, register: (job: JobDefinition) => JobHandle): void {
-    let work: TaskFunction | undefined;
-    const { handle, facade } = cronJobFacade(
-      (this.sample ??= makeStockCronJob()),
-      job,
-      (shown) => register({ ...shown, run: (run) => (work ?? shown.run)(run) }),
-      this.onceStarted,
-    );
-    const key = this.entries.cronJobs.adopt(handle, facade);
-    this.appJobs.declared.set(key, { handle, facade, replaceWork: (other) => (work = other) });
-  }
-
-  /** A bootstrap hook must not wait for a run, which can start only after all such hooks. */
-  private readonly onceStarted = async (work: () => Promise<void>): Promise<void> => {
-    if (this.pendingFires) this.pendingFires.push(work);
-    else await work();
-  };
 
   /** Each `ScheduleModule.forRoot()` has its own registry, and the app may inject any, so all get the same maps. */
   private share(registry: object, isRequired: boolean): void {
@@ -179,7 +153,7 @@ async function disableExplorer(providers: Wrapper[]): Promise<ScheduleModuleOpti
   return options;
 }
 
-/** Returns a stopped job, which exposes the classes of the app's `cron`, as this package does not depend on it. */
+/** Returns a stopped job of the app's `cron`. Nest has to make it, as this package does not depend on `cron`. */
 function makeStockCronJob(): CronJob {
   const Orchestrator = stockProviderWith('addCron', 'mountCron') as
     Type<StockOrchestrator> | undefined;
