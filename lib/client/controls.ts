@@ -5,7 +5,7 @@ import {
   readScheduleRows,
   writeScheduleRow,
 } from '../store/queries/schedules.js';
-import { readChildNames, readFailedNames } from '../store/queries/tasks.js';
+import { readChildNames, readFailedNames, wouldLockGap } from '../store/queries/tasks.js';
 import type { Store } from '../store/store.js';
 import { checking, checkingTask } from '../support/errors.js';
 import { show } from '../support/show.js';
@@ -121,6 +121,7 @@ export class Controls {
   async abortRun(name: string): Promise<boolean> {
     checkingTask(name, () => checkName(name));
     const { store } = targetOf(this.parts.database);
+    if (await wouldLockGap(store, name)) return false;
     const names = [name, ...(await readChildNames(store, name))];
     const running = await this.parts.editor.edit(store, names, (edit) => {
       const claimed = [...edit.tasks.values()].filter(isClaimed);
@@ -198,6 +199,7 @@ export class Controls {
     store: Store = targetOf(this.parts.database).store,
   ): Promise<T | undefined> {
     checkingTask(name, () => checkName(name));
+    if (await wouldLockGap(store, name)) return undefined;
     return this.parts.editor.edit(store, [name], (edit) => {
       const task = unlessEnded(edit.tasks.get(name));
       return task?.parent === null ? decide(task, edit) : undefined;

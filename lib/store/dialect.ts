@@ -47,8 +47,8 @@ export interface Dialect {
   claim(store: Store, request: ClaimRequest): Promise<ClaimedTask[]>;
   /** Extends leases, and skips locked rows. */
   renew(store: Store, held: readonly LeaseKey[], leaseMs: number): Promise<RenewedLease[]>;
-  /** Writes each change whose row is unchanged and not locked. Returns whether each was written. */
-  write(store: Store, changes: readonly RowChange[]): Promise<boolean[]>;
+  /** One batch of `writeChanges`. */
+  write(store: Store, changes: readonly RowChange[], ifExpired: boolean): Promise<boolean[]>;
   /** Inserts the tasks whose names are free, and returns those names. */
   insert(store: Store, tasks: readonly NewTask[]): Promise<string[]>;
   /** Tells other nodes that a queue has a row due at `dueAt`, if the database has notifications. */

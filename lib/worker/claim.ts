@@ -12,6 +12,8 @@ export class Claim {
   /** Whether the handler has been called and has not returned. */
   isRunning = false;
   abortedBy?: AbortCause;
+  /** Set once the run has lasted longer than its `timeout` or `lockAtMostFor`. */
+  timeoutError?: Error;
   onAbandoned?: () => void;
   private abortReason?: Error;
   // An AbortController is costly to make, and most handlers never read their signal.
@@ -46,14 +48,14 @@ export class Claim {
     return this.controller.signal;
   }
 
-  /** Aborts the run's signal, unless an earlier cause already has. Returns the error for this cause. */
-  abort(cause: AbortCause, message: string): Error {
+  /** Aborts the run's signal, unless an earlier cause already has. */
+  abort(cause: AbortCause, message: string): void {
     const reason = new Error(message);
     reason.name = cause === 'timeout' ? 'TimeoutError' : 'AbortError';
+    if (cause === 'timeout') this.timeoutError ??= reason;
     this.abortedBy ??= cause;
     this.abortReason ??= reason;
     this.controller?.abort(this.abortReason);
-    return reason;
   }
 
   /** Aborts the signal because `abortRun` asked for it. */

@@ -50,6 +50,26 @@ function completionOf(ended: EndedClaim, row: ClaimedTask, parent?: Task): Compl
 }
 
 /**
+ * The usual case, which needs no read and no lock: the completions that are one write to the row as it
+ * was claimed. Such a write names the row's revision, so it misses if anyone has changed or taken the row.
+ */
+export function singleWrites<T extends EndedClaim>(
+  claims: readonly T[],
+): [T, Completion, RowChange][] {
+  const found: [T, Completion, RowChange][] = [];
+  for (const ended of claims) {
+    if (ended.task.parent !== null || createsChild(ended)) continue;
+    const completion = completionOf(ended, ended.task);
+    found.push([ended, completion, completion.writes[0] as RowChange]);
+  }
+  return found;
+}
+
+function createsChild({ plan, result }: EndedClaim): boolean {
+  return !result && plan.run !== null;
+}
+
+/**
  * Completes claims inside a transaction: locks their rows, and writes all their completions at once.
  * A claim that is in neither `completions` nor `locked` no longer holds its row. The reaper passes
  * `ifExpired`, since the holder may have renewed a lease since the reaper read it.
@@ -77,7 +97,9 @@ export async function completeLocked<T extends EndedClaim>(
     // This is the fence: a node that has lost its claim writes nothing.
     if (!row || !isClaimed(row) || row.claim !== ended.task.claim) continue;
     if (ifExpired && tasks.has(row.name) && row.leaseUntil > now) continue;
-    if (namesOf(ended).some((name) => lockedRows.has(name))) locked.add(ended);
+    // The reaper derived its result from the row that it read, so it has to read a changed row again.
+    const isStale = ifExpired && row.revision !== ended.task.revision;
+    if (isStale || namesOf(ended).some((name) => lockedRows.has(name))) locked.add(ended);
     else completions.set(ended, batch.add(completionOf(ended, row, parent)));
   }
   await batch.send(store);
@@ -144,7 +166,10 @@ export class Completer {
     };
     try {
       await this.writeUnchanged(batch, finish);
-      if (open.size > 0) await this.writeLocked([...open], finish);
+      // An insert can wait for another transaction, and must not keep finished runs locked meanwhile.
+      const ended = [...open].filter((pending) => !createsChild(pending));
+      await this.writeLocked(ended, finish);
+      await this.writeLocked([...open].filter(createsChild), finish);
     } catch (error) {
       const mayPass = error instanceof SchedulerDatabaseError && !isRefusal(error);
       if (!mayPass) return this.isolate([...open], error);
@@ -152,22 +177,12 @@ export class Completer {
     for (const pending of open) this.retry(pending);
   }
 
-  /**
-   * The usual case, which needs no read: the completion is one write to the row as it was claimed.
-   * The write names the row's revision, so it misses if anyone has changed or taken the row since.
-   */
   private async writeUnchanged(
     batch: readonly Pending[],
     finish: (pending: Pending, stored: Completion) => void,
   ): Promise<void> {
-    const sent: [Pending, Completion][] = [];
-    for (const pending of batch) {
-      const { task, failedAt, unconfirmed } = pending;
-      if (task.parent !== null || failedAt !== undefined || unconfirmed.length > 0) continue;
-      const completion = completionOf(pending, task);
-      if (completion.writes.length === 1) sent.push([pending, completion]);
-    }
-    const changes = sent.map(([, { writes }]) => writes[0] as RowChange);
+    const sent = singleWrites(batch.filter((it) => !it.failedAt && it.unconfirmed.length === 0));
+    const changes = sent.map(([, , change]) => change);
     const applied = await writeChanges(this.parts.store, changes).catch((error: unknown) =>
       recordUnconfirmedWrites(sent, error),
     );
@@ -178,6 +193,7 @@ export class Completer {
     batch: readonly Pending[],
     finish: (pending: Pending, stored?: Completion) => void,
   ): Promise<void> {
+    if (batch.length === 0) return;
     let sent = new Map<Pending, Completion>();
     const { locked, rows } = await inTransaction(this.parts.store, async (store) => {
       const written = await completeLocked(store, batch, 'skip');
@@ -213,7 +229,10 @@ export class Completer {
 }
 
 /** Remembers the completions of a write that failed, in case only its reply was lost, and rethrows. */
-function recordUnconfirmedWrites(sent: Iterable<[Pending, Completion]>, error: unknown): never {
+function recordUnconfirmedWrites(
+  sent: Iterable<[Pending, Completion, RowChange?]>,
+  error: unknown,
+): never {
   for (const [{ unconfirmed }, completion] of sent) {
     if (!unconfirmed.some((other) => other.result === completion.result)) {
       unconfirmed.push(completion);

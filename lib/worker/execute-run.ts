@@ -135,14 +135,14 @@ async function callHandler(
   if (handler?.schema) payload = await validatePayload(payload, handler.schema);
 
   // The wrappers, the transaction and the schema may each have waited for long.
-  if (progress.timeoutError) throw progress.timeoutError;
+  if (claim.timeoutError) throw claim.timeoutError;
   progress.stage = claim.mayStart ? 'handler' : 'declined';
   if (progress.stage === 'declined') {
     throw new Error('the run was put back before its handler began');
   }
 
   await (handler ? handler.run(payload, progress.run) : work?.run(progress.run));
-  if (progress.timeoutError) throw progress.timeoutError;
+  if (claim.timeoutError) throw claim.timeoutError;
   // A handler that watches its signal may have returned with its work half done.
   if (claim.abortedBy === 'shutdown' && claim.isSignalUsed) throw claim.signal.reason;
 }
@@ -156,14 +156,14 @@ async function callInTransaction(
   const { run } = progress;
   const work = async (manager: EntityManager, rollBack: () => void): Promise<void> => {
     // The wait for a connection may have used up the run's time.
-    if (progress.timeoutError) throw progress.timeoutError;
+    if (claim.timeoutError) throw claim.timeoutError;
     progress.stage = 'wrappers';
     progress.rollBack = rollBack;
     run.manager = manager;
     await callHandler(parts, claim, progress);
   };
   const complete = async (store: Store): Promise<void> => {
-    if (progress.timeoutError) throw progress.timeoutError;
+    if (claim.timeoutError) throw claim.timeoutError;
     const { task, policy, plan } = claim;
     const ended = { task, policy, plan, result: resultOf(claim, progress, parts.clock.latest()) };
     const completion = (await completeLocked(store, [ended], 'wait')).completions.get(ended);

@@ -95,7 +95,7 @@ export class Leases {
     if (!this.claims.has(claim)) return;
     this.watchdog.within(safeUntil - performance.now());
     if (abortRequested) claim.abortOnRequest();
-    if (!claim.isRunning || claim.abortedBy === 'timeout' || this.reportedHung.has(claim)) return;
+    if (!claim.isRunning || claim.timeoutError || this.reportedHung.has(claim)) return;
     if (!isHung(claim.task, this.parts.clock.earliest())) return;
     this.reportedHung.add(claim);
     this.parts.reporter.logger.warn(

@@ -15,8 +15,6 @@ export interface RunProgress {
   readonly run: HandlerRun;
   /** `opening` the transaction, validating the `payload`; `declined`: the claim was no longer safe. */
   stage: 'wrappers' | 'opening' | 'payload' | 'declined' | 'handler';
-  /** Set once the run has lasted longer than its `timeout` or `lockAtMostFor`. */
-  timeoutError?: Error;
   /** Ends a transactional run's transaction at once, without waiting for the handler. */
   rollBack?: () => void;
   hasLostTransaction?: boolean;
@@ -34,8 +32,8 @@ export function resultOf(
 ): RunResult {
   const { task } = claim;
   const at = Math.max(now, task.claimedAt);
-  if (failure || progress.timeoutError) {
-    const thrown = progress.timeoutError ?? failure?.thrown;
+  if (failure || claim.timeoutError) {
+    const thrown = claim.timeoutError ?? failure?.thrown;
     return { ...resultOfFailure(claim, progress, at, thrown), thrown };
   }
   const reason = skipReasonOf(progress.run);
@@ -46,8 +44,8 @@ export function resultOf(
 }
 
 function resultOfFailure(
-  { task, policy, abortedBy }: Claim,
-  { stage, timeoutError, hasLostTransaction }: RunProgress,
+  { task, policy, abortedBy, timeoutError }: Claim,
+  { stage, hasLostTransaction }: RunProgress,
   at: number,
   thrown: unknown,
 ): RunResult {

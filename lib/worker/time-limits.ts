@@ -25,8 +25,7 @@ export function withTimeLimits(
     if (ms === undefined) return;
     const abort = (): void => {
       const message = `the run took longer than its ${option} of ${formatDuration(ms)}`;
-      const reason = claim.abort('timeout', message);
-      progress.timeoutError ??= reason;
+      claim.abort('timeout', message);
       then();
     };
     timers.push(startTimer(ms, abort));

@@ -2,10 +2,11 @@ import { reapExpired } from '../../lib/worker/reaper.js';
 import { onCleanup } from '../support/cleanup.js';
 import { describeEachDatabase } from '../support/databases.js';
 import { deferred, waitFor } from '../support/wait.js';
-import { dueNow, history, runDueAt, startNode } from './node.js';
+import { crash, dueNow, history, recorded, runDueAt, startNode } from './node.js';
 
 const START = Date.UTC(2030, 0, 7);
 const NEVER = '0 0 29 2 *';
+const reap = (node, now) => reapExpired({ ...node.runtime, leases: node.worker.leases }, now);
 
 function spyOn(object, method) {
   const spy = jest.spyOn(object, method);
@@ -75,12 +76,105 @@ describeEachDatabase('completions', (database) => {
     await waitFor(() => started);
     // By this time the lease has ended, as it seems to a reaper whose read a renewal then overtakes.
     const later = START + 2 * 3_600_000;
-    const reap = () => reapExpired({ ...other.runtime, leases: other.worker.leases }, later);
 
-    await reap();
+    await reap(other, later);
     expect(await history(other)).toEqual([]);
     now = later;
-    await reap();
+    await reap(other, later);
     expect(await history(other)).toMatchObject([{ name: 'a', status: 'lost' }]);
   });
 });
+
+describeEachDatabase(
+  'a reaper that freezes before its write',
+  (database) => {
+    it('does not keep another reaper from the row', async () => {
+      let now = START;
+      const [started, frozen, thaw] = [deferred(), deferred(), deferred()];
+      const options = await database.create();
+      const handlers = [{ name: 'work', run: () => (started.resolve(), deferred().promise) }];
+      const settings = { clock: () => now, handlers, shutdownTimeout: 0 };
+      const [holder, first, second] = [
+        await startNode(options, settings),
+        await startNode(options, settings),
+        await startNode(options, settings),
+      ];
+      await holder.tasks.schedule(dueNow('a'));
+      void holder.runNext();
+      await started.promise;
+      await crash(holder);
+      now += 3_600_000;
+      const { dialect } = first.runtime.store;
+      const { write } = dialect;
+      spyOn(dialect, 'write').mockImplementationOnce(async (...given) => {
+        frozen.resolve();
+        await thaw.promise;
+        return write(...given);
+      });
+      onCleanup(() => thaw.resolve());
+      const late = reap(first, now);
+      await frozen.promise;
+      await reap(second, now);
+
+      expect(await history(second)).toMatchObject([{ status: 'lost' }]);
+      thaw.resolve();
+      await late;
+      expect(await history(second)).toHaveLength(1);
+    });
+  },
+  ['postgres'],
+);
+
+describeEachDatabase(
+  "a gap that a caller's transaction could lock",
+  (database) => {
+    /** Keeps a transaction open, after `work`, until the test ends. */
+    async function holdOpen(node, work) {
+      const [done, commit] = [deferred(), deferred()];
+      const ended = node.dataSource.transaction('REPEATABLE READ', async (manager) => {
+        done.resolve(await work(manager));
+        await commit.promise;
+      });
+      onCleanup(() => (commit.resolve(), ended));
+      return Promise.race([done.promise, ended]);
+    }
+
+    it('blocks the insert of a child, but not a finished run in the same batch', async () => {
+      const [started, finish] = [deferred(), deferred()];
+      const node = await startNode(await database.create(), {
+        jobs: [{ name: 'tick', when: NEVER, policy: { overlap: 'allow' }, run: () => {} }],
+        handlers: [{ name: 'work', run: () => (started.resolve(), finish.promise) }],
+      });
+      await node.tasks.schedule(dueNow('invoice'));
+      await started.promise;
+      // A row that has changed during its run is completed under a lock, as a child's parent is.
+      await node.controls.pause('invoice');
+      await holdOpen(node, (manager) =>
+        manager.query(
+          "SELECT 1 FROM scheduler_task WHERE namespace = 'default' AND name = 'z' FOR UPDATE",
+        ),
+      );
+      const { dialect } = node.runtime.store;
+      const { claim } = dialect;
+      spyOn(dialect, 'claim').mockImplementation(async (store, request) => {
+        const tasks = await claim(store, request);
+        if (tasks.some(({ name }) => name === 'tick')) finish.resolve();
+        return tasks;
+      });
+      await node.controls.runNow('tick');
+
+      expect(await recorded(node, {})).toMatchObject([{ name: 'invoice', status: 'succeeded' }]);
+    });
+
+    it('is not locked by a request for a task that does not exist', async () => {
+      const node = await startNode(await database.create(), { runTasks: false });
+      const result = await holdOpen(node, (manager) =>
+        node.controls.request('z', node.runtime.database.join(manager).store),
+      );
+
+      expect(result).toBeUndefined();
+      expect(await node.tasks.schedule(dueNow('a'))).toBe('created');
+    });
+  },
+  ['mariadb', 'mysql'],
+);

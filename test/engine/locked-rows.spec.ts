@@ -122,7 +122,7 @@ describeEachDatabase(
       await node.controls.runNow('first');
       const release = await lockRow(node, 'after');
       const steps = runDueAt(node);
-      await waitFor(() => node.cluster.refresher.locked.length);
+      await waitFor(() => node.cluster.dependants.locked.length);
       await release();
       await steps;
 
@@ -141,7 +141,7 @@ describeEachDatabase(
         await crash(holder);
         const release = await lockRow(holder, 'report');
         const node = await startNode(options, { lease: '1s', pollInterval: '1h' });
-        await waitFor(() => node.worker.loop.reapedUntil > 0);
+        await waitFor(() => node.worker.poller.reapedUntil > 0);
         await release();
 
         expect(await recorded(node, {})).toMatchObject([{ status: 'lost' }]);

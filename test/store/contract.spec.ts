@@ -123,14 +123,12 @@ describeEachDatabase('the store', (database) => {
     await insertTasks(store, [oneOff('kept'), oneOff('taken')]);
     const [kept, taken] = (await claim(store)).sort((a, b) => a.name.localeCompare(b.name));
     const removal = (before) => ({ before, after: null });
-    expect(await readExpired(store, ['work'], time.now, 10)).toEqual([]);
+    expect(await writeChanges(store, [removal(taken)], true)).toEqual([false]);
 
     time.now += LEASE;
     expect(names(await readExpired(store, ['work'], time.now, 10))).toEqual(['kept', 'taken']);
     expect(names(await renewLeases(store, [kept], LEASE))).toEqual(['kept']);
-    const expired = await readExpired(store, ['work'], time.now, 10);
-    expect(names(expired)).toEqual(['taken']);
-    expect(await writeChanges(store, expired.map(removal))).toEqual([true]);
+    expect(await writeChanges(store, [kept, taken].map(removal), true)).toEqual([false, true]);
     await insertTasks(store, [oneOff('taken')]);
     const [successor] = await claim(store);
 

@@ -37,7 +37,7 @@ export const mysql: Dialect = {
   claim,
   renew,
   // Only this form of DELETE takes an index hint. Without a hint, it may scan and wait for other rows.
-  write: (store, changes) => write(store, changes, 'DELETE t'),
+  write: (store, changes, ifExpired) => write(store, changes, ifExpired, 'DELETE t'),
   insert,
 };
 

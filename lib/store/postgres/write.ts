@@ -11,7 +11,11 @@ import { asRows } from './rows.js';
  * has lost its claim. A locked row is skipped, so that it cannot block the batch; the price is that
  * the caller must read that row again and retry. Returns whether each change was written.
  */
-export async function write(store: Store, changes: readonly RowChange[]): Promise<boolean[]> {
+export async function write(
+  store: Store,
+  changes: readonly RowChange[],
+  ifExpired: boolean,
+): Promise<boolean[]> {
   const { task } = store.tables;
   const columns = alteredColumns(changes);
   const given = asRows('given', changes, [
@@ -42,6 +46,7 @@ export async function write(store: Store, changes: readonly RowChange[]): Promis
         SELECT t.ctid FROM ${task} t
         WHERE t.namespace = ${store.namespace} AND t.name = ${given.value('name')}
           AND t.revision = ${given.value('revision')}
+          ${ifExpired ? sql`AND (t.lease_until <= ${store.now()}) IS TRUE` : NOTHING}
         FOR UPDATE SKIP LOCKED
       ) found
     ), updated AS (

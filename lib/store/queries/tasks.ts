@@ -61,8 +61,15 @@ export async function insertTasks(store: Store, tasks: readonly NewTask[]): Prom
   return new Set(await inBatches(tasks, store.dialect.batchSize, insert, length));
 }
 
-/** Writes each change whose row is unchanged and not locked. Returns whether each was written. */
-export function writeChanges(store: Store, changes: readonly RowChange[]): Promise<boolean[]> {
+/**
+ * Writes each change whose row is unchanged and not locked. Returns whether each was written. With
+ * `ifExpired` the row's lease must have ended too, because a renewal does not change the revision.
+ */
+export function writeChanges(
+  store: Store,
+  changes: readonly RowChange[],
+  ifExpired = false,
+): Promise<boolean[]> {
   const length = ({ before, after, records }: RowChange): number =>
     lengthOf(after ?? before) + (records?.some(({ error }) => error) ? ERROR_CHARACTERS : 0);
   const isKept = ({ status }: RunRecord): boolean =>
@@ -72,7 +79,8 @@ export function writeChanges(store: Store, changes: readonly RowChange[]): Promi
       ? changes
       : changes.map((change) => ({ ...change, records: change.records?.filter(isKept) }));
   const { dialect } = store;
-  return inBatches(kept, dialect.batchSize, (batch) => dialect.write(store, batch), length);
+  const write = (batch: RowChange[]): Promise<boolean[]> => dialect.write(store, batch, ifExpired);
+  return inBatches(kept, dialect.batchSize, write, length);
 }
 
 /** Notifies other nodes of the tasks that are due soon, if the database has notifications. */

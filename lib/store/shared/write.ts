@@ -51,14 +51,23 @@ export function renew(
 export function write(
   outer: Store,
   changes: readonly RowChange[],
+  ifExpired: boolean,
   deleteVerb = 'DELETE',
 ): Promise<boolean[]> {
   return inTransaction(outer, async (store) => {
     const tasks = changes.map(({ before }) => before);
-    const found = await lockRows(store, tasks, raw('t.revision, t.lease_until'));
+    const found = await lockRows(
+      store,
+      tasks,
+      sql`t.revision, t.lease_until, ${store.now()} AS now`,
+    );
     const rows = new Map(found.map((row) => [row.name, row]));
     const leaseOf = (task: Task): number | null => numberOrNull(rows.get(task.name)?.lease_until);
-    const isWritten = tasks.map(({ name, revision }) => rows.get(name)?.revision === revision);
+    const isWritten = tasks.map((task) => {
+      const row = rows.get(task.name);
+      if (row?.revision !== task.revision) return false;
+      return !ifExpired || (leaseOf(task) ?? Infinity) <= Number(row.now);
+    });
     const written = changes.filter((_, index) => isWritten[index]);
     await updateRows(store, written, leaseOf);
     await deleteRows(store, written, deleteVerb);
