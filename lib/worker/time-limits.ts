@@ -21,33 +21,29 @@ export function withTimeLimits(
 
   const timers: (() => void)[] = [];
   const cancelTimers = (): void => timers.forEach((cancel) => cancel());
-  const limit = (option: string, ms: number | undefined, then: () => void): void => {
-    if (ms === undefined) return;
-    const abort = (): void => {
-      const message = `the run took longer than its ${option} of ${formatDuration(ms)}`;
-      claim.abort('timeout', message);
-      then();
-    };
-    timers.push(startTimer(ms, abort));
+  const after = (ms: number | undefined, callback: (ms: number) => void): void => {
+    if (ms !== undefined) timers.push(startTimer(ms, () => callback(ms)));
   };
-  // The run has failed by now, so its transaction would only keep a connection and rows from others.
-  const afterRollBack = (then: () => void) => (): void => {
-    progress.rollBack?.();
-    then();
-  };
+  const abort = (option: string, ms: number): void =>
+    claim.abort('timeout', `the run took longer than its ${option} of ${formatDuration(ms)}`);
   // The timers would keep a process alive that has shut down.
   claim.onAbandoned = cancelTimers;
 
+  // A run past its limit has failed, so its transaction would only keep a connection and rows from others.
   return new Promise<unknown>((resolve, reject) => {
-    limit('timeout', timeout, () => {
+    after(timeout, (ms) => {
+      abort('timeout', ms);
       if (progress.stage === 'opening') return;
-      timers.push(startTimer(TIMEOUT_GRACE_MS, afterRollBack(onIgnoredTimeout)));
+      after(TIMEOUT_GRACE_MS, () => {
+        progress.rollBack?.();
+        onIgnoredTimeout();
+      });
     });
-    limit(
-      'lockAtMostFor',
-      lockAtMostFor,
-      afterRollBack(() => resolve(undefined)),
-    );
+    after(lockAtMostFor, (ms) => {
+      abort('lockAtMostFor', ms);
+      progress.rollBack?.();
+      resolve(undefined);
+    });
     call().then(resolve, reject);
   }).finally(cancelTimers);
 }
