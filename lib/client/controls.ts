@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import type { Edit } from '../runtime/editor.js';
 import type { Runtime } from '../runtime/runtime.js';
 import {
@@ -30,15 +31,16 @@ export interface WaitOptions {
 
 /** What operators do to any task, by its name. A result of false means that there is no such task. */
 export class Controls {
-  /** One for each `fire` that waits. */
-  private readonly waits = new Set<AbortController>();
-  private isClosed = false;
+  private readonly closing = new AbortController();
 
   constructor(
     private readonly parts: ControlsParts,
     /** Aborts a run at once if it is on this node. Other nodes learn of it with their next renewal. */
     private readonly abortHere: (task: Task) => void,
-  ) {}
+  ) {
+    // Each `fire` that waits is a listener.
+    setMaxListeners(0, this.closing.signal);
+  }
 
   pause(name: string): Promise<boolean> {
     return this.updateSchedule(name, { enabled: false });
@@ -99,22 +101,18 @@ export class Controls {
     // `fireOnTick` runs the job now, so the request joins no `@Transactional()` around it.
     const { result, task } = (await this.request(name, database.shared)) ?? {};
     if (task === undefined) return;
-    const wait = new AbortController();
-    this.waits.add(wait);
+    const { signal } = this.closing;
     try {
       if (result === 'queued') await runHere();
-      if (!this.isClosed) await this.waitFor(task, Infinity, wait.signal);
+      if (!signal.aborted) await this.waitFor(task, Infinity, signal);
     } catch (error) {
-      if (!this.isClosed) throw error;
-    } finally {
-      this.waits.delete(wait);
+      if (!signal.aborted) throw error;
     }
   }
 
   /** Ends the waits of `fire`, as the app's DataSource is about to close. */
   close(): void {
-    this.isClosed = true;
-    for (const wait of this.waits) wait.abort();
+    this.closing.abort();
   }
 
   /** Aborts the signal of the task's run. False if it is not running. */

@@ -10,7 +10,7 @@ import { createTask, replaceTask, startTicks } from '../task/edit/change.js';
 import { overrideOf } from '../task/edit/override.js';
 import { isSameDefinition, redefine, remember } from '../task/edit/redefine.js';
 import { nodeOfHolder } from '../task/holders.js';
-import { type Task, type TaskDefinition, unlessEnded } from '../task/task.js';
+import { NO_DEFINITION, type Task, type TaskDefinition, unlessEnded } from '../task/task.js';
 import { processZone } from '../time/zone.js';
 import { refuseNewAmbiguousCrons } from './ambiguous-crons.js';
 import {
@@ -170,7 +170,7 @@ export class Registration {
       kind: held ? 'function' : 'stored',
       handler,
       payload,
-      holders: held ? [held.holder] : NO_HOLDERS,
+      holders: held ? [held.holder] : NO_DEFINITION.holders,
       policy: this.options.policy,
       schedule,
       homeZone: schedule.type === 'once' ? null : (this.homeZone ??= processZone()),
@@ -193,5 +193,3 @@ export class Registration {
     }
   }
 }
-
-const NO_HOLDERS: readonly string[] = [];

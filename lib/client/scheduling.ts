@@ -53,8 +53,7 @@ export class Scheduling {
     const request = checkingTask(entry.name, () => parseEntry(parts, entry, expected));
     const checked = checkingTask(entry.name, () => parseCallOptions(parts, options));
     refuseDeclared(parts.catalog, request.name, []);
-    if (request.schema)
-      await checkPayload(request.payload, request.schema, `Task ${show(request.name)}`);
+    if (request.schema) await checkPayload(request, request.schema, `Task ${show(entry.name)}`);
     const [result] = await new Registration(parts, [request], checked).perform();
     return result as ScheduleResult;
   }
@@ -82,7 +81,7 @@ export class Scheduling {
         );
       }
       refuseDeclared(parts.catalog, request.name, []);
-      if (request.schema) await checkPayload(request.payload, request.schema, subject());
+      if (request.schema) await checkPayload(request, request.schema, subject());
       indexes.set(request.name, index);
       requests.push(request);
     }
@@ -119,10 +118,8 @@ export class Scheduling {
   async cancel(name: string, options?: TransactionOptions): Promise<boolean> {
     const { parts } = this;
     const { functions } = parts.catalog;
-    const { store } = checkingTask(
-      name,
-      () => (checkName(name), parseTarget(parts.database, options)),
-    );
+    checkingTask(name, () => checkName(name));
+    const { store } = checkingTask(name, () => parseTarget(parts.database, options));
     if (await wouldLockGap(store, name)) return false;
     const held = functions.committed([name]);
     const remains = await parts.editor.edit(store, [name], async (edit) => {
@@ -190,7 +187,7 @@ export class Scheduling {
 
 /** Checks the payload as its handler will get it: after the trip through JSON. */
 async function checkPayload(
-  payload: string | null,
+  { payload }: TaskRequest,
   schema: PayloadSchema,
   subject: string,
 ): Promise<void> {

@@ -1,4 +1,5 @@
 import type { Runtime } from '../runtime/runtime.js';
+import { inBatches } from '../store/batches.js';
 import {
   MAINTENANCE_BATCH,
   pruneFences,
@@ -77,19 +78,9 @@ export class Maintenance {
 
   private async reportOverdue(live: readonly ClusterNode[], now: number): Promise<void> {
     const { store, settings, reporter } = this.parts;
-    const queues = await readQueues(store);
-    const overdue: Task[] = [];
-    while (queues.length > 0) {
-      const some = queues.splice(0, QUEUES_PER_STATEMENT);
-      overdue.push(
-        ...(await readUnreportedOverdue(
-          store,
-          some,
-          now - settings.overdueAfter,
-          OVERDUE_PER_QUEUE,
-        )),
-      );
-    }
+    const overdue = await inBatches(await readQueues(store), QUEUES_PER_STATEMENT, (queues) =>
+      readUnreportedOverdue(store, queues, now - settings.overdueAfter, OVERDUE_PER_QUEUE),
+    );
     const marks = overdue.map((before) => ({
       before,
       after: { ...before, reportedOverdue: before.dueAt },

@@ -53,7 +53,8 @@ export class Job implements JobHandle {
   isClaimable = false;
   /** Its row, as this node last read or wrote it. */
   row?: Task;
-  private current: Declaration;
+  /** The job as the code has it now. Each change replaces the object. */
+  declaration: Declaration;
   private changedAt?: number;
   private asking?: Promise<void>;
   private triggerFailure?: string;
@@ -65,7 +66,7 @@ export class Job implements JobHandle {
   ) {
     const { name, trigger, when, stopped } = registration;
     this.name = name;
-    this.current = {
+    this.declaration = {
       name,
       schedule: trigger ? undefined : this.parse(when),
       policy,
@@ -78,26 +79,21 @@ export class Job implements JobHandle {
   }
 
   get offered(): boolean {
-    return this.current.offered;
+    return this.declaration.offered;
   }
 
   get running(): boolean {
     return this.runsInProgress > 0;
   }
 
-  /** The job as the code has it now. Each change replaces the object. */
-  get declaration(): Declaration {
-    return this.current;
-  }
-
   /** Whether this node may run the job under the schedule that the row has. */
   accepts(row: Task): boolean {
-    return mayClaim(this.current.schedule, row);
+    return mayClaim(this.declaration.schedule, row);
   }
 
   /** What the node's heartbeat tells other nodes about the job. */
   describe(): JobDeclaration {
-    const { name, schedule, policy } = this.current;
+    const { name, schedule, policy } = this.declaration;
     return {
       name,
       schedule: schedule ? scheduleKey(schedule) : '',
@@ -125,11 +121,11 @@ export class Job implements JobHandle {
 
   nextDates(count: number): Date[] {
     const now = this.host.clock.latest();
-    const { row, current, policy } = this;
-    const { schedule, overridesOtherNodes } = current;
+    const { row, declaration, policy } = this;
+    const { schedule, overridesOtherNodes } = declaration;
     const stored =
       row && schedule && overridesOtherNodes ? reschedule(row, schedule, { now, policy }) : row;
-    const ticks = upcomingTicks(stored ?? createJob(current, now), now, count);
+    const ticks = upcomingTicks(stored ?? createJob(declaration, now), now, count);
     return ticks.map((tick) => new Date(tick));
   }
 
@@ -155,8 +151,8 @@ export class Job implements JobHandle {
 
   /** Records that the row has been brought in line with a declaration. */
   markStored(declaration: Declaration): void {
-    if (declaration !== this.current) return;
-    this.current = {
+    if (declaration !== this.declaration) return;
+    this.declaration = {
       ...declaration,
       overridesOtherNodes: false,
       ranSince: undefined,
@@ -175,7 +171,7 @@ export class Job implements JobHandle {
     if (trigger === undefined) return;
     try {
       const schedule = this.parse(blankToUndefined(await trigger()) ?? '-');
-      const known = this.current.schedule;
+      const known = this.declaration.schedule;
       this.triggerFailure = undefined;
       if (known && scheduleKey(known) === scheduleKey(schedule)) return;
       // An answer at boot counts as code, and so does not override what live nodes declare.
@@ -196,7 +192,7 @@ export class Job implements JobHandle {
   }
 
   private change(fields: Partial<Declaration>): void {
-    this.current = { ...this.current, ...fields };
+    this.declaration = { ...this.declaration, ...fields };
     if (this.row) this.changedAt = this.host.clock.latest();
     this.updateClaimable();
     this.host.onChange();
@@ -204,7 +200,7 @@ export class Job implements JobHandle {
 
   /** A job that was stopped is not claimed until the reconciler has dropped the ticks of that time. */
   private updateClaimable(): void {
-    const { offered, stoppedSince } = this.current;
+    const { offered, stoppedSince } = this.declaration;
     this.isClaimable =
       offered && stoppedSince === undefined && (!this.row || this.accepts(this.row));
   }

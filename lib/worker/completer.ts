@@ -25,14 +25,14 @@ export interface EndedClaim {
   readonly plan: Plan;
   /** Undefined if no handler was called: there was nothing to run, or the run becomes a child. */
   readonly result?: RunResult;
+  /** Collects the completions whose write failed without a reply, and so may have been committed. */
+  readonly unconfirmed?: Completion[];
 }
 
 /** One of this node's claims, waiting in the completer. */
 interface Pending extends EndedClaim {
   readonly claim: Claim;
   readonly done: (stored: Completion | undefined) => void;
-  /** Completions whose write failed without a reply, and so may have been committed. */
-  readonly unconfirmed: Completion[];
   failedAt?: number;
 }
 
@@ -49,30 +49,56 @@ function completionOf(ended: EndedClaim, row: ClaimedTask, parent?: Task): Compl
   return { writes, result, misfired: plan.misfired, previousFailures: (parent ?? row).failures };
 }
 
-/**
- * The usual case, which needs no read and no lock: the completions that are one write to the row as it
- * was claimed. Such a write names the row's revision, so it misses if anyone has changed or taken the row.
- */
-export function singleWrites<T extends EndedClaim>(
-  claims: readonly T[],
-): [T, Completion, RowChange][] {
-  const found: [T, Completion, RowChange][] = [];
-  for (const ended of claims) {
-    if (ended.task.parent !== null || createsChild(ended)) continue;
-    const completion = completionOf(ended, ended.task);
-    found.push([ended, completion, completion.writes[0] as RowChange]);
-  }
-  return found;
-}
-
 function createsChild({ plan, result }: EndedClaim): boolean {
   return !result && plan.run !== null;
 }
 
 /**
+ * Stores the completions of some claims, and calls `finish` for each claim whose row was not locked.
+ * `stored` is undefined if the claim no longer holds its `row`. The reaper passes `ifExpired`, since
+ * the holder may have renewed a lease since the reaper read it.
+ */
+export async function completeBatch<T extends EndedClaim>(
+  store: Store,
+  claims: readonly T[],
+  finish: (ended: T, stored?: Completion, row?: Task) => void,
+  ifExpired = false,
+): Promise<void> {
+  // 1. Most completions are one write to the row as it was claimed, which needs no read and holds no lock.
+  // The write names the row's revision, so it misses if anyone has changed or taken the row since.
+  const singles = claims
+    .filter((it) => it.task.parent === null && !createsChild(it) && !it.unconfirmed?.length)
+    .map((ended): [T, Completion] => [ended, completionOf(ended, ended.task)]);
+  const changes = singles.map(([, { writes }]) => writes[0] as RowChange);
+  const applied = await writeChanges(store, changes, ifExpired).catch((error: unknown) =>
+    recordUnconfirmedWrites(singles, error),
+  );
+  const open = new Set(claims);
+  for (const [ended, completion] of singles.filter((_, index) => applied[index])) {
+    open.delete(ended);
+    finish(ended, completion);
+  }
+
+  // 2. The rest are decided under a lock. New children come last, in a transaction of their own, because
+  // an insert can wait for another transaction, and must not keep finished runs locked meanwhile.
+  for (const isChildren of [false, true]) {
+    const batch = [...open].filter((ended) => createsChild(ended) === isChildren);
+    if (batch.length === 0) continue;
+    let sent = new Map<T, Completion>();
+    const { locked, rows } = await inTransaction(store, async (transaction) => {
+      const written = await completeLocked(transaction, batch, 'skip', ifExpired);
+      sent = written.completions;
+      return written;
+    }).catch((error: unknown) => recordUnconfirmedWrites(sent, error));
+    for (const ended of batch) {
+      if (!locked.has(ended)) finish(ended, sent.get(ended), rows.get(ended.task.name));
+    }
+  }
+}
+
+/**
  * Completes claims inside a transaction: locks their rows, and writes all their completions at once.
- * A claim that is in neither `completions` nor `locked` no longer holds its row. The reaper passes
- * `ifExpired`, since the holder may have renewed a lease since the reaper read it.
+ * A claim that is in neither `completions` nor `locked` no longer holds its row.
  */
 export async function completeLocked<T extends EndedClaim>(
   store: Store,
@@ -160,50 +186,16 @@ export class Completer {
   /** Stores what it can of a batch, and has the rest tried again. Never rejects. */
   private async tryBatch(batch: readonly Pending[]): Promise<void> {
     const open = new Set(batch);
-    const finish = (pending: Pending, stored?: Completion): void => {
-      open.delete(pending);
-      pending.done(stored);
-    };
     try {
-      await this.writeUnchanged(batch, finish);
-      // An insert can wait for another transaction, and must not keep finished runs locked meanwhile.
-      const ended = [...open].filter((pending) => !createsChild(pending));
-      await this.writeLocked(ended, finish);
-      await this.writeLocked([...open].filter(createsChild), finish);
+      await completeBatch(this.parts.store, batch, (pending, stored, row) => {
+        open.delete(pending);
+        pending.done(stored ?? findCommitted(pending, row));
+      });
     } catch (error) {
       const mayPass = error instanceof SchedulerDatabaseError && !isRefusal(error);
       if (!mayPass) return this.isolate([...open], error);
     }
     for (const pending of open) this.retry(pending);
-  }
-
-  private async writeUnchanged(
-    batch: readonly Pending[],
-    finish: (pending: Pending, stored: Completion) => void,
-  ): Promise<void> {
-    const sent = singleWrites(batch.filter((it) => !it.failedAt && it.unconfirmed.length === 0));
-    const changes = sent.map(([, , change]) => change);
-    const applied = await writeChanges(this.parts.store, changes).catch((error: unknown) =>
-      recordUnconfirmedWrites(sent, error),
-    );
-    sent.forEach(([pending, completion], index) => applied[index] && finish(pending, completion));
-  }
-
-  private async writeLocked(
-    batch: readonly Pending[],
-    finish: (pending: Pending, stored?: Completion) => void,
-  ): Promise<void> {
-    if (batch.length === 0) return;
-    let sent = new Map<Pending, Completion>();
-    const { locked, rows } = await inTransaction(this.parts.store, async (store) => {
-      const written = await completeLocked(store, batch, 'skip');
-      sent = written.completions;
-      return written;
-    }).catch((error: unknown) => recordUnconfirmedWrites(sent, error));
-    for (const pending of batch) {
-      if (locked.has(pending)) continue;
-      finish(pending, sent.get(pending) ?? findCommitted(pending, rows.get(pending.task.name)));
-    }
   }
 
   /** One completion that the database refuses must not hold up the others. Its lease then expires. */
@@ -229,11 +221,8 @@ export class Completer {
 }
 
 /** Remembers the completions of a write that failed, in case only its reply was lost, and rethrows. */
-function recordUnconfirmedWrites(
-  sent: Iterable<[Pending, Completion, RowChange?]>,
-  error: unknown,
-): never {
-  for (const [{ unconfirmed }, completion] of sent) {
+function recordUnconfirmedWrites(sent: Iterable<[EndedClaim, Completion]>, error: unknown): never {
+  for (const [{ unconfirmed = [] }, completion] of sent) {
     if (!unconfirmed.some((other) => other.result === completion.result)) {
       unconfirmed.push(completion);
     }
@@ -244,7 +233,7 @@ function recordUnconfirmedWrites(
 /** For a claim that no longer holds its row: the unconfirmed write that released the row, if one did. */
 function findCommitted({ claim, unconfirmed }: Pending, row?: Task): Completion | undefined {
   const showsThisRun = row?.lastFence === claim.task.fence;
-  return unconfirmed.findLast(({ result }) =>
+  return unconfirmed?.findLast(({ result }) =>
     showsThisRun && result?.status !== 'skipped'
       ? row.lastOutcome === result?.status && row.lastFinishedAt === result.at
       : // While the lease holds, no other node can have released the row.

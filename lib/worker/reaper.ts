@@ -1,12 +1,11 @@
+import type { Completion } from '../runtime/publisher.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { readExpired } from '../store/queries/claims.js';
-import { writeChanges } from '../store/queries/tasks.js';
-import { inTransaction } from '../store/store.js';
 import { show } from '../support/show.js';
 import { planLoss } from '../task/run/plan.js';
 import { resultOfShutdown, type RunResult } from '../task/run/retry.js';
 import type { ClaimedTask } from '../task/task.js';
-import { completeLocked, type EndedClaim, singleWrites } from './completer.js';
+import { completeBatch, type EndedClaim } from './completer.js';
 import type { Leases } from './leases.js';
 
 /** What the reaper needs from its node. */
@@ -23,7 +22,7 @@ export async function reapExpired(
   now: number,
   after = -1,
 ): Promise<number | undefined> {
-  const { store, catalog, leases } = parts;
+  const { store, catalog, leases, publisher } = parts;
   const { batchSize } = store.dialect;
   let lockedSince: number | undefined;
   for (;;) {
@@ -32,30 +31,18 @@ export async function reapExpired(
     const losses = expired
       .filter((task) => !leases.find(task))
       .flatMap((task) => lossOf(parts, task, now) ?? []);
-    const { completed, locked } = await completeLosses(parts, losses);
+    const locked = new Set(losses);
+    let completed = 0;
+    const finish = (loss: EndedClaim, stored?: Completion): void => {
+      locked.delete(loss);
+      if (stored === undefined) return;
+      completed++;
+      publisher.publish(stored);
+    };
+    await completeBatch(store, losses, finish, true);
     for (const { task } of locked) lockedSince = Math.max(lockedSince ?? 0, task.leaseUntil);
     if (expired.length < batchSize || completed === 0) return lockedSince;
   }
-}
-
-/** Single writes come first, because they hold no lock that would stop other reapers if this node froze. */
-async function completeLosses(
-  { store, publisher }: ReaperParts,
-  losses: readonly EndedClaim[],
-): Promise<{ completed: number; locked: Iterable<EndedClaim> }> {
-  const singles = singleWrites(losses);
-  const changes = singles.map(([, , change]) => change);
-  const applied = await writeChanges(store, changes, true);
-  const written = singles.filter((_, index) => applied[index]);
-  for (const [, completion] of written) publisher.publish(completion);
-
-  const rest = losses.filter((loss) => !written.some(([other]) => other === loss));
-  if (rest.length === 0) return { completed: written.length, locked: [] };
-  const { completions, locked } = await inTransaction(store, (transaction) =>
-    completeLocked(transaction, rest, 'skip', true),
-  );
-  for (const completion of completions.values()) publisher.publish(completion);
-  return { completed: written.length + completions.size, locked };
 }
 
 function lossOf(

@@ -1,6 +1,5 @@
 import type { ScheduleContext } from '../../task/schedule/kind.js';
-import { parseWhen } from '../../task/schedule/schedule.js';
-import { nextTick } from '../../time/cadence.js';
+import { kindOf, parseWhen } from '../../task/schedule/schedule.js';
 import { isOff } from '../../time/cron-text.js';
 import { checkDuration } from '../../time/duration.js';
 import { processZone } from '../../time/zone.js';
@@ -19,43 +18,28 @@ export interface LocalTiming {
 /** Validates a schedule as the cluster does, except that a period may be as short as 1 ms. */
 export function localTiming(when: unknown, context: ScheduleContext): LocalTiming {
   const given = (typeof when === 'object' ? when : null) as Record<string, unknown> | null;
-  const kind = ['fixedRate', 'fixedDelay'].find((key) => isPeriod(given?.[key]));
-  const schedule = parseWhen(kind ? { ...given, [kind]: '1s' } : when, context);
-  switch (schedule.type) {
-    case 'fixedRate':
-    case 'fixedDelay': {
-      const period = Math.max(1, checkDuration(given![schedule.type], schedule.type));
-      const afterRun = schedule.type === 'fixedDelay';
-      return {
-        followsWallClock: false,
-        afterRun,
-        first: (now) => now + (schedule.initialDelay ?? 0),
-        next: (tick, now) => now + period - (afterRun ? 0 : (now - tick) % period),
-      };
-    }
-    case 'cron': {
-      const cadence = { ...schedule, timeZone: schedule.timeZone ?? processZone() };
-      return {
-        followsWallClock: true,
-        first: (now) => nextTick(cadence, now + (schedule.initialDelay ?? 0)),
-        next: (_, now) => nextTick(cadence, now),
-      };
-    }
-    case 'once':
-      return once(true, (now) => (schedule.at >= now ? schedule.at : null));
-    case 'delay':
-      return once(false, (now) => now + schedule.delay);
-    case 'off':
-      return once(false, () => null);
-    case 'dependsOn':
-      throw new Error('dependsOn needs the cluster, so this job cannot stay on every node');
+  const key = ['fixedRate', 'fixedDelay'].find(
+    (it) => given?.[it] !== undefined && !isOff(given[it]),
+  );
+  const parsed = parseWhen(key ? { ...given, [key]: '1s' } : when, context);
+  if (parsed.type === 'dependsOn') {
+    throw new Error('dependsOn needs the cluster, so this job cannot stay on every node');
   }
-}
-
-function once(followsWallClock: boolean, first: LocalTiming['first']): LocalTiming {
-  return { followsWallClock, first, next: () => null };
-}
-
-function isPeriod(value: unknown): boolean {
-  return value !== undefined && !isOff(value);
+  if (parsed.type === 'delay') {
+    return { followsWallClock: false, first: (now) => now + parsed.delay, next: () => null };
+  }
+  const schedule = { ...parsed };
+  if (schedule.type === 'cron') schedule.timeZone ??= processZone();
+  if ('period' in schedule) {
+    schedule.period = Math.max(1, checkDuration(given![schedule.type], schedule.type));
+  }
+  const kind = kindOf(schedule);
+  return {
+    followsWallClock: !('period' in schedule),
+    afterRun: kind.tickAfterRun !== undefined,
+    first: (now) =>
+      schedule.type === 'once' && schedule.at < now ? null : kind.firstTick(schedule, now),
+    next: (tick, now) =>
+      kind.tickAfterRun?.(schedule, now) ?? kind.nextTick?.(schedule, tick, now) ?? null,
+  };
 }
