@@ -59,6 +59,7 @@ export type { RunError } from './task/run-record.js';
 export type { CronSchedule } from './task/schedule/cron.js';
 export type { FixedDelaySchedule } from './task/schedule/fixed-delay.js';
 export type { FixedRateSchedule } from './task/schedule/fixed-rate.js';
+export type { ScheduleInfo } from './task/schedule/kind.js';
 export type { TaskRun } from './task/task-run.js';
 export type { RunOutcome, TaskKind } from './task/task.js';
 export type * from './task/views.js';

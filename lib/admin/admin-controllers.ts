@@ -59,8 +59,7 @@ function createController(guards: (Type<CanActivate> | CanActivate)[]): Type {
   return SchedulerAdminController;
 }
 
-// Handlers take only @Req and @Res, so the app's pipes and interceptors cannot alter what they read
-// or send.
+// Handlers take only @Req and @Res, so the app's pipes and interceptors cannot alter what they read or send.
 function addHandler(
   { prototype }: Type,
   { id, method, path }: Pick<Route, 'id' | 'method' | 'path'>,

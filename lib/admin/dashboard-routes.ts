@@ -18,10 +18,7 @@ export function wantsPage({ headers }: HttpRequest): boolean {
   return /^text\/html\b/i.test(headers.accept ?? '');
 }
 
-/**
- * Renders the dashboard's HTML. Its links are relative, so that it works behind any prefix or
- * proxy.
- */
+/** Renders the dashboard's HTML. Its links are relative, so that it works behind any prefix or proxy. */
 export function page(
   request: HttpRequest,
   config: AdminConfig,

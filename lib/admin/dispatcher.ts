@@ -69,8 +69,7 @@ export class Dispatcher {
     const who = [user, username, email, id, sub, this.config.basicAuth?.username].find(
       (value) => typeof value === 'string' || typeof value === 'number',
     );
-    // Behind a trusted proxy the address comes from a header, so it is escaped like the user's
-    // name.
+    // Behind a trusted proxy the address comes from a header, so it is escaped like the user's name.
     return `${who === undefined ? '' : `by ${show(who)} `}from ${show(ip)}`;
   }
 }

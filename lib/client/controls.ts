@@ -18,7 +18,6 @@ import { isClaimed, type Task, unlessEnded } from '../task/task.js';
 import type { AwaitedRun, RunNowResult, ScheduleUpdate } from '../task/views.js';
 import { checkDuration, type Duration } from '../time/duration.js';
 import { awaitRun } from './await-run.js';
-import { targetOf } from './request.js';
 
 /** What the controls need from the node. */
 export type ControlsParts = Pick<Runtime, 'database' | 'catalog' | 'editor' | 'reporter'>;
@@ -85,7 +84,7 @@ export class Controls {
   ): Promise<AwaitedRun> {
     const timeoutMs = checkingTask(name, () => {
       const { timeout } = checkKeys(options, ['timeout', 'signal'], 'the options');
-      refuseWaitIf(targetOf(this.parts.database).isOpen());
+      refuseWaitIf(this.parts.database.targetOf().isOpen());
       return timeout === undefined ? Infinity : checkDuration(timeout, 'timeout');
     });
     const { result, task } = (await this.request(name)) ?? {};
@@ -118,7 +117,7 @@ export class Controls {
   /** Aborts the signal of the task's run. False if it is not running. */
   async abortRun(name: string): Promise<boolean> {
     checkingTask(name, () => checkName(name));
-    const { store } = targetOf(this.parts.database);
+    const { store } = this.parts.database.targetOf();
     if (await wouldLockGap(store, name)) return false;
     const names = [name, ...(await readChildNames(store, name))];
     const running = await this.parts.editor.edit(store, names, (edit) => {
@@ -194,7 +193,7 @@ export class Controls {
   private async withTask<T>(
     name: string,
     decide: (task: Task, edit: Edit) => T | Promise<T>,
-    store: Store = targetOf(this.parts.database).store,
+    store: Store = this.parts.database.targetOf().store,
   ): Promise<T | undefined> {
     checkingTask(name, () => checkName(name));
     if (await wouldLockGap(store, name)) return undefined;
@@ -212,7 +211,7 @@ export class Controls {
       const given = checkKeys(filter, ['handler'], 'the filter').handler;
       return given === undefined ? undefined : checkName(given, 'handler');
     });
-    const { store } = targetOf(this.parts.database);
+    const { store } = this.parts.database.targetOf();
     let count = 0;
     let names: string[] = [];
     while ((names = await readFailedNames(store, handler, names.at(-1) ?? '')).length > 0) {

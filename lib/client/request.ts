@@ -2,8 +2,7 @@ import type { Catalog } from '../runtime/catalog.js';
 import { type ExpectedSchedule, parseRunTimeSchedule } from '../runtime/run-time-schedule.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { StoredWork, TaskEntry, TaskFunction } from '../runtime/work.js';
-import type { Database } from '../store/database/database.js';
-import type { Store } from '../store/store.js';
+import type { CallTarget, Database } from '../store/database/database.js';
 import { DeclaredJobError } from '../support/errors.js';
 import { show } from '../support/show.js';
 import { checkChoice, checkKeys, checkName } from '../support/validation.js';
@@ -31,13 +30,6 @@ export interface TaskRequest {
   readonly run?: TaskFunction;
 }
 
-/** Where a call's statements go. */
-interface CallTarget {
-  readonly store: Store;
-  /** Whether the caller's transaction, if the call joined one, is still open. */
-  readonly isOpen: () => boolean;
-}
-
 /** Checked `ScheduleOptions`. */
 export interface CallOptions extends CallTarget {
   readonly policy: Policy;
@@ -48,23 +40,17 @@ export interface CallOptions extends CallTarget {
 }
 
 const OPTION_KEYS = [...POLICY_KEYS, 'ifExists', 'manager'];
-const never = (): boolean => false;
-
-/** The transaction of the `given` manager, else the one that the caller is in, else the app's pool. */
-export function targetOf(database: Database, given?: unknown): CallTarget {
-  return database.join(given) ?? { store: database.shared, isOpen: never };
-}
 
 /** Checks the options of a call that takes only a manager. */
 export function parseTarget(database: Database, options: unknown): CallTarget {
-  return targetOf(database, checkKeys(options ?? {}, ['manager'], 'the options').manager);
+  return database.targetOf(checkKeys(options ?? {}, ['manager'], 'the options').manager);
 }
 
 /** Checks the options of a call that schedules. */
 export function parseCallOptions(parts: RequestParts, options: unknown): CallOptions {
   const { manager, ifExists, ...policy } = checkKeys(options ?? {}, OPTION_KEYS, 'the options');
   return {
-    ...targetOf(parts.database, manager),
+    ...parts.database.targetOf(manager),
     policy: parsePolicy(policy, parts.settings),
     keep: checkChoice(ifExists ?? 'replace', ['replace', 'keep'], 'ifExists') === 'keep',
     isAtBoot: parts.isBooting(),

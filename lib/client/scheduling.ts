@@ -35,7 +35,6 @@ import {
   parseTarget,
   refuseDeclared,
   scheduleAt,
-  targetOf,
   type TaskRequest,
 } from './request.js';
 
@@ -158,7 +157,7 @@ export class Scheduling {
         limit: given.limit === undefined ? undefined : checkCount(given.limit, 'limit', most),
       };
     });
-    return readActiveNames(targetOf(this.parts.database).store, prefix, limit);
+    return readActiveNames(this.parts.database.targetOf().store, prefix, limit);
   }
 
   /** A cancel would not last while a node has the job in its registry, as the node stores it again after an outage. */

@@ -19,10 +19,7 @@ export function nextCursor(found: readonly Cursor[], limit: number): string | nu
   return Buffer.from(JSON.stringify(found[limit - 1])).toString('base64url');
 }
 
-/**
- * Decodes a cursor. Throws unless it is of one of the `kinds`, which rules out another list's
- * cursor.
- */
+/** Decodes a cursor. Throws unless it is of one of the `kinds`, which rules out another list's cursor. */
 export function decodeCursor<At extends Cursor['at']>(
   cursor: unknown,
   kinds: readonly At[],

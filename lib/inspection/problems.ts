@@ -3,7 +3,7 @@ import { readNow } from '../store/queries/tasks.js';
 import { readServedQueues } from '../store/reports/queues.js';
 import { readProblemCandidates, readUnmatchedRows } from '../store/reports/problems.js';
 import type { Store } from '../store/store.js';
-import { showSome } from '../support/errors.js';
+import { orElse, showSome } from '../support/errors.js';
 import { show } from '../support/show.js';
 import { awaitsWorker } from '../task/edit/turn-off.js';
 import { canRun, type ClusterNode, hasStarted, hasWork } from '../task/nodes/cluster-node.js';
@@ -14,7 +14,6 @@ import { ignoresTimeout, isHung } from '../task/timing.js';
 import type { SchedulerHealth, TaskProblem } from '../task/views.js';
 import { formatDuration } from '../time/duration.js';
 import { findFullSlots, type FullSlots } from './full-slots.js';
-import { orElse } from './schedule-info.js';
 import { stateOf } from './task-state.js';
 
 interface HealthContext {

@@ -1,12 +1,13 @@
+import { orElse } from '../support/errors.js';
 import type { ClusterNode } from '../task/nodes/cluster-node.js';
 import { type TaskLookup, waitingFor } from '../task/edit/dependencies.js';
 import { NEVER_MISFIRES, planClaim } from '../task/run/plan.js';
-import { dateOrNull } from '../task/run/run-info.js';
-import { publicHandler } from '../task/run-record.js';
-import { type ClaimedTask, isClaimed, publicName, type Task } from '../task/task.js';
+import { dateOrNull, runInfoOf } from '../task/run/run-info.js';
+import { publicHandler, recordOfRun } from '../task/run-record.js';
+import { kindOf } from '../task/schedule/schedule.js';
+import { type ClaimedTask, isClaimed, type Task } from '../task/task.js';
 import { effectiveSchedule, upcomingTicks } from '../task/timing.js';
 import type { RunInfo, TaskInfo, TaskState } from '../task/views.js';
-import { orElse, scheduleInfoOf } from './schedule-info.js';
 import { stateOf } from './task-state.js';
 
 /** The state of the cluster that a task's public view depends on. */
@@ -21,21 +22,8 @@ export interface ClusterSnapshot {
 export function runInProgress(task: ClaimedTask): RunInfo | null {
   const run = orElse(() => planClaim(task, task.policy, NEVER_MISFIRES).run, null);
   if (run === null) return null;
-  return {
-    name: publicName(task),
-    handler: publicHandler(task),
-    status: 'running',
-    scheduledAt: new Date(run.scheduledAt),
-    lastScheduledAt: null,
-    ticks: 1,
-    attempt: run.attempt,
-    startedAt: new Date(task.claimedAt),
-    finishedAt: null,
-    durationMs: null,
-    node: task.claimedBy,
-    fencingToken: task.fence,
-    error: null,
-  };
+  const record = recordOfRun(task, run, { status: 'succeeded', at: task.claimedAt, error: null });
+  return { ...runInfoOf(record), status: 'running', finishedAt: null, durationMs: null };
 }
 
 /** Whether the row is listed as a task. Child rows and cancelled tasks are not. */
@@ -58,6 +46,7 @@ export function taskInfoOf(task: Task, snapshot: ClusterSnapshot, find: TaskLook
     ? task
     : snapshot.children.find((row) => row.parent === task.name);
   const schedule = effectiveSchedule(task);
+  const inCode = effectiveSchedule({ ...task, override: null });
   const isOverridden =
     schedule.type !== 'once' &&
     (Boolean(override?.cron) || (schedule.type === 'cron' && Boolean(override?.timeZone)));
@@ -67,9 +56,9 @@ export function taskInfoOf(task: Task, snapshot: ClusterSnapshot, find: TaskLook
     handler: publicHandler(task),
     state,
     paused: override?.paused ?? false,
-    schedule: scheduleInfoOf(schedule),
+    schedule: kindOf(schedule).describe(schedule),
     source: isOverridden ? 'table' : 'code',
-    codeSchedule: scheduleInfoOf(effectiveSchedule({ ...task, override: null })),
+    codeSchedule: kindOf(inCode).describe(inCode),
     scheduleError: override?.error ?? null,
     policy: { ...task.policy },
     nextRunAt: state === 'off' ? null : dateOrNull(nextRunOf(task, snapshot.now)),
@@ -92,10 +81,7 @@ export function taskInfoOf(task: Task, snapshot: ClusterSnapshot, find: TaskLook
   };
 }
 
-/**
- * A claimed row has no due time, so this computes the next tick, unless that tick is the one
- * running.
- */
+/** A claimed row has no due time, so this computes the next tick, unless that tick is the one running. */
 function nextRunOf(task: Task, now: number): number | null {
   if (!isClaimed(task)) return task.dueAt;
   const [tick = null] = orElse(() => upcomingTicks(task, Math.max(now, task.claimedAt), 1), []);

@@ -3,7 +3,7 @@ import { dependenciesOf } from '../task/edit/dependencies.js';
 import { isClaimed, type Task } from '../task/task.js';
 import type { TaskState } from '../task/views.js';
 
-/** Returns a row's state, given the live nodes. `store/reports/index-ranges.ts` must agree with it. */
+/** Returns a row's state, given the live nodes. `store/reports/task-page.ts` must agree with it. */
 export function stateOf(task: Task, nodes: readonly ClusterNode[]): TaskState {
   if (task.ended === 'done' || task.ended === 'failed') return task.ended;
   if (isClaimed(task)) return 'running';

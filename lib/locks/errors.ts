@@ -1,4 +1,4 @@
-import { messageOf } from '../support/errors.js';
+import { checking, messageOf } from '../support/errors.js';
 import { show } from '../support/show.js';
 
 /** A lock's name or option was refused. No lock was acquired. */
@@ -75,12 +75,7 @@ export function releaseWarning(error: unknown): string {
 
 /** Runs a check, and rethrows its error as an `InvalidLockError` that starts with `subject`. */
 export function checkingLock<T>(subject: string | (() => string), check: () => T): T {
-  try {
-    return check();
-  } catch (error) {
-    const prefix = typeof subject === 'string' ? subject : subject();
-    throw new InvalidLockError(`${prefix}: ${messageOf(error)}`);
-  }
+  return checking(subject, check, InvalidLockError);
 }
 
 /** Like `checkingLock`, with the lock's name or names as the subject. */

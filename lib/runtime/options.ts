@@ -17,10 +17,7 @@ export interface EngineOptions {
   schema?: string;
   /** The prefix of the table names, after the DataSource's `entityPrefix`. Default `'scheduler_'`. */
   tablePrefix?: string;
-  /**
-   * If false, the module only checks the tables; create them with `schedulerMigrations()`. Default
-   * `true`.
-   */
+  /** If false, the module only checks the tables; create them with `schedulerMigrations()`. Default `true`. */
   createTables?: boolean;
   /** Separates the tasks of apps that share the tables. Default `'default'`. */
   namespace?: string;
@@ -32,10 +29,7 @@ export interface EngineOptions {
   runTasks?: boolean;
   /** This node's label in history and logs. Default: the host name and process id. */
   nodeId?: string;
-  /**
-   * How long a run's lease lasts without renewal, after which the run counts as lost. Default
-   * `'30s'`.
-   */
+  /** How long a run's lease lasts without renewal, after which the run counts as lost. Default `'30s'`. */
   lease?: Duration;
   /** How often an idle node polls for tasks that other nodes scheduled. Default `'1s'`. */
   pollInterval?: Duration;
@@ -48,17 +42,11 @@ export interface EngineOptions {
   shutdownTimeout?: Duration;
   /** How late a task may be before health checks and alerts report it as overdue. Default `'5m'`. */
   overdueAfter?: Duration;
-  /**
-   * How many run-time tasks this node runs at once. Declared jobs do not use these slots. Default
-   * 20.
-   */
+  /** How many run-time tasks this node runs at once. Declared jobs do not use these slots. Default 20. */
   concurrency?: number;
   /** Named concurrency limits on this node. A task selects a pool with `pool` in its policy. */
   pools?: Record<string, number>;
-  /**
-   * The zone of crons that name none. Default: the process's zone; if nodes differ, the stored zone
-   * applies.
-   */
+  /** The zone of crons that name none. Default: the process's zone; if nodes differ, the stored zone applies. */
   timeZone?: string;
   /** A policy for every task; a task's own keys override it. */
   defaults?: TaskPolicy;

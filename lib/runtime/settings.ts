@@ -5,6 +5,7 @@ import {
   checkBoolean,
   checkChoice,
   checkCount,
+  checkFunction,
   checkKeys,
   checkName,
   type FieldParsers,
@@ -42,8 +43,8 @@ const OPTIONS = {
   // `parseSettings` checks the policy, because it may name one of the pools.
   defaults: (value) => value,
   history: (value, key) => parseFields(value ?? {}, HISTORY_OPTIONS, key),
-  wrapRun: (value, key) => checkFunction(value as EngineOptions['wrapRun'], key),
-  openTransaction: (value, key) => checkFunction(value as EngineOptions['openTransaction'], key),
+  wrapRun: (value, key) => checkHook(value as EngineOptions['wrapRun'], key),
+  openTransaction: (value, key) => checkHook(value as EngineOptions['openTransaction'], key),
 } satisfies FieldParsers<keyof EngineOptions>;
 
 const HISTORY_OPTIONS = {
@@ -78,9 +79,8 @@ function checkInterval(value: unknown, what: string, min: number): number {
   return milliseconds;
 }
 
-function checkFunction<T>(value: T, what: string): T {
-  if (value === undefined || typeof value === 'function') return value;
-  throw new Error(`${what} must be a function, got ${show(value)}`);
+function checkHook<T>(value: T, what: string): T {
+  return value === undefined ? value : checkFunction(value, what);
 }
 
 function parsePools(pools: object): Record<string, number> {

@@ -37,6 +37,11 @@ export function withinTransaction(query: Connection['query']): Connection {
   return connection;
 }
 
+/** A connection that passes each call on to the connection that `pick` returns at that moment. */
+export function switching(pick: () => Connection): Connection {
+  return { query: (it) => pick().query(it), transaction: (work) => pick().transaction(work) };
+}
+
 /** Runs a statement on a query runner. */
 export async function queryOn(
   runner: QueryRunner,

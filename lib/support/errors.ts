@@ -40,17 +40,32 @@ export function messageOf(error: unknown, depth = 0): string {
   return [own, parts.filter(Boolean).join('; ')].filter(Boolean).join(': ');
 }
 
-/** Runs a check, and puts its subject in front of what it throws. */
-export function checking<T>(subject: string | (() => string), check: () => T): T {
+/** Runs a check, and puts its subject in front of what it throws, in an error of the class `As`. */
+export function checking<T>(
+  subject: string | (() => string),
+  check: () => T,
+  As: new (message: string) => Error = InvalidTaskError,
+): T {
   try {
     return check();
   } catch (error) {
-    const prefix = typeof subject === 'string' ? subject : subject();
-    throw new InvalidTaskError(`${prefix}: ${messageOf(error)}`);
+    throw new As(`${typeof subject === 'string' ? subject : subject()}: ${messageOf(error)}`);
   }
 }
 
 /** Runs a check, and puts the task's name in front of what it throws. */
 export function checkingTask<T>(name: unknown, check: () => T): T {
   return checking(() => `Task ${show(name)}`, check);
+}
+
+/**
+ * Returns `fallback` if `read` throws. Another node may have stored a cron or zone that this node
+ * cannot parse, and one such row must not fail a whole list.
+ */
+export function orElse<T>(read: () => T, fallback: T): T {
+  try {
+    return read();
+  } catch {
+    return fallback;
+  }
 }

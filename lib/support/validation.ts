@@ -90,3 +90,9 @@ export function checkCount(value: unknown, what: string, max = 1_000_000): numbe
   }
   return value;
 }
+
+/** Throws unless the value is a function. */
+export function checkFunction<T>(value: T, what: string): T {
+  if (typeof value === 'function') return value;
+  throw new Error(`${what} must be a function, got ${show(value)}`);
+}

@@ -9,159 +9,112 @@ export type TaskKind = 'declared' | 'stored' | 'function';
 /** How a run can end. */
 export type RunOutcome = 'succeeded' | 'failed' | 'lost';
 
-/** A task's row: four groups of fields, and a few of its own. Times are epoch ms on the database's clock. */
-export interface Task extends TaskDefinition, NextRunState, ClaimState, LastRunState, Unsaved {
-  /** Changes with every claim and write, so that a write can detect that its read is stale. */
-  readonly revision: string;
-  readonly createdAt: number;
-  /** On a child, which runs one tick of an `overlap: 'allow'` task: that task's name. */
-  readonly parent: string | null;
-  readonly override: Override | null;
-  readonly notes: TaskNotes | null;
-  /** The fencing token of the latest claim. It outlasts the claim. */
-  readonly fence: number;
+/** A task's row, made of the groups of fields below. Times are epoch ms on the database's clock. */
+export type Task = Readonly<Draft>;
+
+/** A private copy of a task that is changed in place, because merging several copies is slow. */
+export interface Draft extends RowState, Definition, NextRunState, ClaimState, LastRunState {
+  /** Not part of the row: ticks that an edit in progress adds to history when it is written. */
+  skipped?: readonly SkippedTicks[];
 }
 
-/** What a task does and when, as the app's code says. */
-export interface TaskDefinition {
-  readonly name: string;
-  readonly kind: TaskKind;
-  /** The name under which a node finds the work: that of a `@TaskHandler`, or of the job itself. */
-  readonly handler: string | null;
-  /** The payload as JSON. */
-  readonly payload: string | null;
-  /** The registrations that hold a function's work, each `<node>:<number>`. */
-  readonly holders: readonly string[];
-  /** The stored policy. A job stores all of it, and other tasks only what their call specified. */
-  readonly policy: Policy;
-  readonly schedule: Schedule;
-  /** The zone for a cron that names none, taken from the process that last stored the cron. */
-  readonly homeZone: string | null;
-}
-
-/** What runs next, and when. */
-interface NextRunState {
-  /** Ticks that fell due before a change or a pause, oldest first. They run before `tickAt`. */
-  readonly owed: readonly TickRange[];
-  /** The schedule's first open tick: not yet run, missed or skipped. A one-off's never moves. */
-  readonly tickAt: number | null;
-  /** Every node has stopped the task, so it has no ticks from `tickAt` until a node starts it. */
-  readonly stopped: boolean;
-  readonly nextAttempt: NextAttempt | null;
-  /** When `runNow` asked for a run that has not ended yet. */
-  readonly requestedAt: number | null;
-  /** When the row may be claimed. `dueTimeOf` derives it, and a claim sets it to null. */
-  readonly dueAt: number | null;
-  /** The due time that was last reported as overdue, so that the cluster reports it once. */
-  readonly reportedOverdue: number | null;
-  /** Why nothing more runs. A `cancelled` row exists only until its current run ends. */
-  readonly ended: 'done' | 'failed' | 'cancelled' | null;
-  /** When maintenance removes the row of a finished one-off or an orphaned job. */
-  readonly expiresAt: number | null;
-}
-
-/** The claim that holds the row. Releasing the claim resets all of these fields. */
-interface ClaimState {
-  /** The claim's random token. */
-  readonly claim: string | null;
-  readonly claimedBy: string | null;
-  readonly claimedAt: number | null;
-  readonly leaseUntil: number | null;
-  readonly superseded: SupersededRun | null;
-  readonly abortRequested: boolean;
-}
-
-/** What the row remembers of past runs. A skipped run records its start and token, but no outcome. */
-interface LastRunState {
-  readonly lastStartedAt: number | null;
-  readonly lastFence: number | null;
-  readonly lastOutcome: RunOutcome | null;
-  readonly lastFinishedAt: number | null;
-  readonly lastError: string | null;
-  readonly lastSuccessAt: number | null;
-  /** The number of failed and lost runs since the last success. */
-  readonly failures: number;
-  /** Set if a pause or a new schedule has moved the cursor since the last run. See `cursorOf`. */
-  readonly dependencyCursor: DependencyCursor | null;
-}
-
-/** Not part of the row: what an edit in progress carries along until it is written. */
-interface Unsaved {
-  /** Ticks that the edit adds to history. */
-  readonly skipped?: readonly SkippedTicks[];
-}
-
-/** The initial values of the definition. */
-export const NO_DEFINITION: TaskDefinition = {
-  name: '',
-  kind: 'stored',
-  handler: null,
-  payload: null,
-  holders: Object.freeze([]),
-  policy: Object.freeze({}),
-  schedule: { type: 'off' },
-  homeZone: null,
-};
+/** The fields of a task that the app's code sets. */
+export type TaskDefinition = Readonly<Definition>;
 
 /** The `owed` of nearly every task. Sharing one array lets a write see cheaply that it is unchanged. */
 export const NO_TICKS: readonly TickRange[] = Object.freeze([]);
 
-const NOTHING_DUE: NextRunState = {
-  owed: NO_TICKS,
-  tickAt: null,
-  stopped: false,
-  nextAttempt: null,
-  requestedAt: null,
-  dueAt: null,
-  reportedOverdue: null,
-  ended: null,
-  expiresAt: null,
-};
+// Each group is a class, so that a field's type and its initial value stand on one line.
 
-/** Returns a copy of the task without its claim. */
-export function released<Row>(task: Row): Row & ClaimState {
-  return {
-    ...task,
-    claim: null,
-    claimedBy: null,
-    claimedAt: null,
-    leaseUntil: null,
-    superseded: null,
-    abortRequested: false,
-  };
+/** The fields that belong to no other group. */
+class RowState {
+  /** Changes with every claim and write, so that a write can detect that its read is stale. */
+  revision = '';
+  createdAt = 0;
+  /** On a child, which runs one tick of an `overlap: 'allow'` task: that task's name. */
+  parent: string | null = null;
+  override: Override | null = null;
+  notes: TaskNotes | null = null;
+  /** The fencing token of the latest claim. It outlasts the claim. */
+  fence = 0;
 }
 
-/** The claim's fields on a row that no claim holds. */
-export const UNCLAIMED: ClaimState = released({});
+/** What a task does and when, as the app's code says. */
+class Definition {
+  name = '';
+  kind: TaskKind = 'stored';
+  /** The name under which a node finds the work: that of a `@TaskHandler`, or of the job itself. */
+  handler: string | null = null;
+  /** The payload as JSON. */
+  payload: string | null = null;
+  /** The registrations that hold a function's work, each `<node>:<number>`. */
+  holders: readonly string[] = Object.freeze([]);
+  /** The stored policy. A job stores all of it, and other tasks only what their call specified. */
+  policy: Policy = Object.freeze({});
+  schedule: Schedule = { type: 'off' };
+  /** The zone for a cron that names none, taken from the process that last stored the cron. */
+  homeZone: string | null = null;
+}
 
-/** The last run's fields on a task that has never run. */
-export const NEVER_RAN: LastRunState = {
-  lastStartedAt: null,
-  lastFence: null,
-  lastOutcome: null,
-  lastFinishedAt: null,
-  lastError: null,
-  lastSuccessAt: null,
-  failures: 0,
-  dependencyCursor: null,
-};
+/** What runs next, and when. */
+class NextRunState {
+  /** Ticks that fell due before a change or a pause, oldest first. They run before `tickAt`. */
+  owed: readonly TickRange[] = NO_TICKS;
+  /** The schedule's first open tick: not yet run, missed or skipped. A one-off's never moves. */
+  tickAt: number | null = null;
+  /** Every node has stopped the task, so it has no ticks from `tickAt` until a node starts it. */
+  stopped = false;
+  nextAttempt: NextAttempt | null = null;
+  /** When `runNow` asked for a run that has not ended yet. */
+  requestedAt: number | null = null;
+  /** When the row may be claimed. `dueTimeOf` derives it, and a claim sets it to null. */
+  dueAt: number | null = null;
+  /** The due time that was last reported as overdue, so that the cluster reports it once. */
+  reportedOverdue: number | null = null;
+  /** Why nothing more runs. A `cancelled` row exists only until its current run ends. */
+  ended: 'done' | 'failed' | 'cancelled' | null = null;
+  /** When maintenance removes the row of a finished one-off or an orphaned job. */
+  expiresAt: number | null = null;
+}
+
+/** The claim that holds the row. Releasing the claim resets all of these fields. */
+class ClaimState {
+  /** The claim's random token. */
+  claim: string | null = null;
+  claimedBy: string | null = null;
+  claimedAt: number | null = null;
+  leaseUntil: number | null = null;
+  superseded: SupersededRun | null = null;
+  abortRequested = false;
+}
+
+/** What the row remembers of past runs. A skipped run records its start and token, but no outcome. */
+class LastRunState {
+  lastStartedAt: number | null = null;
+  lastFence: number | null = null;
+  lastOutcome: RunOutcome | null = null;
+  lastFinishedAt: number | null = null;
+  lastError: string | null = null;
+  lastSuccessAt: number | null = null;
+  /** The number of failed and lost runs since the last success. */
+  failures = 0;
+  /** Set if a pause or a new schedule has moved the cursor since the last run. See `cursorOf`. */
+  dependencyCursor: DependencyCursor | null = null;
+}
+
+/** The initial values of the groups that are copied as a whole. */
+export const NO_DEFINITION: TaskDefinition = new Definition();
+export const UNCLAIMED: Readonly<ClaimState> = new ClaimState();
+export const NEVER_RAN: Readonly<LastRunState> = new LastRunState();
 
 /** Every field at its initial value. Tasks start as copies of it, so V8 gives them one fast shape. */
 export const BLANK_TASK: Task = {
-  revision: '',
-  createdAt: 0,
-  parent: null,
-  override: null,
-  notes: null,
-  fence: 0,
+  ...(new RowState() as Readonly<RowState>),
   ...NO_DEFINITION,
-  ...NOTHING_DUE,
+  ...(new NextRunState() as Readonly<NextRunState>),
   ...UNCLAIMED,
   ...NEVER_RAN,
 };
-
-/** A private copy of a task that is changed in place, because merging several copies is slow. */
-export type Draft = { -readonly [Field in keyof Task]: Task[Field] };
 
 /** Copies one group of fields onto a draft. The group is identified by its initial values. */
 export function copyGroup<Group>(group: Group, from: Group, to: Group): void {

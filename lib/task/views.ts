@@ -1,6 +1,6 @@
-import type { DayMatch } from '../time/cron.js';
 import type { TaskPolicy } from './policy.js';
 import type { RunError } from './run-record.js';
+import type { ScheduleInfo } from './schedule/kind.js';
 import type { RunOutcome, TaskKind } from './task.js';
 
 /** One page of a list. */
@@ -26,26 +26,6 @@ export interface PageRequest {
  */
 export type TaskState =
   'scheduled' | 'running' | 'waiting' | 'paused' | 'off' | 'orphaned' | 'failed' | 'done';
-
-/** A schedule, for people and programs to read. */
-export interface ScheduleInfo {
-  /** The kind of schedule. */
-  type: 'cron' | 'fixedRate' | 'fixedDelay' | 'once' | 'dependsOn' | 'off';
-  /** The schedule in English words. */
-  description: string;
-  /** The expression of a `cron`. */
-  cron?: string;
-  /** The zone that a `cron` is read in. */
-  timeZone?: string;
-  /** How the day fields of a `cron` combine, if that was chosen. */
-  dayMatch?: DayMatch;
-  /** The period of a `fixedRate` or `fixedDelay`. */
-  periodMs?: number;
-  /** The time of a `once`. */
-  at?: Date;
-  /** The tasks that a `dependsOn` names. */
-  dependsOn?: string[];
-}
 
 /** A task, as operators see it. */
 export interface TaskInfo {

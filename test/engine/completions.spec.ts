@@ -169,7 +169,7 @@ describeEachDatabase(
     it('is not locked by a request for a task that does not exist', async () => {
       const node = await startNode(await database.create(), { runTasks: false });
       const result = await holdOpen(node, (manager) =>
-        node.controls.request('z', node.runtime.database.join(manager).store),
+        node.controls.request('z', node.runtime.database.targetOf(manager).store),
       );
 
       expect(result).toBeUndefined();

@@ -25,10 +25,7 @@ export interface Route<Query extends Parameters = Parameters> {
   /** The `operationId`, and the handler name that guards see. */
   id: string;
   method: 'GET' | 'PUT' | 'POST' | 'DELETE';
-  /**
-   * Relative to the module's path. Routes not about one task are under `-/`, so no name is
-   * reserved.
-   */
+  /** Relative to the module's path. Routes not about one task are under `-/`, so no name is reserved. */
   path: string;
   summary: string;
   query?: Query;

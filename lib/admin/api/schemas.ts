@@ -1,5 +1,6 @@
 import { OUTCOMES, RUN_STATUSES, TASK_KINDS, TASK_STATES } from '../../inspection/filters.js';
 import type { RunError } from '../../task/run-record.js';
+import type { ScheduleInfo } from '../../task/schedule/kind.js';
 import type * as View from '../../task/views.js';
 
 export const DAY_MATCHES = ['or', 'and'] as const;
@@ -39,7 +40,7 @@ function page(item: string): object {
 
 /** The JSON Schemas of the API's request and response bodies. */
 export const schemas = {
-  Schedule: object<View.ScheduleInfo>({
+  Schedule: object<ScheduleInfo>({
     type: oneOf(['cron', 'fixedRate', 'fixedDelay', 'once', 'dependsOn', 'off']),
     description: string,
     cron: optional(string),

@@ -161,8 +161,7 @@ async function queueRun({ engine, name, log }: RouteRequest): Promise<Reply> {
 
 async function runAndWait(call: RouteRequest, timeout: number): Promise<Reply> {
   const { engine, name, signal } = call;
-  // The request is logged before the wait, because the run goes ahead even if the client
-  // disconnects.
+  // The request is logged before the wait, because the run goes ahead even if the client disconnects.
   if ((await findTask(call)).state === 'done') throw notFound(name);
   call.log(`Asked for a run of ${show(name)}`);
   const { status, errorMessage } = await engine.controls.runAndWait(name, { timeout, signal });

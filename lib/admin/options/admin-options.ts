@@ -1,5 +1,5 @@
 import type { CanActivate, FactoryProvider, ModuleMetadata, Type } from '@nestjs/common';
-import { messageOf } from '../../support/errors.js';
+import { checking } from '../../support/errors.js';
 import { show } from '../../support/show.js';
 import {
   checkBoolean,
@@ -14,10 +14,7 @@ export interface SchedulerAdminSettings {
   path?: string;
   /** Requires these credentials, by HTTP Basic authentication. Use it over HTTPS. */
   basicAuth?: { username: string; password: string };
-  /**
-   * Allows booting without `guards` or `basicAuth`, as when a proxy or a global guard controls
-   * access.
-   */
+  /** Allows booting without `guards` or `basicAuth`, as when a proxy or a global guard controls access. */
   allowAnonymous?: boolean;
   /** Refuses every change with 403, and hides the dashboard's actions. Default `false`. */
   readOnly?: boolean;
@@ -64,11 +61,7 @@ export const ADMIN_CONFIG = Symbol('SchedulerAdminConfig');
 
 /** Runs a check, and prefixes its error with the module's name. */
 export function checkingOptions<T>(check: () => T): T {
-  try {
-    return check();
-  } catch (error) {
-    throw new Error(`SchedulerAdminModule: ${messageOf(error)}`);
-  }
+  return checking('SchedulerAdminModule', check, Error);
 }
 
 /** Refuses a value that is not a guard, because Nest would skip it and leave the routes open. */

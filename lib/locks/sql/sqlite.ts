@@ -1,4 +1,4 @@
-import type { Connection } from '../../store/connection.js';
+import { switching } from '../../store/connection.js';
 import { raw, sql, type Sql } from '../../store/sql.js';
 import { SqliteConnection } from '../../store/sqlite/sqlite-connection.js';
 import { COLUMNS, GRANT_COLUMNS, isFree, type LockDialect, upsertGrant } from './lock-dialect.js';
@@ -13,11 +13,7 @@ export const sqliteLocks: LockDialect = {
 
   joinTransaction(app, isInside) {
     const sqlite = SqliteConnection.of(app);
-    const current = (): Connection => (isInside() ? sqlite.joined : sqlite);
-    return {
-      query: (statement) => current().query(statement),
-      transaction: (work) => current().transaction(work),
-    };
+    return switching(() => (isInside() ? sqlite.joined : sqlite));
   },
 
   ownTable: (table) => ({

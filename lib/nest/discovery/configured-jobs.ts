@@ -1,7 +1,6 @@
 import type { JobRegistration, TaskFunction } from '../../runtime/work.js';
 import { checkingTask } from '../../support/errors.js';
-import { show } from '../../support/show.js';
-import { checkKeys } from '../../support/validation.js';
+import { checkFunction, checkKeys } from '../../support/validation.js';
 import { POLICY_KEYS, type TaskPolicy } from '../../task/policy.js';
 import type { JobDefinition } from '../common/job-definition.js';
 import type { ScheduledTaskRegistrar } from '../decorators/scheduled-task-registrar.js';
@@ -18,8 +17,8 @@ export async function configuredJobs({ origin, call }: BoundMethod): Promise<Job
     checkingTask(name, () => {
       if (hasReturned)
         throw new Error(`${origin} has returned; use DynamicTaskService from then on`);
-      checkFunction(run, 'work');
-      if ('trigger' in timing) checkFunction(timing.trigger, 'trigger');
+      checkFunction(run, 'the work');
+      if ('trigger' in timing) checkFunction(timing.trigger, 'the trigger');
       if (policy !== undefined) checkKeys(policy, POLICY_KEYS, 'the policy');
     });
     jobs.push({ name, origin, run, policy, ...timing });
@@ -39,10 +38,4 @@ export async function configuredJobs({ origin, call }: BoundMethod): Promise<Job
   await call(undefined, registrar);
   hasReturned = true;
   return jobs;
-}
-
-function checkFunction(value: unknown, what: string): void {
-  if (typeof value !== 'function') {
-    throw new Error(`the ${what} must be a function, got ${show(value)}`);
-  }
 }

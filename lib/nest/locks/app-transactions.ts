@@ -16,7 +16,7 @@ export class AppTransactions implements OnModuleInit {
     private readonly hosts: readonly TransactionHost[],
   ) {}
 
-  static async create(finder: ProviderFinder): Promise<AppTransactions> {
+  static async create(this: void, finder: ProviderFinder): Promise<AppTransactions> {
     const found = (await findTransactionHosts(finder)) as TransactionHost[];
     // An app's own class may have the same name.
     const hosts = found.filter((host) => typeof host.isTransactionActive === 'function');

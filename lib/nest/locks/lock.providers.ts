@@ -53,11 +53,7 @@ export function lockProviders(
   return [
     { ...host, provide: LOCK_HOST },
     MethodLocks,
-    {
-      provide: AppTransactions,
-      inject: [ProviderFinder],
-      useFactory: (finder: ProviderFinder) => AppTransactions.create(finder),
-    },
+    { provide: AppTransactions, inject: [ProviderFinder], useFactory: AppTransactions.create },
     {
       provide: Locker,
       inject: [LOCK_HOST, MethodLocks, AppTransactions],

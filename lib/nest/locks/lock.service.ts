@@ -1,6 +1,6 @@
 import { Inject, Injectable } from '@nestjs/common';
 import { enclosingLock, requireHeld } from '../../locks/context.js';
-import { InvalidLockError } from '../../locks/errors.js';
+import { checkingLockName } from '../../locks/errors.js';
 import type {
   HeldLock,
   LockHandle,
@@ -10,7 +10,7 @@ import type {
 } from '../../locks/lock.js';
 import { Locker } from '../../locks/locker.js';
 import { checkRequest, TRY_KEYS, WAIT_KEYS } from '../../locks/request.js';
-import { show } from '../../support/show.js';
+import { checkFunction } from '../../support/validation.js';
 
 /**
  * Named locks across the cluster. A lock renews itself while its holder lives. Several locks are
@@ -31,7 +31,7 @@ export class LockService {
     work: (lock: HeldLock) => T | PromiseLike<T>,
     options?: LockOptions,
   ): Promise<T> {
-    checkWork(names, work);
+    checkingLockName(names, () => checkFunction(work, 'the second argument'));
     const request = checkRequest(names, options, WAIT_KEYS, this.locker.settings);
     return this.locker.withLock(request, work);
   }
@@ -42,7 +42,7 @@ export class LockService {
     work: (lock: HeldLock) => T | PromiseLike<T>,
     options?: TryLockOptions,
   ): Promise<TryLockResult<T>> {
-    checkWork(names, work);
+    checkingLockName(names, () => checkFunction(work, 'the second argument'));
     const request = checkRequest(names, options, TRY_KEYS, this.locker.settings);
     return this.locker.tryWithLock(request, work);
   }
@@ -59,11 +59,4 @@ export class LockService {
   assertLocked(name?: string): HeldLock {
     return requireHeld(enclosingLock(name, this.locker), name);
   }
-}
-
-function checkWork(names: unknown, work: unknown): void {
-  if (typeof work === 'function') return;
-  throw new InvalidLockError(
-    `Lock ${show(names)}: the second argument must be a function, got ${show(work)}`,
-  );
 }

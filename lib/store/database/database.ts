@@ -1,5 +1,5 @@
 import type { DataSource, EntityManager } from 'typeorm';
-import type { Connection } from '../connection.js';
+import { type Connection, switching } from '../connection.js';
 import type { Listener, OnDue } from '../dialect.js';
 import type { OwnConnection } from '../driver.js';
 import { dialectOf } from '../drivers/dialect-of.js';
@@ -22,9 +22,10 @@ export interface DatabaseOptions extends TableOptions, TransactionSources {
   readonly clock?: () => number;
 }
 
-/** A transaction of the caller that a call has joined. */
-interface Joined {
+/** Where the statements of a user's call go. */
+export interface CallTarget {
   readonly store: Store;
+  /** Whether the caller's transaction, if the call joined one, is still open. */
   readonly isOpen: () => boolean;
 }
 
@@ -50,10 +51,10 @@ export class Database {
     options: DatabaseOptions,
   ) {
     this.own = { ...shared, connection: ownConnection.connection };
-    const connection: Connection = {
-      query: (statement) => this.connectionForReads().query(statement),
-      transaction: (work) => this.connectionForReads().transaction(work),
-    };
+    const connection = switching(() => {
+      const target = this.targetOf();
+      return (target.isOpen() ? target.store : shared).connection;
+    });
     this.reads = { ...shared, connection };
     this.integration = new Integration(dataSource, shared.dialect.driver, options);
     const timeoutMs = timeoutOf(options);
@@ -84,15 +85,17 @@ export class Database {
 
   /**
    * Finds the transaction for a user's call: that of the given manager, else that of the current
-   * transactional run, else a transaction library's. Throws for a manager of another DataSource.
+   * transactional run, else a transaction library's. Without one, the call uses the app's pool.
+   * Throws for a manager of another DataSource.
    */
-  join(given?: unknown): Joined | undefined {
+  targetOf(given?: unknown): CallTarget {
     const named = given == null ? undefined : checkManager(given, this.dataSource);
     const manager = named?.queryRunner ? named : this.integration.ambientManager();
     const run = OpenRun.of(this.dataSource, manager?.queryRunner);
     if (run) return this.joinRun(run);
     const store = manager && this.within(manager);
-    return store && { store, isOpen: () => manager.queryRunner?.isTransactionActive === true };
+    if (!store) return { store: this.shared, isOpen: () => false };
+    return { store, isOpen: () => manager.queryRunner?.isTransactionActive === true };
   }
 
   /** Whether the calling code is in the open transaction of a transactional run. */
@@ -113,13 +116,8 @@ export class Database {
     return this.ownConnection.close();
   }
 
-  private connectionForReads(): Connection {
-    const joined = this.join();
-    return (joined?.isOpen() ? joined.store : this.shared).connection;
-  }
-
   /** A call that outlives its run is treated like the app's own statements: see `OpenRun.afterEnd`. */
-  private joinRun(run: OpenRun): Joined {
+  private joinRun(run: OpenRun): CallTarget {
     const inside = run.isOpen ? this.within(run.manager) : undefined;
     const use = <T>(call: (connection: Connection) => Promise<T>): Promise<T> =>
       run.join((runner) => call((runner && inside ? inside : this.shared).connection));

@@ -14,13 +14,12 @@ export function readQueues(store: Store): Promise<string[]> {
 }
 
 /** Reads each queue's earliest rows that were due before a time and have not been reported. */
-export async function readUnreportedOverdue(
+export function readUnreportedOverdue(
   store: Store,
   queues: readonly string[],
   before: number,
   limit: number,
 ): Promise<Task[]> {
-  if (queues.length === 0) return [];
   const selects = queues.map(
     (queue) => sql`SELECT ${WHOLE_TASK} ${fromTasks(store, 'task_due')} AND t.queue = ${queue}
       AND t.due_at < ${before} AND COALESCE(t.reported_overdue, -1) <> t.due_at

@@ -11,9 +11,9 @@ import {
   KEPT_FOR_MS,
   NEVER_EXPIRES,
   type NextAttempt,
-  released,
   type Run,
   type Task,
+  UNCLAIMED,
   withNotes,
 } from '../task.js';
 import { hasRecurringTicks, rangesAfter, rangesUpTo, spansOf, ticksUpTo } from '../ticks.js';
@@ -60,7 +60,7 @@ export function completeRun(
   if (run && result && !isPostponed) records.push(recordOfRun(task, run, result));
   if (task.ended === 'cancelled') return { before: task, after: null, records };
 
-  const after: Draft = released(result ? lastRunFields(task, task, result) : task);
+  const after: Draft = { ...(result ? lastRunFields(task, task, result) : task), ...UNCLAIMED };
   if (task.notes) after.notes = withNotes(task, NO_RUN_NOTES).notes;
   if (run?.cause === 'request') after.requestedAt = null;
 

@@ -1,7 +1,9 @@
+import { orElse } from '../../support/errors.js';
+import { memoize } from '../../support/memoize.js';
 import { show } from '../../support/show.js';
 import { checkChoice } from '../../support/validation.js';
 import { type Cadence, nextTick } from '../../time/cadence.js';
-import { compileCron, type DayMatch, parseCron } from '../../time/cron.js';
+import { compileCron, type DayMatch, describeCron, parseCron } from '../../time/cron.js';
 import type { Duration } from '../../time/duration.js';
 import type { ScheduleKind } from './kind.js';
 
@@ -19,6 +21,11 @@ export interface CronSchedule {
 
 type StoredCron = CronSchedule & { type: 'cron'; initialDelay?: number };
 
+// Tenants mostly share a few expressions, and describing a cron takes longer than reading its row.
+const describerOf = memoize(3, (dayMatch: DayMatch | undefined) =>
+  memoize(1000, (expression: string) => describeCron(expression, dayMatch)),
+);
+
 /** Ticks at the wall-clock times that a cron expression matches. */
 export const cron: ScheduleKind<StoredCron> = {
   firstTick: (schedule, start) =>
@@ -33,6 +40,10 @@ export const cron: ScheduleKind<StoredCron> = {
     return { type: 'cron', cron: parsed.expression, timeZone, dayMatch, initialDelay };
   },
   summarize: ({ cron, timeZone }) => show(cron) + (timeZone ? ` in ${timeZone}` : ''),
+  describe({ type, cron, timeZone, dayMatch }) {
+    const description = orElse(() => describerOf(dayMatch)(cron), cron);
+    return { type, description, cron, timeZone, ...(dayMatch && { dayMatch }) };
+  },
 };
 
 function cadence({ cron, timeZone = 'UTC', dayMatch }: StoredCron): Cadence {

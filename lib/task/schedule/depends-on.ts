@@ -2,6 +2,8 @@ import { show } from '../../support/show.js';
 import { checkName } from '../../support/validation.js';
 import type { ScheduleKind } from './kind.js';
 
+const LIST = new Intl.ListFormat('en');
+
 /** Ticks when all the named tasks have succeeded. `scheduleDependant` sets each tick. */
 export const dependsOn: ScheduleKind<{ type: 'dependsOn'; names: string[] }> = {
   firstTick: () => null,
@@ -11,4 +13,9 @@ export const dependsOn: ScheduleKind<{ type: 'dependsOn'; names: string[] }> = {
     return { type: 'dependsOn', names: [...new Set(names)].sort() };
   },
   summarize: ({ names }) => `after ${names.map(show).join(', ')}`,
+  describe: ({ type, names }) => ({
+    type,
+    description: `After ${LIST.format(names)}`,
+    dependsOn: names,
+  }),
 };

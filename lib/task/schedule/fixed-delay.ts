@@ -1,4 +1,4 @@
-import { type Duration, formatDuration } from '../../time/duration.js';
+import type { Duration } from '../../time/duration.js';
 import type { ScheduleKind } from './kind.js';
 import { periodic, type Periodic } from './period.js';
 
@@ -12,7 +12,6 @@ export interface FixedDelaySchedule {
 
 /** Ticks one period after each run has ended. */
 export const fixedDelay: ScheduleKind<Periodic<'fixedDelay'>> = {
-  ...periodic('fixedDelay'),
+  ...periodic('fixedDelay', (period) => `${period} after each run`),
   tickAfterRun: ({ period }, endedAt) => endedAt + period,
-  summarize: ({ period }) => `${formatDuration(period)} after each run`,
 };

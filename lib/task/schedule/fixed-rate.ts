@@ -1,4 +1,4 @@
-import { type Duration, formatDuration } from '../../time/duration.js';
+import type { Duration } from '../../time/duration.js';
 import type { ScheduleKind } from './kind.js';
 import { periodic, type Periodic } from './period.js';
 
@@ -12,8 +12,7 @@ export interface FixedRateSchedule {
 
 /** Ticks at whole periods from its first tick, however long the runs take. */
 export const fixedRate: ScheduleKind<Periodic<'fixedRate'>> = {
-  ...periodic('fixedRate'),
+  ...periodic('fixedRate', (period) => `Every ${period}`),
   nextTick: ({ period }, tick, time) => time + period - ((time - tick) % period),
   cadence: ({ period }) => ({ every: period }),
-  summarize: ({ period }) => `every ${formatDuration(period)}`,
 };

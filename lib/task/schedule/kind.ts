@@ -1,4 +1,25 @@
 import type { Cadence } from '../../time/cadence.js';
+import type { DayMatch } from '../../time/cron.js';
+
+/** A schedule, for people and programs to read. */
+export interface ScheduleInfo {
+  /** The kind of schedule. */
+  type: 'cron' | 'fixedRate' | 'fixedDelay' | 'once' | 'dependsOn' | 'off';
+  /** The schedule in English words. */
+  description: string;
+  /** The expression of a `cron`. */
+  cron?: string;
+  /** The zone that a `cron` is read in. */
+  timeZone?: string;
+  /** How the day fields of a `cron` combine, if that was chosen. */
+  dayMatch?: DayMatch;
+  /** The period of a `fixedRate` or `fixedDelay`. */
+  periodMs?: number;
+  /** The time of a `once`. */
+  at?: Date;
+  /** The tasks that a `dependsOn` names. */
+  dependsOn?: string[];
+}
 
 /** What the parser of a schedule needs from the module. */
 export interface ScheduleContext {
@@ -34,4 +55,6 @@ export interface ScheduleKind<Stored> {
   readonly options?: readonly string[];
   /** Describes the schedule in a few words, for a log or a message. */
   summarize(schedule: Stored): string;
+  /** Returns the schedule's public view. */
+  describe(schedule: Stored): ScheduleInfo;
 }

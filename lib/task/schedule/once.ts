@@ -13,6 +13,11 @@ const LAST_DATE = Date.UTC(9999, 11, 31);
 export const once: ScheduleKind<StoredOnce> = {
   firstTick: ({ at }) => at,
   summarize: ({ at }) => `at ${new Date(at).toISOString()}`,
+  describe: ({ type, at }) => ({
+    type,
+    description: `Once, at ${new Date(at).toISOString()}`,
+    at: new Date(at),
+  }),
 };
 
 /** Checks the time of a one-off. */

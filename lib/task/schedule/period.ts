@@ -1,5 +1,5 @@
 import { show } from '../../support/show.js';
-import { checkDuration } from '../../time/duration.js';
+import { checkDuration, formatDuration } from '../../time/duration.js';
 import type { ScheduleKind } from './kind.js';
 
 const MIN_PERIOD_MS = 10;
@@ -7,10 +7,12 @@ const MIN_PERIOD_MS = 10;
 /** The stored form of a fixed rate or a fixed delay. */
 export type Periodic<Type> = { type: Type; period: number; initialDelay?: number };
 
-/** The methods that a fixed rate and a fixed delay share. */
-export function periodic<Type extends string>(
+/** The methods that a fixed rate and a fixed delay share. `inWords` describes a formatted period. */
+export function periodic<Type extends 'fixedRate' | 'fixedDelay'>(
   type: Type,
-): Omit<ScheduleKind<Periodic<Type>>, 'summarize'> {
+  inWords: (period: string) => string,
+): ScheduleKind<Periodic<Type>> {
+  const describe = (period: number): string => inWords(formatDuration(period));
   return {
     firstTick: ({ initialDelay = 0 }, start) => start + initialDelay,
     // A change must not cause a run at once, so the task waits one period or its new `initialDelay`.
@@ -24,5 +26,7 @@ export function periodic<Type extends string>(
           'keep such a job on each node with @OnEveryNode()',
       );
     },
+    summarize: ({ period }) => describe(period).toLowerCase(),
+    describe: ({ period }) => ({ type, description: describe(period), periodMs: period }),
   };
 }

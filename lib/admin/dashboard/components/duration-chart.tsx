@@ -7,10 +7,7 @@ import { Empty } from './states.js';
 
 const MIN_SLOTS = 24;
 
-/**
- * Draws a bar for each run, newest on the right. Keyboard users have the same data in the runs
- * table.
- */
+/** Draws a bar for each run, newest on the right. Keyboard users have the same data in the runs table. */
 export function DurationChart({ runs }: { runs: Run[] }): VNode {
   const timed = runs.filter((run) => run.durationMs !== null && run.finishedAt !== null).reverse();
   if (timed.length === 0) {

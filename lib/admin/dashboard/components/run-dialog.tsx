@@ -10,10 +10,7 @@ import { ErrorDetails } from './error-details.js';
 import { RunDuration } from './runs-table.js';
 import { Empty, WhenLoaded } from './states.js';
 
-/**
- * Shows a finished run. The dialog fetches the run itself, so it stays while the list behind it
- * changes.
- */
+/** Shows a finished run. The dialog fetches the run itself, so it stays while the list behind it changes. */
 export function RunDialog({ id }: { id: string }): VNode {
   const { name, finishedAt } = parseRunKey(id);
   const [since, until] = [finishedAt, finishedAt + 1].map((time) => new Date(time).toISOString());

@@ -81,10 +81,7 @@ function TaskRow({ task }: { task: Task }): VNode {
   );
 }
 
-/**
- * Shows why the last run did not succeed, linked to its stack if history has it, or else the
- * handler.
- */
+/** Shows why the last run did not succeed, linked to its stack if history has it, or else the handler. */
 function Subtitle({ task: { lastRun, recentRuns, handler } }: { task: Task }): VNode {
   if (!lastRun || lastRun.status === 'succeeded') return <>{handler}</>;
   const run = recentRuns?.find(({ status }) => status === lastRun.status);

@@ -187,10 +187,7 @@ function Failures(): VNode {
   );
 }
 
-/**
- * Lists the declared jobs that run next. Other tasks can be millions, and the API sorts only by
- * name.
- */
+/** Lists the declared jobs that run next. Other tasks can be millions, and the API sorts only by name. */
 function UpNext(): VNode {
   const jobs = useResource<Page<Task>>('?kind=declared&limit=500');
   const next = (jobs.data?.items ?? [])

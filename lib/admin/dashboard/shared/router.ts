@@ -2,10 +2,7 @@ import { type Query, withQuery } from './api.js';
 import { Store, useStore } from './store.js';
 import type { Run } from './types.js';
 
-/**
- * The current page and its query. The URL's fragment holds both, so a view can be reloaded and
- * shared.
- */
+/** The current page and its query. The URL's fragment holds both, so a view can be reloaded and shared. */
 export interface Route {
   page: string;
   query: Record<string, string | undefined>;

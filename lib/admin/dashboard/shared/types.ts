@@ -8,7 +8,7 @@ type Json<T> = T extends Date ? string : T extends object ? { [Key in keyof T]: 
 
 export type Run = Json<View.RunInfo>;
 export type Task = Json<View.TaskInfo> & { recentRuns?: Run[] };
-export type Schedule = Json<View.ScheduleInfo>;
+export type Schedule = Json<View.TaskInfo['schedule']>;
 export type ClusterNode = Json<View.NodeInfo>;
 export type Overview = Json<View.SchedulerOverview>;
 export type Health = View.SchedulerHealth;
