@@ -81,10 +81,7 @@ export class Maintenance {
     const overdue = await inBatches(await readQueues(store), QUEUES_PER_STATEMENT, (queues) =>
       readUnreportedOverdue(store, queues, now - settings.overdueAfter, OVERDUE_PER_QUEUE),
     );
-    const marks = overdue.map((before) => ({
-      before,
-      after: { ...before, reportedOverdue: before.dueAt },
-    }));
+    const marks = overdue.map((task) => changeOf(task, { reportedOverdue: task.dueAt }));
     for (const { before: task } of await this.write(marks)) {
       // A node that came and went between two rounds shows only in the functions that it left behind.
       if (task.kind === 'function' && withoutWork([task], live).length > 0) {
@@ -116,13 +113,9 @@ export class Maintenance {
       task.schedule.type === 'once' &&
       task.ended === null &&
       !task.notes?.deletedBy;
+    const expiring = orphans.filter((task) => !isLost(task));
     const kept = await this.write(
-      orphans
-        .filter((task) => !isLost(task))
-        .map((before) => ({
-          before,
-          after: { ...before, expiresAt: expiryOfOrphan(before, now) },
-        })),
+      expiring.map((task) => changeOf(task, { expiresAt: expiryOfOrphan(task, now) })),
     );
     const lost = await this.write(orphans.filter(isLost).map((task) => lossOf(task, now)));
     for (const change of lost) this.parts.publisher.publish({ writes: [change] });
@@ -153,10 +146,14 @@ export class Maintenance {
   }
 
   /** Writes changes, and returns those that applied. */
-  private async write<T extends RowChange>(changes: readonly T[]): Promise<T[]> {
+  private async write(changes: readonly RowChange[]): Promise<RowChange[]> {
     const made = await writeChanges(this.parts.store, changes);
     return changes.filter((_, index) => made[index]);
   }
+}
+
+function changeOf(before: Task, fields: Partial<Task>): RowChange {
+  return { before, after: { ...before, ...fields } };
 }
 
 /** A one-off whose function no live process holds can never run, so it is recorded as lost. */

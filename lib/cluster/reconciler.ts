@@ -12,6 +12,7 @@ import { Routine } from '../support/routine.js';
 import type { Declaration, Nodes } from '../task/edit/declaration.js';
 import { createJob } from '../task/edit/declare.js';
 import { dependenciesOf } from '../task/edit/dependencies.js';
+import type { ScheduleRow } from '../task/edit/override.js';
 import { type DesiredState, reconcile } from '../task/edit/reconcile.js';
 import type { ClusterNode } from '../task/nodes/cluster-node.js';
 import type { Task } from '../task/task.js';
@@ -71,9 +72,7 @@ export class Reconciler extends EventEmitter<{ jobsStarted: [] }> {
   ): Promise<string[]> {
     if (names.length === 0) return [];
     const { store, editor, membership, reporter } = this.parts;
-    const decide = async (
-      edit: Edit,
-    ): Promise<{ changes: [Task, Task][]; desired: DesiredState }> => {
+    const decide = async (edit: Edit): Promise<[Task, Task, ScheduleRow?][]> => {
       const tasks = [...edit.tasks.values()];
       const dependencies = await readTasks(edit.store, tasks.flatMap(dependenciesOf));
       const desired: DesiredState = {
@@ -82,16 +81,15 @@ export class Reconciler extends EventEmitter<{ jobsStarted: [] }> {
         nodes: { ...own, others: jobs.size > 0 ? await membership.others(edit.store) : [] },
         find: (name) => dependencies.tasks.get(name),
       };
-      const changes = tasks.map((task): [Task, Task] => [
-        task,
-        reconcile(task, desired, edit.contextOf(task)),
-      ]);
-      for (const [before, after] of changes) edit.write(before, after);
-      return { changes, desired };
+      return tasks.map((before) => {
+        const after = reconcile(before, desired, edit.contextOf(before));
+        edit.write(before, after);
+        return [before, after, desired.rows.get(after.name)];
+      });
     };
-    const { changes, desired } = await editor.edit(store, names, decide, 'skip');
-    for (const [before, after] of changes) {
-      logChange(reporter, before, after, desired.rows.get(after.name));
+    const changes = await editor.edit(store, names, decide, 'skip');
+    for (const [before, after, row] of changes) {
+      logChange(reporter, before, after, row);
       const isKnown = (name: string): boolean =>
         !!this.affectedByRun.get(name)?.includes(after.name);
       if (!dependenciesOf(after).every(isKnown)) this.routine.within(0);
@@ -158,12 +156,7 @@ export class Reconciler extends EventEmitter<{ jobsStarted: [] }> {
     const { store, clock, catalog, guest, membership, reporter } = this.parts;
     const now = clock.latest();
     const outdatedAmong = (some: Task[], others: readonly ClusterNode[]): Task[] => {
-      const desired: DesiredState = {
-        jobs,
-        rows,
-        nodes: { ...own, others },
-        find: (name) => tasks.get(name),
-      };
+      const desired = { jobs, rows, nodes: { ...own, others }, find: tasks.get.bind(tasks) };
       return some.filter((task) => {
         try {
           return reconcile(task, desired, { now, policy: catalog.policyOf(task) }) !== task;

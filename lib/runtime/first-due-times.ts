@@ -4,15 +4,10 @@ import type { ClaimFilter, Store } from '../store/store.js';
 /** The earliest due time under each filter, looking `withinMs` ahead. Infinity where there is none. */
 export async function readFirstDueTimes(
   store: Store,
-  filters: readonly ClaimFilter[],
+  wanted: readonly ClaimFilter[],
   withinMs: number,
 ): Promise<number[]> {
-  const asked = filters.map((filter) => ({ filter, after: -1 }));
-  const { dueTimes } = await peek(store, {
-    filters: asked,
-    handlers: [],
-    expiryAfter: 0,
-    withinMs,
-  });
+  const filters = wanted.map((filter) => ({ filter, after: -1 }));
+  const { dueTimes } = await peek(store, { filters, handlers: [], expiryAfter: 0, withinMs });
   return dueTimes.map((time) => time ?? Infinity);
 }
