@@ -1,5 +1,5 @@
 import type { DataSource } from 'typeorm';
-import { Controls } from './client/controls.js';
+import { Controls, type WaitOptions } from './client/controls.js';
 import { Scheduling } from './client/scheduling.js';
 import { Cluster, type Intervals } from './cluster/cluster.js';
 import { registerApp } from './cluster/register-app.js';
@@ -15,8 +15,7 @@ import type { HandlerRegistration, JobRegistration } from './runtime/work.js';
 import { Database } from './store/database/database.js';
 import { Detached } from './store/typeorm-internals/detached.js';
 import type { App, WorkCode } from './task/nodes/app-record.js';
-import type { Task } from './task/task.js';
-import type { RunDueResult } from './task/views.js';
+import type { AwaitedRun, RunDueResult } from './task/views.js';
 import type { ClaimTarget } from './worker/claimer.js';
 import { Worker } from './worker/worker.js';
 
@@ -32,7 +31,7 @@ export class Engine {
   protected readonly worker: Worker;
   protected readonly cluster: Cluster;
   // Runs and their abort listeners must not be inside the lock or transaction of whoever set them off.
-  protected readonly detached = new Detached();
+  private readonly detached = new Detached();
   private hasStarted = false;
   private stopping?: Promise<void>;
   private closing?: Promise<void>;
@@ -53,7 +52,10 @@ export class Engine {
       reconciler: this.cluster.reconciler,
       isBooting: () => !this.hasStarted,
     });
-    this.controls = new Controls(runtime, (task) => this.abortRun(task));
+    this.controls = new Controls(
+      runtime,
+      (task) => void this.detached.run(async () => this.worker.abort(task)),
+    );
     this.inspector = new Inspector(database.reads, settings);
   }
 
@@ -148,6 +150,11 @@ export class Engine {
     };
   }
 
+  /** Requests a run, and waits until a node has ended it. */
+  runAndWait(name: string, options?: WaitOptions): Promise<AwaitedRun> {
+    return this.controls.runAndWait(name, options);
+  }
+
   /** Runs what is due now, and the jobs that depend on it. */
   async runDue(): Promise<RunDueResult> {
     const { cluster, worker, runtime } = this;
@@ -191,10 +198,6 @@ export class Engine {
     const hasRun = await this.detached.run(() => this.worker.onDemand.runOne(target, patienceMs));
     await this.cluster.catchUp();
     return hasRun;
-  }
-
-  protected abortRun(task: Task): void {
-    void this.detached.run(async () => this.worker.abort(task));
   }
 
   private checkStarted(): void {

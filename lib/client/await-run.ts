@@ -31,15 +31,13 @@ export async function awaitRun(
     const isOpen = claim === null ? task?.requestedAt === requestedAt : task?.claim === claim;
     // A child that waits for a further attempt has ended its first.
     if (!isOpen && child?.nextAttempt !== null) {
-      return (
-        (run && (await recordedOutcome(store, asked, run))) ?? lastOutcome(child ?? task, asked)
-      );
+      const recorded = run && (await recordedOutcome(store, asked, run));
+      return recorded ?? lastOutcome(child ?? task, asked);
     }
     const waitedMs = performance.now() - startedAt;
     if (waitedMs >= timeoutMs) return { status: 'timeout', errorMessage: null };
-    await sleep(backoffMs(waitedMs, Math.min(LONGEST_PAUSE_MS, timeoutMs - waitedMs)), undefined, {
-      signal,
-    });
+    const pauseMs = backoffMs(waitedMs, Math.min(LONGEST_PAUSE_MS, timeoutMs - waitedMs));
+    await sleep(pauseMs, undefined, { signal });
   }
 }
 

@@ -19,21 +19,20 @@ import type { AwaitedRun, RunNowResult, ScheduleUpdate } from '../task/views.js'
 import { checkDuration, type Duration } from '../time/duration.js';
 import { awaitRun } from './await-run.js';
 
-/** What the controls need from the node. */
-export type ControlsParts = Pick<Runtime, 'database' | 'catalog' | 'editor' | 'reporter'>;
-
 /** How long `runAndWait` waits. */
 export interface WaitOptions {
   timeout?: Duration;
   signal?: AbortSignal;
 }
 
+type Request = { result: RunNowResult; task: Task };
+
 /** What operators do to any task, by its name. A result of false means that there is no such task. */
 export class Controls {
   private readonly closing = new AbortController();
 
   constructor(
-    private readonly parts: ControlsParts,
+    private readonly parts: Pick<Runtime, 'database' | 'catalog' | 'editor' | 'reporter'>,
     /** Aborts a run at once if it is on this node. Other nodes learn of it with their next renewal. */
     private readonly abortHere: (task: Task) => void,
   ) {
@@ -140,10 +139,8 @@ export class Controls {
   cancelFailed(filter?: { handler?: string }): Promise<number> {
     return this.withFailed(filter, async (tasks, edit) => {
       for (const task of tasks) edit.write(task, null);
-      await deleteScheduleRows(
-        edit.store,
-        tasks.map(({ name }) => name),
-      );
+      const names = tasks.map(({ name }) => name);
+      await deleteScheduleRows(edit.store, names);
     });
   }
 
@@ -152,20 +149,14 @@ export class Controls {
     return awaitRun(database.shared, task, catalog.policyOf(task), timeoutMs, signal);
   }
 
-  private request(
-    name: string,
-    store?: Store,
-  ): Promise<{ result: RunNowResult; task: Task } | undefined> {
-    return this.withTask(
-      name,
-      (task, edit) => {
-        if (isClaimed(task)) return { result: 'running', task };
-        const requested = requestRun(task, edit.now);
-        edit.write(task, requested);
-        return { result: 'queued', task: requested };
-      },
-      store,
-    );
+  private request(name: string, store?: Store): Promise<Request | undefined> {
+    const decide = (task: Task, edit: Edit): Request => {
+      if (isClaimed(task)) return { result: 'running', task };
+      const requested = requestRun(task, edit.now);
+      edit.write(task, requested);
+      return { result: 'queued', task: requested };
+    };
+    return this.withTask(name, decide, store);
   }
 
   private updatedRow(
@@ -176,10 +167,8 @@ export class Controls {
     checkKeys(update, ['cronExpression', 'timeZone', 'enabled'], 'the update');
     const { cronExpression, timeZone, enabled } = update;
     // Only what is given is checked, so that a row which is invalid already can still be paused.
-    const given = parseScheduleRow(
-      { cronExpression: cronExpression ?? null, timeZone: timeZone ?? null },
-      task,
-    );
+    const fields = { cronExpression: cronExpression ?? null, timeZone: timeZone ?? null };
+    const given = parseScheduleRow(fields, task);
     if (given.warning) this.parts.reporter.warnOnce(`Task ${show(task.name)}: ${given.warning}`);
     return {
       name: task.name,

@@ -47,7 +47,7 @@ export class Registration {
     const { parts, requests, options } = this;
     await refuseNewAmbiguousCrons(parts.reporter, options.store, requests);
     const { functions } = parts.catalog;
-    const earlier = functions.committed(requests.map(({ name }) => name));
+    const earlier = functions.committed(namesOf(requests));
     // A function is held before its row is there, since this node may claim the row at once.
     for (const { name, run } of requests) if (run) this.held.set(name, functions.add(name, run));
     try {
@@ -68,22 +68,18 @@ export class Registration {
     this.created = [];
     // Names are refused before anything is written, as a caller may commit its own transaction even after an error.
     const { live } = await readNodes(store);
-    const declared = new Set(live.flatMap(({ jobs }) => jobs.map(({ name }) => name)));
+    const declared = new Set(live.flatMap(({ jobs }) => namesOf(jobs)));
     for (const { name } of this.requests)
       if (declared.has(name)) refuseDeclared(this.parts.catalog, name, live);
     // Every node writes in the order of the names, so that two calls with the same names do not deadlock.
-    await this.store(
-      store,
-      this.requests.toSorted((a, b) => (a.name < b.name ? -1 : 1)),
-    );
+    const sorted = this.requests.toSorted((a, b) => (a.name < b.name ? -1 : 1));
+    await this.store(store, sorted);
   }
 
   private async store(store: Store, requests: readonly TaskRequest[]): Promise<void> {
     const { clock, editor, reconciler } = this.parts;
     // A task that is due at once would run before the reconciler gave it an operator's pause.
-    const listed = requests
-      .map(({ name }) => name)
-      .filter((name) => reconciler.mayHaveScheduleRow(name));
+    const listed = namesOf(requests).filter((name) => reconciler.mayHaveScheduleRow(name));
     const table = await readScheduleRows(store, listed);
     let now = 0;
     if (table.size > 0) now = await clock.read(store);
@@ -103,11 +99,7 @@ export class Registration {
     if (inserted.size === rows.length) return;
 
     const taken = requests.filter(({ name }) => !inserted.has(name));
-    const vanished = await editor.edit(
-      store,
-      taken.map(({ name }) => name),
-      (edit) => this.replace(edit, taken),
-    );
+    const vanished = await editor.edit(store, namesOf(taken), (edit) => this.replace(edit, taken));
     if (vanished.length > 0) await this.store(store, vanished);
   }
 
@@ -135,10 +127,8 @@ export class Registration {
       const isSame =
         redefined === task ||
         (!isAgain && task.ended !== 'cancelled' && isSameDefinition(task, after));
-      this.results.set(
-        task.name,
-        isSame ? 'unchanged' : unlessEnded(task) ? 'replaced' : 'created',
-      );
+      const change = unlessEnded(task) ? 'replaced' : 'created';
+      this.results.set(task.name, isSame ? 'unchanged' : change);
       return false;
     });
   }
@@ -181,9 +171,10 @@ export class Registration {
     const { catalog, clock, publisher } = this.parts;
     const now = clock.earliest();
     for (const { task, relative } of this.created) {
+      const { dueAt } = task;
       publisher.emit(
         'written',
-        relative && task.dueAt !== null ? { ...task, dueAt: task.dueAt + now } : task,
+        relative && dueAt !== null ? { ...task, dueAt: dueAt + now } : task,
       );
     }
     for (const task of this.rewritten.values()) publisher.emit('written', task);
@@ -192,4 +183,8 @@ export class Registration {
       if (task || held !== this.held.get(held.name)) catalog.functions.releaseUnless(held, task);
     }
   }
+}
+
+function namesOf(items: readonly { name: string }[]): string[] {
+  return items.map(({ name }) => name);
 }

@@ -71,11 +71,7 @@ export function parseEntry(
   if (typeof work !== 'object' || work === null) {
     throw new Error(`the work must be a function or { handler, payload }, got ${show(work)}`);
   }
-  const stored = checkKeys(
-    work,
-    ['handler', 'payload', 'schema'],
-    'the work',
-  ) as Partial<StoredWork>;
+  const stored: Partial<StoredWork> = checkKeys(work, ['handler', 'payload', 'schema'], 'the work');
   const handler = checkName(stored.handler, 'handler');
   const schema = stored.schema ?? parts.catalog.handlers.get(handler)?.schema;
   return { name, when, handler, payload: encodePayload(stored.payload), schema };

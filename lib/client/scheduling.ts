@@ -74,10 +74,9 @@ export class Scheduling {
       const subject = (): string =>
         `Task ${show((entry as TaskEntry | null)?.name)} at index ${index}`;
       const request = checking(subject, () => parseEntry(parts, entry));
-      if (indexes.has(request.name)) {
-        throw new InvalidTaskError(
-          `${subject()}: index ${indexes.get(request.name)} has the same name`,
-        );
+      const twin = indexes.get(request.name);
+      if (twin !== undefined) {
+        throw new InvalidTaskError(`${subject()}: index ${twin} has the same name`);
       }
       refuseDeclared(parts.catalog, request.name, []);
       if (request.schema) await checkPayload(request, request.schema, subject());
@@ -151,11 +150,8 @@ export class Scheduling {
       if (typeof text !== 'string' || !isStorable(text)) {
         throw new Error(`prefix must be a string that a name can start with, got ${show(text)}`);
       }
-      const most = Number.MAX_SAFE_INTEGER;
-      return {
-        prefix: text,
-        limit: given.limit === undefined ? undefined : checkCount(given.limit, 'limit', most),
-      };
+      if (given.limit === undefined) return { prefix: text };
+      return { prefix: text, limit: checkCount(given.limit, 'limit', Number.MAX_SAFE_INTEGER) };
     });
     return readActiveNames(this.parts.database.targetOf().store, prefix, limit);
   }

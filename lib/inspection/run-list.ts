@@ -16,14 +16,9 @@ export async function listRuns(store: Store, filter: ParsedRunFilter): Promise<P
     (status ?? 'running') === 'running' && until === undefined && after?.at !== 'record';
   const names = name === undefined ? undefined : [name];
   const claimed = wantsRunning ? await readClaimed(store, { names, after, limit: limit + 1 }) : [];
-  const records =
-    status === 'running' || claimed.length > limit
-      ? []
-      : await readHistory(
-          store,
-          { name, status, since, until, after: after?.at === 'record' ? after : undefined },
-          limit + 1,
-        );
+  const query = { name, since, until, after: after?.at === 'record' ? after : undefined };
+  const isFull = status === 'running' || claimed.length > limit;
+  const records = isFull ? [] : await readHistory(store, { ...query, status }, limit + 1);
 
   const running = stillRunning(claimed, records);
   const runs = [...running.map(runInProgress), ...records.map(runInfoOf)];

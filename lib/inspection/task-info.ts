@@ -40,7 +40,7 @@ export function shownState(task: Task, { nodes, children }: ClusterSnapshot): Ta
 
 /** Converts a row to its public view, without the payload. `find` looks up its dependencies. */
 export function taskInfoOf(task: Task, snapshot: ClusterSnapshot, find: TaskLookup): TaskInfo {
-  const { override, lastOutcome, lastFinishedAt } = task;
+  const { override, lastOutcome, lastFinishedAt, lastError: errorMessage } = task;
   const state = shownState(task, snapshot);
   const claimed = isClaimed(task)
     ? task
@@ -70,11 +70,7 @@ export function taskInfoOf(task: Task, snapshot: ClusterSnapshot, find: TaskLook
     lastRun:
       lastOutcome === null || lastFinishedAt === null
         ? null
-        : {
-            status: lastOutcome,
-            finishedAt: new Date(lastFinishedAt),
-            errorMessage: task.lastError,
-          },
+        : { status: lastOutcome, finishedAt: new Date(lastFinishedAt), errorMessage },
     lastSuccessAt: dateOrNull(task.lastSuccessAt),
     consecutiveFailures: task.failures,
     createdAt: new Date(task.createdAt),

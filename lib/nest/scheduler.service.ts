@@ -91,7 +91,7 @@ export class SchedulerService {
     name: string,
     options?: { timeout?: Duration; signal?: AbortSignal },
   ): Promise<AwaitedRun> {
-    return this.engine.controls.runAndWait(name, options);
+    return this.engine.runAndWait(name, options);
   }
 
   /** Aborts the signal of the task's run, on whichever node. Returns false if the task is not running. */

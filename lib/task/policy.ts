@@ -82,12 +82,8 @@ export interface PolicyLimits {
 /** Checks a user's policy. */
 export function parsePolicy(input: unknown, limits: PolicyLimits): Policy {
   const given = checkKeys(input ?? {}, POLICY_KEYS, 'the policy');
-  const policy: Policy = Object.fromEntries(
-    POLICY_KEYS.filter((key) => given[key] !== undefined).map((key) => [
-      key,
-      PARSERS[key](given[key]),
-    ]),
-  );
+  const keys = POLICY_KEYS.filter((key) => given[key] !== undefined);
+  const policy: Policy = Object.fromEntries(keys.map((key) => [key, PARSERS[key](given[key])]));
   if (policy.pool !== undefined && !Object.hasOwn(limits.pools, policy.pool)) {
     const known = Object.keys(limits.pools).join(', ') || 'none';
     throw new Error(`unknown pool ${show(policy.pool)}; the module's pools are: ${known}`);

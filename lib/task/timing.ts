@@ -15,13 +15,8 @@ export function effectiveSchedule({ schedule, override, homeZone }: Task): Sched
   const cron = override?.cron ?? code?.cron;
   if (cron === undefined) return schedule;
   const timeZone = override?.timeZone ?? code?.timeZone ?? homeZone ?? 'UTC';
-  return {
-    type: 'cron',
-    cron,
-    timeZone,
-    dayMatch: code?.dayMatch,
-    initialDelay: code?.initialDelay,
-  };
+  const { dayMatch, initialDelay } = code ?? {};
+  return { type: 'cron', cron, timeZone, dayMatch, initialDelay };
 }
 
 /** Whether `'-'` has turned the task off, in the code or in the schedule table. */

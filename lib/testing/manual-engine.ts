@@ -1,9 +1,8 @@
-import { Controls, type ControlsParts, type WaitOptions } from '../client/controls.js';
+import type { WaitOptions } from '../client/controls.js';
 import type { Intervals } from '../cluster/cluster.js';
 import { Engine } from '../engine.js';
 import { readFirstDueTimes } from '../runtime/first-due-times.js';
 import { LOCK_PATIENCE_MS } from '../support/backoff.js';
-import type { Task } from '../task/task.js';
 import type { AwaitedRun } from '../task/views.js';
 import type { ClaimTarget } from '../worker/claimer.js';
 
@@ -12,12 +11,6 @@ const FOR_EVER_MS = 1e14;
 
 /** The test kit's engine. It has no poller and no intervals, so nothing happens until it is asked for. */
 export class ManualEngine extends Engine {
-  override readonly controls: Controls = new ManualControls(
-    this.runtime,
-    (task) => this.abortRun(task),
-    (name) => this.runNext(name),
-  );
-
   /** Reads the triggers and the schedule table, and brings the tasks in line. */
   reconcile(): Promise<void> {
     return this.cluster.reconcileNow();
@@ -40,14 +33,14 @@ export class ManualEngine extends Engine {
     return this.runHere(() => this.findDue(name), LOCK_PATIENCE_MS);
   }
 
+  /** No poller would start the requested run, so this engine runs it itself. */
+  override runAndWait(name: string, options?: WaitOptions): Promise<AwaitedRun> {
+    return this.controls.runAndWait(name, options, () => this.runNext(name));
+  }
+
   protected override intervals(): Intervals {
-    const never = Infinity;
-    return {
-      heartbeatMs: never,
-      nodeLifetimeMs: FOR_EVER_MS,
-      reconcileMs: never,
-      maintenanceMs: never,
-    };
+    const never = { heartbeatMs: Infinity, reconcileMs: Infinity, maintenanceMs: Infinity };
+    return { ...never, nodeLifetimeMs: FOR_EVER_MS };
   }
 
   protected override startWorker(): void {}
@@ -70,24 +63,8 @@ export class ManualEngine extends Engine {
     const filters = open.map(({ filter }) => filter);
     const dueTimes = await readFirstDueTimes(this.runtime.store, filters, 10 * FOR_EVER_MS);
     const dueAt = Math.min(...dueTimes);
-    const first = dueAt === Infinity ? undefined : open[dueTimes.indexOf(dueAt)];
-    return (
-      first && { target: { queue: first.queue, by: 'caller', filter: () => first.filter }, dueAt }
-    );
-  }
-}
-
-/** No poller would start the run that `runAndWait` waits for, so these controls run it themselves. */
-class ManualControls extends Controls {
-  constructor(
-    parts: ControlsParts,
-    abortHere: (task: Task) => void,
-    private readonly runNext: (name: string) => Promise<boolean>,
-  ) {
-    super(parts, abortHere);
-  }
-
-  override runAndWait(name: string, options?: WaitOptions): Promise<AwaitedRun> {
-    return super.runAndWait(name, options, () => this.runNext(name));
+    if (dueAt === Infinity) return undefined;
+    const { queue, filter } = open[dueTimes.indexOf(dueAt)]!;
+    return { target: { queue, by: 'caller', filter: () => filter }, dueAt };
   }
 }

@@ -105,9 +105,8 @@ export class OnDemand {
     for (const target of targets) {
       const filter = target.left > 0 ? claimer.filterOf(target) : undefined;
       if (filter === undefined) continue;
-      names.push(
-        ...(await readDueNames(store, { filter, until: target.until, limit: NAMES_READ })),
-      );
+      const rows = { filter, until: target.until, limit: NAMES_READ };
+      names.push(...(await readDueNames(store, rows)));
     }
     return names;
   }

@@ -123,14 +123,10 @@ export class Worker {
       return true;
     };
     const finished = finishRuns();
-    const isInTime = await withDeadline(
-      finished,
-      settings.shutdownTimeout - cleanupMs,
-      () => false,
-    );
-    if (!isInTime && cleanupMs > 0) {
+    const endsWithin = (ms: number): Promise<boolean> => withDeadline(finished, ms, () => false);
+    if (!(await endsWithin(settings.shutdownTimeout - cleanupMs)) && cleanupMs > 0) {
       claimer.interrupt();
-      await withDeadline(finished, cleanupMs, () => false);
+      await endsWithin(cleanupMs);
     }
     const names = this.claimedNames();
     claimer.abandon();

@@ -25,13 +25,13 @@ describeEachDatabase('runAndWait', (database) => {
     "gives its own run's outcome although a tick has ended since, under overlap %s",
     async (overlap) => {
       const { node, time } = await failingAtFirst({ overlap });
-      jest.spyOn(node.controls.local, 'drive').mockImplementation(async () => {
+      const runHere = async () => {
         await runDueAt(node);
         time.now += HOUR;
         await runDueAt(node);
-      });
+      };
 
-      expect(await node.controls.runAndWait('bill')).toEqual(FAILED);
+      expect(await node.controls.runAndWait('bill', {}, runHere)).toEqual(FAILED);
       expect(await history(node)).toMatchObject([{ status: 'failed' }, { status: 'succeeded' }]);
     },
   );
@@ -39,7 +39,7 @@ describeEachDatabase('runAndWait', (database) => {
   it.each(['skip', 'allow'])('does not wait for a retry, under overlap %s', async (overlap) => {
     const { node } = await failingAtFirst({ overlap, retry: { attempts: 2, delay: '10m' } });
 
-    expect(await node.controls.runAndWait('bill', { timeout: '10s' })).toEqual(FAILED);
+    expect(await node.runAndWait('bill', { timeout: '10s' })).toEqual(FAILED);
   });
 
   it('gives the outcome of a run that cancels its own task', async () => {
@@ -49,7 +49,7 @@ describeEachDatabase('runAndWait', (database) => {
     });
     await node.tasks.schedule({ name: 'trial', when: HOURLY, work: { handler: 'work' } });
 
-    expect(await node.controls.runAndWait('trial')).toEqual({
+    expect(await node.runAndWait('trial')).toEqual({
       status: 'succeeded',
       errorMessage: null,
     });
@@ -69,7 +69,7 @@ describeEachDatabase('runAndWait', (database) => {
     const spy = jest.spyOn(dialect, 'claim').mockImplementationOnce(async (store, request) => {
       const tasks = await claim(store, request);
       const requests = jest.spyOn(node.controls, 'request');
-      asked.resolve({ outcome: node.controls.runAndWait('bill', { timeout: 200 }) });
+      asked.resolve({ outcome: node.runAndWait('bill', { timeout: 200 }) });
       await waitFor(() => requests.mock.results[0]?.value);
       return tasks;
     });

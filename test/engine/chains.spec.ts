@@ -32,7 +32,7 @@ describeEachDatabase('dependsOn', (database) => {
     const chain = [job('a', NEVER), job('b', { dependsOn: 'a' })];
     await (await startNode(options, { jobs: chain, runTasks: false })).close();
     const first = await startNode(options, { jobs: [chain[0]], shutdownTimeout: 0 });
-    await first.controls.runAndWait('a');
+    await first.runAndWait('a');
     await crash(first);
     const second = await startNode(options, { jobs: chain });
 
@@ -80,10 +80,10 @@ describeEachDatabase('dependsOn', (database) => {
       clock: () => Date.UTC(2030, 0, 7),
       jobs: [job('a', NEVER), job('b', { dependsOn: 'a' }, () => ++calls === 1 && hold.promise)],
     });
-    await node.controls.runAndWait('a');
+    await node.runAndWait('a');
     const running = node.runNext();
     await waitFor(() => calls === 1);
-    await node.controls.runAndWait('a');
+    await node.runAndWait('a');
     hold.resolve();
     await running;
     await runDueAt(node);
@@ -122,11 +122,11 @@ describeEachDatabase('dependsOn', (database) => {
       clock: () => now,
       jobs: [job('a', NEVER), job('b', { dependsOn: 'a' })],
     });
-    await node.controls.runAndWait('a');
+    await node.runAndWait('a');
     await runDueAt(node);
     await node.controls.pause('b');
     now += 60_000;
-    await node.controls.runAndWait('a');
+    await node.runAndWait('a');
     await node.reconcile();
 
     expect(await history(node, { name: 'b', status: 'skipped' })).toHaveLength(1);
@@ -139,11 +139,11 @@ describeEachDatabase('dependsOn', (database) => {
       jobs: [job('a', NEVER), job('b', { dependsOn: 'a' })],
     });
     await node.controls.pause('b');
-    await node.controls.runAndWait('a');
+    await node.runAndWait('a');
     await node.controls.resume('b');
     await node.reconcile();
     await runDueAt(node);
-    await node.controls.runAndWait('a');
+    await node.runAndWait('a');
     await runDueAt(node);
 
     expect((await history(node)).map(({ name, status }) => `${name} ${status}`)).toEqual([

@@ -36,7 +36,7 @@ describeEachDatabase('a guest', (database) => {
     const guest = await startGuest(options, { handlers: [work, own] });
     await guest.tasks.schedule({ name: 'past', when: new Date(1000), work: { handler: 'work' } });
     await recorded(guest, { name: 'past' });
-    await guest.controls.runAndWait('asked');
+    await guest.runAndWait('asked');
 
     expect(await roundOf(guest, 'probe')).toEqual(['past', 'asked', 'probe']);
     expect(guest.logs).toEqual([expect.stringMatching(/^log: This process listens on no port/)]);

@@ -159,7 +159,7 @@ describeEachDatabase('retry', (database) => {
     );
     expect(await node.inspector.getTask('task')).toMatchObject({ state: 'failed' });
     run = () => {};
-    expect(await node.controls.runAndWait('task')).toMatchObject({ status: 'succeeded' });
+    expect(await node.runAndWait('task')).toMatchObject({ status: 'succeeded' });
   });
 
   it('ends with the next tick', async () => {

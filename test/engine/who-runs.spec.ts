@@ -114,7 +114,7 @@ describeEachDatabase('nodes that declare one job', (database) => {
     await old.close();
     await pass(0, off);
     expect(await off.inspector.getTask('job')).toMatchObject({ state: 'off', nextRunAt: null });
-    expect(await off.controls.runAndWait('job')).toMatchObject({ status: 'succeeded' });
+    expect(await off.runAndWait('job')).toMatchObject({ status: 'succeeded' });
 
     await pass(10 * MINUTE, off);
     expect(await off.inspector.getTask('job')).toMatchObject({ schedule: { type: 'off' } });

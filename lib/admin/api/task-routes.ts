@@ -164,7 +164,7 @@ async function runAndWait(call: RouteRequest, timeout: number): Promise<Reply> {
   // The request is logged before the wait, because the run goes ahead even if the client disconnects.
   if ((await findTask(call)).state === 'done') throw notFound(name);
   call.log(`Asked for a run of ${show(name)}`);
-  const { status, errorMessage } = await engine.controls.runAndWait(name, { timeout, signal });
+  const { status, errorMessage } = await engine.runAndWait(name, { timeout, signal });
   if (status === 'not-found') throw notFound(name);
   if (status === 'succeeded') return json({ name, status });
   const subject = `The run of ${show(name)}`;

@@ -82,11 +82,8 @@ export function createLocker(host: LockHost, warn: (message: string) => void): L
     const location =
       shedLock === false ? undefined : checkShedLockOptions(shedLock, dialect.foldName);
     const table = { ...host, shedLock: location, timeout, sweepInterval: lease };
-    const store = new LockStore(
-      new TypeOrmLockProvider(dataSource, table),
-      timeout,
-      dialect.timeoutHint,
-    );
+    const own = new TypeOrmLockProvider(dataSource, table);
+    const store = new LockStore(own, timeout, dialect.timeoutHint);
     const joinSqlite = (runner: QueryRunner): SqliteLeases | undefined => {
       if (!dialect.joinTransaction || dataSourceOf(runner) !== dataSource) return undefined;
       return new SqliteLeases(store, (isInside) => {

@@ -27,11 +27,8 @@ export const postgresLocks: LockDialect = {
     const { rows } = await connection.query(sql`
       SELECT attname AS name, format_type(atttypid, atttypmod) AS type
       FROM pg_attribute WHERE attrelid = to_regclass(${table.render(true).text}) AND attnum > 0`);
-    const { maxNameLength } = checkColumns(
-      table,
-      rows,
-      /^timestamp(\([3-6]\))? without time zone$/,
-    );
+    const timeTypes = /^timestamp(\([3-6]\))? without time zone$/;
+    const { maxNameLength } = checkColumns(table, rows, timeTypes);
     const now = (): Sql =>
       clock ? sql`${utcText(clock())}::timestamp` : raw("timezone('utc', statement_timestamp())");
     return {

@@ -65,12 +65,8 @@ export class SchedulerSetup {
         mayBeGuest: options.runTasks === undefined && simulation === undefined,
         transactionHosts: await findTransactionHosts(finder),
       });
-      return new SchedulerSetup(
-        { ...options, ...engineOptions },
-        engine,
-        database,
-        simulation?.clock,
-      );
+      const applied = { ...options, ...engineOptions };
+      return new SchedulerSetup(applied, engine, database, simulation?.clock);
     } catch (error) {
       await release(database);
       throw error;

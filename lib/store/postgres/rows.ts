@@ -29,10 +29,8 @@ export function asRows<Item>(
   for (const { name, type, value } of columns) {
     const values = items.map(value);
     if (values.every((other) => other === values[0])) {
-      expressions.set(
-        name,
-        values[0] === null ? raw(`NULL::${type}`) : sql`${values[0]}::${raw(type)}`,
-      );
+      const only = values[0] === null ? raw('NULL') : values[0];
+      expressions.set(name, sql`${only}::${raw(type)}`);
     } else {
       expressions.set(name, raw(`${alias}.${name}`));
       names.push(name);

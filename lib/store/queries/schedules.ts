@@ -82,16 +82,12 @@ export async function deleteScheduleRows(store: Store, names: readonly string[])
 }
 
 function byName(rows: readonly Row[]): Map<string, ScheduleRow> {
-  return new Map(
-    rows.map((row) => [
-      row.row_name as string,
-      {
-        name: row.row_name as string,
-        cronExpression: row.cron_expression as string | null,
-        timeZone: row.time_zone as string | null,
-        // SQLite stores whatever an operator typed, so each spelling of false counts.
-        enabled: !/^\s*(0|f|false|n|no|off)\s*$/i.test(String(row.enabled)),
-      },
-    ]),
-  );
+  const parsed = rows.map((row) => ({
+    name: row.row_name as string,
+    cronExpression: row.cron_expression as string | null,
+    timeZone: row.time_zone as string | null,
+    // SQLite stores whatever an operator typed, so each spelling of false counts.
+    enabled: !/^\s*(0|f|false|n|no|off)\s*$/i.test(String(row.enabled)),
+  }));
+  return new Map(parsed.map((row) => [row.name, row]));
 }

@@ -54,12 +54,8 @@ export function fromHistory({ tables, dialect, namespace }: Store, query: Histor
     ${scheduledAt === undefined ? NOTHING : sql`AND r.scheduled_at = ${scheduledAt}`}
     ${since === undefined ? NOTHING : sql`AND r.finished_at >= ${since}`}
     ${until === undefined ? NOTHING : sql`AND r.finished_at < ${until}`}
-    ${
-      after
-        ? sql`AND r.finished_at < ${after.finishedAt + 1}
-            AND (r.finished_at < ${after.finishedAt} OR r.id < ${after.id})`
-        : NOTHING
-    }`;
+    ${after ? sql`AND r.finished_at < ${after.finishedAt + 1}` : NOTHING}
+    ${after ? sql`AND (r.finished_at < ${after.finishedAt} OR r.id < ${after.id})` : NOTHING}`;
 }
 
 function newest(store: Store, query: HistoryQuery, limit: number): Sql {

@@ -109,12 +109,8 @@ function waitingIn(
 ): IndexRange[] {
   const names = new Set([...queues, ...possible].map(({ name }) => name));
   if (names.size === 0) return [];
-  return [
-    {
-      condition: sql`t.due_at IS NOT NULL AND t.queue IN (${join([...names])})`,
-      count: (limit) => countInQueues(store, queues, raw('1 = 1'), limit),
-    },
-  ];
+  const condition = sql`t.due_at IS NOT NULL AND t.queue IN (${join([...names])})`;
+  return [{ condition, count: (limit) => countInQueues(store, queues, raw('1 = 1'), limit) }];
 }
 
 /** The waiting run-time tasks that a live node can run or, without `served`, that no node can. */

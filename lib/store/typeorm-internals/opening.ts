@@ -18,16 +18,13 @@ export function whileOpening<T>(opening: Opening, open: () => T): T {
 
 /** Distinguishes a database outage from an `openTransaction` or a subscriber that throws. */
 export function watchOpenings(dataSource: DataSource): Restore {
-  return patch<DataSource['createQueryRunner']>(
-    dataSource,
-    'createQueryRunner',
-    (create) => (mode) => {
-      const runner = create.call(dataSource, mode);
-      const opening = openings.getStore();
-      if (opening && !opening.hasTransaction) pingBeforeRelease(runner, opening);
-      return runner;
-    },
-  );
+  type Create = DataSource['createQueryRunner'];
+  return patch<Create>(dataSource, 'createQueryRunner', (create) => (mode) => {
+    const runner = create.call(dataSource, mode);
+    const opening = openings.getStore();
+    if (opening && !opening.hasTransaction) pingBeforeRelease(runner, opening);
+    return runner;
+  });
 }
 
 function pingBeforeRelease(runner: QueryRunner, opening: Opening): void {

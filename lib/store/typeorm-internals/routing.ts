@@ -50,10 +50,8 @@ function patchPrototypes(dataSource: DataSource): Restore {
 function routeRunnerArgument(index: number, owner?: DataSource) {
   return (original: Call<DataSource>): Call<DataSource> =>
     function (...values) {
-      const run = OpenRun.of(
-        owner ?? this,
-        (values[index] ?? undefined) as QueryRunner | undefined,
-      );
+      const named = (values[index] ?? undefined) as QueryRunner | undefined;
+      const run = OpenRun.of(owner ?? this, named);
       if (!run) return original.apply(this, values);
       return run.join((runner) => original.apply(this, Object.assign(values, { [index]: runner })));
     };
