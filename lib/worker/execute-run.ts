@@ -75,7 +75,7 @@ export async function executeRun(
   const completion = progress.isCommitted
     ? progress.completion
     : await completer.complete(claim, plan, result, progress.completion);
-  if (completion === undefined) return afterTakeover(parts, claim, result);
+  if (!completion) return afterTakeover(parts, claim, result).then(() => undefined);
 
   // 5. The log, the listeners and the other parts of the node hear of it.
   publisher.publish(completion);
@@ -196,9 +196,9 @@ async function completeUnstarted(parts: RunParts, claim: Claim, plan: Plan): Pro
 }
 
 /** Deals with a result that was not stored, because the claim no longer held the row. */
-async function afterTakeover(parts: RunParts, claim: Claim, result: RunResult): Promise<undefined> {
+async function afterTakeover(parts: RunParts, claim: Claim, result: RunResult): Promise<void> {
   if (claim.state === 'abandoned') return;
-  if (result.again === 'postponed') return void (await putBackLate(parts, claim));
+  if (result.again === 'postponed') return putBackLate(parts, claim);
   parts.reporter.logger.warn(
     `Task ${show(publicName(claim.task))} ended after its lease had expired and was taken over`,
   );

@@ -57,7 +57,7 @@ describeEachDatabase('completions', (database) => {
 
     const replies = await Promise.all(query.mock.results.map(({ value }) => value));
     const read = replies.flatMap(({ rows }) => rows.flatMap(({ name }) => name ?? []));
-    expect([...new Set(read)].sort()).toEqual(['a', 'b']);
+    expect(new Set(read)).toEqual(new Set(['a', 'b']));
     expect((await history(node)).map(({ name }) => name)).toEqual(['a', 'b']);
   });
 

@@ -31,6 +31,7 @@ export class Methods {
   noParameter(): void {}
 
   @Scheduled({ cron: '${report.cron:0 0 9 * * *}', timeZone: '${report.zone:UTC}' })
+  // oxlint-disable-next-line no-unused-private-class-members -- Only the scheduler calls it.
   private async privateAndAsync(_run: TaskRun): Promise<number> {
     return 1;
   }
