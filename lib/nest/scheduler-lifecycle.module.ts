@@ -17,7 +17,7 @@ import { StockTakeover } from './takeover/stock-takeover.js';
 @Module({
   // Nest calls the shutdown hooks of a factory's result for this module too, but not those of an alias.
   providers: [
-    { provide: 'shutdown', useFactory: (it: unknown) => it, inject: [SchedulerShutdown] },
+    { provide: Symbol('shutdown'), useFactory: (it: unknown) => it, inject: [SchedulerShutdown] },
   ],
 })
 export class SchedulerLifecycleModule implements OnModuleInit, OnApplicationBootstrap {

@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { ClsPluginTransactional, TransactionHost } from '@nestjs-cls/transactional';
 import { TransactionalAdapterTypeOrm } from '@nestjs-cls/transactional-adapter-typeorm';
 import { TypeOrmModule } from '@nestjs/typeorm';
@@ -143,3 +144,33 @@ describe.each(Object.keys(libraries))('a lock in a transaction of %s', (name) =>
     });
   });
 });
+
+describeEachDatabase(
+  'a lock in a transaction of a TransactionHost that a factory made',
+  (database) => {
+    it('is held until the commit', async () => {
+      const host = new (class TransactionHost {
+        managers = new AsyncLocalStorage();
+        get tx() {
+          return this.managers.getStore();
+        }
+        isTransactionActive() {
+          return this.tx !== undefined;
+        }
+      })();
+      const options = await database.create();
+      const app = await boot({
+        imports: [typeOrm(options), DistributedScheduleModule.forRoot(QUICK)],
+        providers: [Handlers, { provide: 'host', useFactory: () => host }],
+      });
+      const { locks: other } = await openLocks({ database: options });
+      await app.get(DataSource).transaction(async (manager) => {
+        await host.managers.run(manager, () => drive(app).locks.withLock('a', () => {}));
+        expect(await isFree(other, 'a')).toBe(false);
+      });
+
+      expect(await isFree(other, 'a')).toBe(true);
+    });
+  },
+  ['postgres'],
+);

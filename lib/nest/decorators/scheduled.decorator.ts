@@ -14,12 +14,15 @@ interface DependsOnSchedule {
   dependsOn: string | readonly string[];
 }
 
+/** A value may come from `process.env`. If it turns out to be unset, the boot stops. */
+type MaybeUnset<Kind> = { [Key in keyof Kind]: Kind[Key] | undefined };
+
 /**
  * A job's schedule and policy, with exactly one of `cron`, `fixedRate`, `fixedDelay` and `dependsOn`. A cron,
  * duration or zone may hold placeholders, such as `'${report.cron:0 0 9 * * *}'`; `'-'` turns the job off.
  */
 export type ScheduledOptions = JobOptions &
-  Exclusive<Exclude<RecurringSchedule, string> | DependsOnSchedule>;
+  Exclusive<MaybeUnset<Exclude<RecurringSchedule, string> | DependsOnSchedule>>;
 
 /** A decorator that compiles only on a method that can be called with a `TaskRun`. */
 type ScheduledDecorator = {

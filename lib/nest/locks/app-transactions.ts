@@ -1,55 +1,54 @@
-import type { OnModuleInit } from '@nestjs/common';
-import type { DataSource } from 'typeorm';
+import { Inject, Injectable, type OnModuleInit } from '@nestjs/common';
+import type { DataSource, EntityManager } from 'typeorm';
 import type { OpenTransaction } from '../../locks/transaction-locks.js';
 import { currentManager, listenToTransaction } from '../../runtime/current-run.js';
 import { hostedManager, type TransactionHost } from '../../store/typeorm-internals/nestjs-cls.js';
 import { ambientManager } from '../../store/typeorm-internals/typeorm-transactional.js';
-import { findTransactionHosts, type ProviderFinder } from '../common/provider-finder.js';
+import { ProviderFinder } from '../common/provider-finder.js';
 import { transactionOf } from './runner-transaction.js';
 
+/** Returns the manager of the transaction that a library has open for the caller, if any. */
+type ManagerSource = () => EntityManager | undefined;
+
 /** Finds the transactions that a lock's caller is inside: a run's, and those of `@Transactional()`. */
+@Injectable()
 export class AppTransactions implements OnModuleInit {
-  private dataSources?: DataSource[];
+  private sources?: ManagerSource[];
 
-  private constructor(
-    private readonly finder: ProviderFinder,
-    private readonly hosts: readonly TransactionHost[],
-  ) {}
+  constructor(@Inject(ProviderFinder) private readonly finder: ProviderFinder) {}
 
-  static async create(this: void, finder: ProviderFinder): Promise<AppTransactions> {
-    const found = (await findTransactionHosts(finder)) as TransactionHost[];
-    // An app's own class may have the same name.
-    const hosts = found.filter((host) => typeof host.isTransactionActive === 'function');
-    return new AppTransactions(finder, hosts);
-  }
-
-  /** Caches the DataSources. Before this hook, Nest may still be creating some. */
+  /** Caches the sources. Before this hook, Nest may still be creating some. */
   onModuleInit(): void {
-    this.dataSources = this.findDataSources();
+    this.sources = this.findSources();
   }
 
   /** Returns each open transaction once, even if a library has joined it. A run's comes first. */
   current(): OpenTransaction[] {
-    const managers = [
-      ...(this.dataSources ?? this.findDataSources()).map((source) => ambientManager(source)),
-      ...this.hosts.map((host) => hostedManager([host])),
-    ];
+    const managers = (this.sources ?? this.findSources()).map((source) => source());
     const found = [runTransaction(), ...managers.map(transactionOf)];
     const open = found.filter((transaction) => transaction !== undefined);
     return open.filter((each) => each === open.find(({ runner }) => runner === each.runner));
   }
 
-  private findDataSources(): DataSource[] {
-    const wrappers = this.finder.where(({ instance }) => isDataSource(instance));
-    return wrappers.map(({ instance }) => instance as DataSource);
+  /** Goes by class name, as the libraries are optional, and by instance, as a factory may have made it. */
+  private findSources(): ManagerSource[] {
+    const instances = new Set<unknown>(this.finder.where(() => true).map((it) => it.instance));
+    return [...instances].flatMap((instance): ManagerSource[] => {
+      if (isA(instance, 'DataSource')) return [() => ambientManager(instance as DataSource)];
+      if (!isA(instance, 'TransactionHost')) return [];
+      const host = instance as TransactionHost;
+      // Until Nest has constructed a provider, its instance is an empty object with the right prototype.
+      const isReady = Object.keys(host).length > 0 && 'isTransactionActive' in host;
+      return isReady ? [() => hostedManager([host])] : [];
+    });
   }
 }
 
 /** Reads only prototypes: a provider may be a proxy, whose properties throw outside a request. */
-function isDataSource(instance: unknown): boolean {
+function isA(instance: unknown, className: string): boolean {
   if (typeof instance !== 'object' || instance === null) return false;
   const prototype = Object.getPrototypeOf(instance) as object | null;
-  return prototype?.constructor?.name === 'DataSource' || isDataSource(prototype);
+  return prototype?.constructor?.name === className || isA(prototype, className);
 }
 
 /**

@@ -10,7 +10,6 @@ import {
 import { ModulesContainer } from '@nestjs/core';
 import { createLocker, type LockHost } from '../../locks/setup/create-locker.js';
 import { Locker } from '../../locks/locker.js';
-import { ProviderFinder } from '../common/provider-finder.js';
 import { AppTransactions } from './app-transactions.js';
 import { LockService } from './lock.service.js';
 import { MethodLocks } from './method-locks.js';
@@ -53,7 +52,7 @@ export function lockProviders(
   return [
     { ...host, provide: LOCK_HOST },
     MethodLocks,
-    { provide: AppTransactions, inject: [ProviderFinder], useFactory: AppTransactions.create },
+    AppTransactions,
     {
       provide: Locker,
       inject: [LOCK_HOST, MethodLocks, AppTransactions],

@@ -21,6 +21,7 @@ const work = (): void => {};
 const mixed = { cron, fixedRate: '1m' };
 declare const onCron: CronSchedule;
 declare const atRate: FixedRateSchedule;
+declare const fromEnvironment: string | undefined;
 declare const options: ScheduledOptions;
 
 const Nightly = (): MethodDecorator => Scheduled({ cron });
@@ -66,6 +67,9 @@ export class Methods {
 Scheduled({ cron, timeZone: 'UTC', dayMatch: 'and', initialDelay: '1m', misfire: 'skip' });
 Scheduled({ dependsOn: ['a', 'b'], retry: { attempts: 2 } });
 Scheduled({ ...options, name: 'copy' });
+Scheduled({ cron: fromEnvironment });
+// @ts-expect-error
+Scheduled({ cron: fromEnvironment, fixedRate: '1m' });
 // @ts-expect-error
 Scheduled({ cron, fixedRate: '1m' });
 // @ts-expect-error
