@@ -101,8 +101,9 @@ describeEachDatabase('a cluster with a task in every state', (database) => {
     for (const name of TASKS) {
       if (name.includes('paused')) await node.service.pauseTask(name);
       if (!name.includes('running')) continue;
-      await node.service.runNow(name);
       await held.start(node, name);
+      // The request follows the start, because a parent and child that are both due are claimed in any order.
+      await node.service.runNow(name);
     }
   });
 
@@ -197,7 +198,7 @@ describeEachDatabase('a cluster with a task in every state', (database) => {
       now: new Date(START),
       namespace: 'default',
       nodes: 2,
-      tasks: { scheduled: 9, due: 2, running: 3, paused: 2, failed: 1 },
+      tasks: { scheduled: 8, due: 2, running: 3, paused: 2, failed: 1 },
       runs: { succeeded: 1, failed: 2, lost: 0, skipped: 0, missed: 0 },
     });
   });
