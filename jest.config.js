@@ -23,4 +23,7 @@ module.exports = {
   testTimeout: 60_000,
   // Specs mostly wait, so two pay off even on two cores; many more would use up a server's connections.
   maxWorkers: 2,
+  // Zero gives each spec file a new process. A file's AsyncLocalStorages and async hooks outlive its
+  // sandbox, and would slow down every promise in the files after it.
+  workerIdleMemoryLimit: 0,
 };
