@@ -50,7 +50,7 @@ describeEachDatabase('a change during a run', (database) => {
     expect(runs[2].fence).toBeGreaterThan(runs[0].fence);
   });
 
-  it('a pause survives its settle', async () => {
+  it('a pause survives its completion', async () => {
     const { node, release, task } = await during({ fixedDelay: 10 });
     await node.controls.pause('task');
     await release();
@@ -61,7 +61,7 @@ describeEachDatabase('a change during a run', (database) => {
   it.each([
     ['a one-off', { delay: 0 }, new Date(Date.UTC(2099, 0, 1))],
     ['a recurring task', { fixedDelay: 10 }, { cron: '0 0 29 2 *', timeZone: 'UTC' }],
-  ])('a new time for %s survives its settle', async (_, when, later) => {
+  ])('a new time for %s survives its completion', async (_, when, later) => {
     const { node, runs, release, task } = await during(when);
     expect(await node.tasks.reschedule('task', later)).toBe(true);
     expect(await release()).toMatchObject([{ status: 'succeeded' }]);

@@ -95,7 +95,7 @@ export async function runDueAt(node: Node): Promise<void> {
   while (await node.runNext());
 }
 
-/** Ends a node whose `shutdownTimeout` is 0 without settling its runs, as if it had died. */
+/** Ends a node whose `shutdownTimeout` is 0 without completing its runs, as if it had died. */
 export function crash(node: Engine): Promise<void> {
   return node.close();
 }

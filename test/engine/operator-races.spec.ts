@@ -62,7 +62,7 @@ describeEachDatabase('a lost run whose node went by another policy', (database) 
       calls.length === 2 ? deferred().promise : undefined,
     );
     const first = await start({ jitter: '30m' });
-    // This run's settle leaves a due time without the jitter.
+    // This run's completion leaves a due time without the jitter.
     at(95);
     await first.runDue();
     at(120);

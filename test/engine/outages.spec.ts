@@ -55,7 +55,7 @@ describeEachDatabase(
 
     it.each([
       ['claim', /SET claim =/],
-      ['settle', /INSERT INTO \S*scheduler_run/],
+      ['completion', /INSERT INTO \S*scheduler_run/],
     ])('that loses the reply to a %s leaves one run and one event', async (_, statement) => {
       const { proxy, node, admin, attempts } = await setUp();
       const finished: string[] = [];
@@ -90,7 +90,7 @@ describeEachDatabase(
       expect(await admin.inspector.getTask('task')).toMatchObject({ state: 'failed' });
     });
 
-    it('lets the holder settle after its lease, if nobody took over', async () => {
+    it('lets the holder complete its run after its lease, if nobody took over', async () => {
       const work = async ({ signal }) => {
         proxy.refuse();
         await waitFor(() => signal.aborted);

@@ -34,7 +34,7 @@ const DAY = 86_400_000;
 /** The statements whose replies are lost, as the dialects spell them. */
 const STATEMENTS = {
   claim: /SET claim = /,
-  settle: /INSERT INTO \S*scheduler_run/,
+  completion: /INSERT INTO \S*scheduler_run/,
   renewal: /SET lease_until = /,
   write: /INSERT INTO (ledger|purchase)/,
 };
@@ -98,14 +98,14 @@ export const FAULTS = {
     },
   },
   'claim-reply-lost': lostReply('claim', 'cut'),
-  'settle-reply-lost': lostReply('settle', 'cut'),
+  'completion-reply-lost': lostReply('completion', 'cut'),
   'renewal-reply-lost': lostReply('renewal', 'cut'),
   'commit-reply-lost': lostReply('write', 'cut'),
   'reply-never-comes': {
     needs: 'server',
     costs: 'node',
     async strike(strike) {
-      const statement = strike.random.pick(['claim', 'settle', 'renewal'] as const);
+      const statement = strike.random.pick(['claim', 'completion', 'renewal'] as const);
       await lostReply(statement, 'silence').strike(strike);
       await sleep(LEASE_MS);
       await outliveDeadLinks(strike);

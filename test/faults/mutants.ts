@@ -36,7 +36,7 @@ export const MUTANTS: Mutant[] = [
   },
   {
     without: 'the fence on a completion',
-    rule: 'stale-settle',
+    rule: 'stale-completion',
     provoke: freezeHolder('plain'),
     edits: [['worker/completer.js', ' || row.claim !== ended.task.claim', '']],
   },

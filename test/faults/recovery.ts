@@ -6,7 +6,7 @@ import { JOBS } from './workload.js';
 /** The jobs that start often enough to be waited for after every fault. */
 const BRIEF_JOBS = Object.keys(JOBS).filter((name) => name !== 'longer-than-lease');
 
-/** Waits until each of the nodes has claimed, run and settled a task that no other can run. */
+/** Waits until each of the nodes has claimed, run and completed a task that no other can run. */
 export async function awaitProgress(
   cluster: Cluster,
   nodes: readonly ClusterNode[],
@@ -19,7 +19,7 @@ export async function awaitProgress(
       const name = await cluster.schedule('canary', { handler, work: { ms: 0 } });
       await cluster.waitFor(
         async () => cluster.lastStart(name) && (await cluster.stateOf(name)) === 'done',
-        `${node.name} to run and settle ${name}`,
+        `${node.name} to run and complete ${name}`,
       );
     }),
   );

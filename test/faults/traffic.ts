@@ -65,7 +65,7 @@ class User {
     return this.tick;
   }
 
-  /** Waits until the task is about to be claimed, running or just settled. */
+  /** Waits until the task is about to be claimed, running or just completed. */
   aroundItsRun(): Promise<boolean> {
     return sleep(Math.max(0, this.tick - realNow() + this.random.between(-50, 300)), true);
   }

@@ -63,7 +63,7 @@ export async function runThousandRows(setting: Setting): Promise<TrialResult> {
     const work = { ms: 40 };
     const deaths = cluster.nodes.slice(1).map(async (node, index) => {
       cluster.dismiss(node);
-      // The first dies inside a handler, and the others about when one ends, settles or commits.
+      // The first dies inside a handler, and the others about when one ends, completes or commits.
       const delay = index === 0 ? 0 : random.between(work.ms, work.ms + 10);
       await node.process.request('dieAfterWrites', 15 * (index + 1), delay);
       return node;

@@ -33,7 +33,7 @@ describeEachDatabase('the slots of a node', (database) => {
         { name: 'work', run: () => {} },
       ],
     });
-    // More than twice the slots, which is also the most claims that a node keeps unsettled.
+    // More than twice the slots, which is also the most claims that a node holds at once.
     const names = many(45, 'hung').map(({ name }) => name);
     await node.tasks.scheduleMany(many(45, 'hung'));
     await waitFor(() => hung.now === 45);

@@ -118,7 +118,7 @@ describeEachDatabase('the store', (database) => {
     );
   });
 
-  it('lets a holder renew and settle past its lease, unless another has taken over', async () => {
+  it('lets a holder renew and complete past its lease, unless another has taken over', async () => {
     const { store, time } = await withClock();
     await insertTasks(store, [oneOff('kept'), oneOff('taken')]);
     const [kept, taken] = (await claim(store)).sort((a, b) => a.name.localeCompare(b.name));
@@ -139,7 +139,7 @@ describeEachDatabase('the store', (database) => {
     expect(names(await readHistory(store, {}, 10))).toEqual(['kept']);
   });
 
-  it('stores a settle that is sent twice once', async () => {
+  it('stores a completion that is sent twice once', async () => {
     const { store } = await withClock();
     await insertTasks(store, [oneOff('task')]);
     const changes = (await claim(store)).map(success);
@@ -176,7 +176,7 @@ describeEachDatabase('the store', (database) => {
 
   // SQLite locks the whole file.
   if (database.name === 'sqlite') return;
-  it("claims, renews and settles past the rows that a caller's transaction holds", async () => {
+  it("claims, renews and completes past the rows that a caller's transaction holds", async () => {
     const { store, dataSource, database: opened } = await withClock();
     await insertTasks(store, [oneOff('free run'), oneOff('locked run')]);
     const held = (await claim(store)).sort((a, b) => a.name.localeCompare(b.name));

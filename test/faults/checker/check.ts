@@ -20,7 +20,7 @@ import {
   fencesGrow,
   lastWordWins,
   noOverlap,
-  noStaleSettle,
+  noStaleCompletion,
   nothingEarly,
   noTickTwice,
 } from './safety.js';
@@ -30,7 +30,7 @@ const RULES = {
   'tick-twice': noTickTwice,
   overlap: noOverlap,
   early: nothingEarly,
-  'stale-settle': noStaleSettle,
+  'stale-completion': noStaleCompletion,
   'token-order': fencesGrow,
   'transactional-write': eachWriteOnce,
   'last-word': lastWordWins,

@@ -62,7 +62,7 @@ export const nothingEarly: Rule = function* (task) {
 };
 
 /** What history says of a claim is what that claim's own handler did, while it held the task. */
-export const noStaleSettle: Rule = function* (task) {
+export const noStaleCompletion: Rule = function* (task) {
   const claims = endedClaims(task);
   for (const [a, b] of pairs(claims)) {
     const isSameRow = !task.job?.overlaps || a.tick === b.tick;
@@ -83,7 +83,7 @@ export const noStaleSettle: Rule = function* (task) {
     const endedAt = run.end.at;
     const successor = task.runs.find(({ fence, at }) => fence > run.fence && at < endedAt);
     if (successor && !task.job?.overlaps) {
-      yield `${describe(claim)} was settled after ${describe(successor)} had started`;
+      yield `${describe(claim)} was completed after ${describe(successor)} had started`;
     }
   }
 };
@@ -108,7 +108,7 @@ export const eachWriteOnce: Rule = function* (task) {
     if (first !== row)
       yield `tick ${row.tick} wrote twice, with tokens ${first?.fence} and ${row.fence}`;
     if (!succeeded.some(({ fence }) => fence === row.fence)) {
-      yield `the write of tick ${row.tick} with token ${row.fence} was committed without its settle`;
+      yield `the write of tick ${row.tick} with token ${row.fence} was committed without its completion`;
     }
   }
   for (const claim of succeeded) {

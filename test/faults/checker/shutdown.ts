@@ -2,7 +2,7 @@
 import { SHUTDOWN_ABORT_MS, SHUTDOWN_TIMEOUT_MS } from '../workload.js';
 import { covered, describe, endedClaims, type Rule, runOf, successorOf } from './evidence.js';
 
-/** A longer stall may leave a node too little of its `shutdownTimeout` to settle its runs. */
+/** A longer stall may leave a node too little of its `shutdownTimeout` to complete its runs. */
 const HARMLESS_STALL_MS = (SHUTDOWN_TIMEOUT_MS - SHUTDOWN_ABORT_MS) / 2;
 /** A timer can fire a little before its time on the wall clock. */
 const TIMER_SLACK_MS = 50;
