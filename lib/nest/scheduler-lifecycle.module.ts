@@ -14,12 +14,7 @@ import { StockTakeover } from './takeover/stock-takeover.js';
  * Starts the scheduler after every other module, and stops it before them: handlers run only while
  * their dependencies are alive, and the scheduler closes before TypeORM does.
  */
-@Module({
-  // Nest calls the shutdown hooks of a factory's result for this module too, but not those of an alias.
-  providers: [
-    { provide: Symbol('shutdown'), useFactory: (it: unknown) => it, inject: [SchedulerShutdown] },
-  ],
-})
+@Module({})
 export class SchedulerLifecycleModule implements OnModuleInit, OnApplicationBootstrap {
   constructor(
     modules: ModulesContainer,
@@ -67,6 +62,19 @@ export class SchedulerLifecycleModule implements OnModuleInit, OnApplicationBoot
       // Under the test kit, no work may continue in the background.
       if (this.setup.clock) await fired;
     });
+  }
+
+  // The module forwards the shutdown hooks, since Nest 12.8 calls those of a shared provider only once.
+  onModuleDestroy(): Promise<void> {
+    return this.shutdown.onModuleDestroy();
+  }
+
+  beforeApplicationShutdown(): void {
+    this.shutdown.beforeApplicationShutdown();
+  }
+
+  onApplicationShutdown(): Promise<void> {
+    return this.shutdown.onApplicationShutdown();
   }
 
   /**

@@ -8,7 +8,7 @@ import { stockShutdownHook, StockTakeover } from './takeover/stock-takeover.js';
  * Stops the node, on a signal or in Nest's shutdown hooks.
  *
  * Nest 10 calls those hooks in the order of the boot, and later versions in reverse. So each hook is
- * called twice, from both ends of that order: for `SchedulerCoreModule`, and for
+ * called twice, from both ends of that order: by Nest for `SchedulerCoreModule`, and by
  * `SchedulerLifecycleModule`. The node stops and closes in whichever call comes first.
  */
 @Injectable()

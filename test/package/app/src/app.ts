@@ -1,5 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Controller, Get, Global, type INestApplication, Module } from '@nestjs/common';
+import {
+  Controller,
+  Get,
+  Global,
+  type INestApplication,
+  type INestApplicationContext,
+  Module,
+} from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { ScheduleModule } from '@nestjs/schedule';
 import { type HealthCheckResult, HealthCheckService, TerminusModule } from '@nestjs/terminus';
@@ -90,4 +97,14 @@ export async function startNode(
   app.get(Jobs).isBooted = () => hooksOf(app).every(({ booted }) => booted);
   await app.listen(0, '127.0.0.1');
   return app;
+}
+
+/** An app in which no leftover `ScheduleModule` does a part of our module's work. */
+export function startWithoutScheduleModule(
+  database: DataSourceOptions,
+): Promise<INestApplicationContext> {
+  @Module({ imports: [TypeOrmModule.forRoot(database), DistributedScheduleModule.forRoot()] })
+  class AppModule {}
+
+  return NestFactory.createApplicationContext(AppModule, { logger: ['error', 'warn'] });
 }

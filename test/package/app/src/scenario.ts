@@ -13,7 +13,7 @@ import {
   SchedulerService,
 } from 'nestjs-distributed-schedule';
 import { DataSource } from 'typeorm';
-import { entities, hooksOf, startNode } from './app.js';
+import { entities, hooksOf, startNode, startWithoutScheduleModule } from './app.js';
 import { type Database, databases, using } from './databases.js';
 import { charge, Jobs, Receipt } from './jobs.js';
 import { startTelemetry } from './telemetry.js';
@@ -207,6 +207,14 @@ for (const [name, create] of Object.entries(databases)) {
       assert.deepEqual(seen, { receipts: 1, destroyed: 0 });
       assert.equal(destroyed(), modules.length);
       assert.equal(nodesLeft, 1);
+    });
+
+    void it('empties SchedulerRegistry at shutdown, as ScheduleModule does', async () => {
+      const app = await startWithoutScheduleModule(database.options);
+      const registry = app.get(SchedulerRegistry);
+      registry.addInterval('own', setInterval(() => {}, 60_000).unref());
+      await app.close();
+      assert.deepEqual(registry.getIntervals(), []);
     });
   });
 }
