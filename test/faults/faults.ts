@@ -6,7 +6,7 @@ import { computeTogether, deployDuringLongRuns, runKiller } from './handler-faul
 import type { FaultEntry } from './journal.js';
 import type { Random } from './random.js';
 import { awaitProgress } from './recovery.js';
-import type { Server } from './server.js';
+import type { Server } from '../support/server-process.js';
 import type { Target } from './targets.js';
 import { LEASE_MS, periodInRelease, POOL_SIZE } from './workload.js';
 

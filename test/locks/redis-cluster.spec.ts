@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { Cluster } from 'ioredis';
 import { RedisLockProvider } from 'nestjs-distributed-schedule/redis';
 import { createCluster } from 'redis';
-import { freePort, Server } from '../faults/server.js';
+import { freePort, Server } from '../support/server-process.js';
 import { onCleanup } from '../support/cleanup.js';
 import { redisUrl, sqlite } from '../support/databases.js';
 import { waitFor } from '../support/wait.js';

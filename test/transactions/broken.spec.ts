@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { freePort, Server } from '../faults/server.js';
+import { freePort, Server } from '../support/server-process.js';
 import { connect, databaseOnServer, describeEachDatabase } from '../support/databases.js';
 import { throughProxy } from '../support/proxy.js';
 import { administer } from '../support/servers.js';

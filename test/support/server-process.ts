@@ -4,8 +4,8 @@ import { chownSync, mkdtempSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { onCleanup } from '../support/cleanup.js';
-import { waitFor } from '../support/wait.js';
+import { onCleanup } from './cleanup.js';
+import { waitFor } from './wait.js';
 
 const START_TIMEOUT_MS = 120_000;
 const givenPorts = new Set<number>();
@@ -35,7 +35,7 @@ export interface ServerProgram {
 
 /** A server in a temporary folder of its own. Both are gone after `remove`, or else after the cleanup. */
 export class Server {
-  readonly folder = mkdtempSync(join(tmpdir(), 'schedule-faults-'));
+  readonly folder = mkdtempSync(join(tmpdir(), 'schedule-server-'));
   private readonly user: { uid?: number; gid?: number } = {};
   private program?: ServerProgram;
   private child?: ChildProcess;
