@@ -45,10 +45,8 @@ export function switching(pick: () => Connection): Connection {
 /** Runs a statement on a query runner. */
 export async function queryOn(
   runner: QueryRunner,
-  statement: Sql,
-  numbersParameters = false,
+  { text, values }: ReturnType<Sql['render']>,
 ): Promise<QueryResult> {
-  const { text, values } = statement.render(numbersParameters);
   try {
     const result = await runner.query(text, values, true);
     return {

@@ -9,6 +9,8 @@ export interface Driver {
   readonly hasOneConnection?: boolean;
   /** How many connections the app may have open. */
   poolSize(app: DataSource): number;
+  /** The size of the largest statement that the server accepts, if that is a setting. */
+  maxStatementBytes?(connection: Connection): Promise<number>;
   /** Connects through the app's pool. The server ends a transaction that idles for `idleTimeoutMs`. */
   connect(app: DataSource, idleTimeoutMs: number): Connection;
   /** Opens up to `size` private connections, on which a statement fails after `timeoutMs`. */

@@ -15,6 +15,8 @@ export interface Store {
   readonly now: () => Sql;
   /** Other nodes are notified of a task that is due within this time. They poll for later tasks. */
   readonly notifyWithinMs: number;
+  /** The size of the largest statement that the server accepts. */
+  readonly maxStatementBytes: number;
   /** Which records history keeps. */
   readonly history: 'all' | 'failures' | 'none';
   /** A store that reads the latest committed rows. Set in a caller's transaction, whose snapshot may be old. */

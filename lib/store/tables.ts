@@ -28,6 +28,8 @@ export interface Tables {
   /** The sequence or table that issues fencing tokens. */
   readonly fence: Sql;
   readonly schema: string | undefined;
+  /** The task table's name as the options give it, by which nodes of all releases find one channel. */
+  readonly configuredName: string;
   readonly index: (name: IndexName) => Sql;
   /** Names a further table, such as the lock table. */
   readonly named: (base: string) => Sql;
@@ -59,6 +61,7 @@ export function tablesOf(dataSource: DataSource, ddl: Ddl, options: TableOptions
     version: named('version'),
     fence: named('fence'),
     schema,
+    configuredName: named('task').render(true).text,
     index: (index) => raw(ddl.quote(prefix + index)),
     named,
   };

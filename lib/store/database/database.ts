@@ -67,8 +67,10 @@ export class Database {
     const { driver, ddl } = dialect;
     const { namespace, clock } = options;
     const timeoutMs = timeoutOf(options);
+    const connection = driver.connect(dataSource, Math.max(options.lease, timeoutMs));
     const shared: Store = {
-      connection: driver.connect(dataSource, Math.max(options.lease, timeoutMs)),
+      connection,
+      maxStatementBytes: (await driver.maxStatementBytes?.(connection)) ?? Infinity,
       dialect,
       tables: tablesOf(dataSource, ddl, options),
       namespace,

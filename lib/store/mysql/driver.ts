@@ -4,6 +4,7 @@ import type { Driver, RunConnection } from '../driver.js';
 import { pooledDriver } from '../shared/pooled-driver.js';
 import { raw, type Sql } from '../sql.js';
 import { patch } from '../typeorm-internals/patch.js';
+import { query } from './query.js';
 
 // Session settings outlast a transaction, so each is saved in a variable and restored afterwards.
 const SAVE_TIMEOUT = 'SET @scheduler_wait_timeout = @@SESSION.wait_timeout';
@@ -15,7 +16,7 @@ const IN_TRANSACTION = 1;
 /** Connections and transactions on MySQL and MariaDB. */
 export const driver: Driver = {
   ...pooledDriver({
-    numbersParameters: false,
+    query,
     options: (connectionLimit, connectTimeout) => ({
       connectionLimit,
       connectTimeout,
@@ -31,6 +32,10 @@ export const driver: Driver = {
     deadlockCode: 'ER_LOCK_DEADLOCK',
     closeSocket: (client) => (client as { destroy?(): void }).destroy?.(),
   }),
+  async maxStatementBytes(connection) {
+    const { rows } = await connection.query(raw('SELECT @@max_allowed_packet AS bytes'));
+    return Number(rows[0]?.bytes);
+  },
   runs: {
     beforeHandler: preventEarlyCommits,
     async isInTransaction(connection) {

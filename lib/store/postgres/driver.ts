@@ -1,11 +1,12 @@
 import type { Driver } from '../driver.js';
 import { pooledDriver } from '../shared/pooled-driver.js';
 import { raw, type Sql } from '../sql.js';
+import { query } from './query.js';
 
 /** Connections and transactions on PostgreSQL. */
 export const driver: Driver = {
   ...pooledDriver({
-    numbersParameters: true,
+    query,
     options: (max, connectionTimeoutMillis) => ({
       max,
       min: 0,

@@ -21,7 +21,7 @@ const channels = new WeakMap<Store['tables'], string>();
 export function channelOf({ tables, namespace }: Store): string {
   let channel = channels.get(tables);
   if (channel === undefined) {
-    const scope = `${tables.task.render(true).text} ${namespace}`;
+    const scope = `${tables.configuredName} ${namespace}`;
     channel = `scheduler_${createHash('sha256').update(scope).digest('hex').slice(0, 32)}`;
     channels.set(tables, channel);
   }

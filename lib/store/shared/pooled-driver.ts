@@ -5,7 +5,6 @@ import {
   databaseError,
   errorCode,
   queryEach,
-  queryOn,
   type QueryResult,
   withinTransaction,
 } from '../connection.js';
@@ -14,8 +13,7 @@ import { raw, type Sql } from '../sql.js';
 
 /** What differs between the pools of PostgreSQL and MySQL. */
 interface PoolSettings {
-  /** Whether parameters are written `$1`, and not `?`. */
-  readonly numbersParameters: boolean;
+  readonly query: Driver['query'];
   /** The driver's options for a private pool. */
   options(size: number, connectTimeoutMs: number): object;
   /** The statements that begin a READ COMMITTED transaction, with a limit on its idle time. */
@@ -55,7 +53,7 @@ export function pooledDriver(settings: PoolSettings): Omit<Driver, 'runs'> {
         close: () => withDeadline(pool.destroy(), CLOSE_TIMEOUT_MS, () => {}).catch(() => {}),
       };
     },
-    query: (runner, statement) => queryOn(runner, statement, settings.numbersParameters),
+    query: settings.query,
     closeSocket: settings.closeSocket,
   };
 }
@@ -142,7 +140,7 @@ class PooledConnection implements Connection {
   private async borrow<T>(
     use: (query: Connection['query'], close: () => void) => Promise<T>,
   ): Promise<T> {
-    const { numbersParameters, closeSocket, discardsClosedClients } = this.settings;
+    const { closeSocket, discardsClosedClients } = this.settings;
     const runner = this.pool.createQueryRunner('master');
     const connecting = runner.connect() as Promise<unknown>;
     const client = await this.awaitReply(connecting).catch((error: unknown) => {
@@ -158,7 +156,7 @@ class PooledConnection implements Connection {
     const query = (statement: Sql): Promise<QueryResult> =>
       isClosed
         ? Promise.reject(databaseError('the connection was closed'))
-        : this.awaitReply(queryOn(runner, statement, numbersParameters), close);
+        : this.awaitReply(this.settings.query(runner, statement), close);
     try {
       return await use(query, close);
     } finally {

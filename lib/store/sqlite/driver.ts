@@ -13,7 +13,7 @@ export const driver: Driver = {
   poolSize: () => 1,
   connect: (app) => SqliteConnection.of(app),
   openOwn: async (app) => ({ connection: SqliteConnection.of(app), close: async () => {} }),
-  query: queryOn,
+  query: (runner, statement) => queryOn(runner, statement.render(false)),
   queryJoined(runner, statement) {
     const send = (): Promise<QueryResult> =>
       SqliteConnection.of(dataSourceOf(runner)).joined.query(statement);
