@@ -4,8 +4,9 @@ import type { RunRecord } from '../../task/run-record.js';
 import type { Task } from '../../task/task.js';
 import { batches, inBatches } from '../batches.js';
 import { readTask, WHOLE_TASK } from '../columns.js';
-import { NOTHING, sql, type Sql } from '../sql.js';
+import { NOTHING, sql } from '../sql.js';
 import { type NewTask, snapshotsOf, type Store } from '../store.js';
+import { startsWith } from './name-prefix.js';
 import { fromTasks, HAS_FAILED, selectNames } from './select-tasks.js';
 
 // Estimates for batching: a row's texts other than its payload, and a recorded error with its causes.
@@ -91,13 +92,6 @@ export async function notify(store: Store, tasks: readonly Task[], now: number):
     earliest.set(queueOf(task), Math.min(task.dueAt, earliest.get(queueOf(task)) ?? Infinity));
   }
   for (const [queue, dueAt] of earliest) await store.dialect.notify?.(store, queue, dueAt);
-}
-
-/** The condition for names that start with a text, as a range of the primary key. */
-export function startsWith(prefix: string): Sql {
-  // Names are ordered by code point, and U+10FFFF is the highest.
-  const end = prefix + '\u{10FFFF}'.repeat(300);
-  return sql`t.name >= ${prefix} AND t.name <= ${end}`;
 }
 
 /** Reads the names of the run-time tasks that will or may still run, in order. */

@@ -10,7 +10,7 @@ import {
   IS_PAUSED,
   queryTasks,
 } from '../queries/select-tasks.js';
-import { startsWith } from '../queries/tasks.js';
+import { startsWith } from '../queries/name-prefix.js';
 import { anyOf, join, NOTHING, raw, sql, type Sql } from '../sql.js';
 import type { Store } from '../store.js';
 import { countExpiring, countInQueues } from './counts.js';
