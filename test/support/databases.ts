@@ -43,8 +43,7 @@ export function databaseOnServer(name: SqlServerName, url: string): TestDatabase
     async create() {
       const database = `schedule_test_${randomBytes(8).toString('hex')}`;
       await administer(name, url, [`CREATE DATABASE ${database}`]);
-      const force = name === 'postgres' ? ' WITH (FORCE)' : '';
-      onCleanup(() => administer(name, url, [`DROP DATABASE IF EXISTS ${database}${force}`]));
+      onCleanup(() => dropDatabase(name, url, database));
       const { hostname, port, username, password } = new URL(url);
       return {
         type: name,
@@ -56,6 +55,18 @@ export function databaseOnServer(name: SqlServerName, url: string): TestDatabase
       };
     },
   };
+}
+
+/** Drops a database, even if connections to it are open. */
+async function dropDatabase(name: SqlServerName, url: string, database: string): Promise<void> {
+  const drop = `DROP DATABASE IF EXISTS ${database}`;
+  if (name !== 'postgres') return administer(name, url, [drop]);
+  await administer(name, url, [`${drop} WITH (FORCE)`]).catch((error) => {
+    // FORCE is a syntax error on PostgreSQL 12.
+    if (error.code !== '42601') throw error;
+    const endSessions = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '${database}'`;
+    return administer(name, url, [endSessions, drop]);
+  });
 }
 
 /** The databases that take part in this run. */

@@ -22,6 +22,11 @@ export function isSelected(name: ServerName | 'sqlite'): boolean {
   return only.length === 0 || only.includes(name);
 }
 
+/** The environment variable that holds the server's URL. */
+export function urlVariable(name: ServerName): string {
+  return servers[name].variable;
+}
+
 /** The server's URL, if it takes part in this run. */
 export function serverUrl(name: ServerName): string | undefined {
   return (isSelected(name) && process.env[servers[name].variable]?.trim()) || undefined;
@@ -38,25 +43,54 @@ export function chromiumPath(): string | undefined {
   return found;
 }
 
+/** The `node_modules` folder that holds `pg-native`. In the project's own, TypeORM would use it in every test. */
+export function pgNativeModules(): string | undefined {
+  const folder = process.env.TEST_PG_NATIVE_MODULES?.trim() || undefined;
+  if (folder && !existsSync(join(folder, 'pg-native'))) {
+    throw new Error(`Cannot find pg-native in TEST_PG_NATIVE_MODULES: ${folder}`);
+  }
+  return folder;
+}
+
 /** Runs statements on a connection of their own. */
 export async function administer(name: SqlServerName, url: string, sql: string[]): Promise<void> {
+  const session = await openSession(name, url);
+  try {
+    for (const statement of sql) await session.query(statement);
+  } finally {
+    await session.close();
+  }
+}
+
+/** One connection, with no pool or TypeORM around it. */
+export interface Session {
+  query(sql: string): Promise<Record<string, any>[]>;
+  close(): Promise<void>;
+}
+
+export async function openSession(name: SqlServerName, url: string): Promise<Session> {
   if (name === 'postgres') {
     const { Client } = await import('pg');
     const client = new Client({ connectionString: url, connectionTimeoutMillis: 20_000 });
     await client.connect();
-    try {
-      for (const statement of sql) await client.query(statement);
-    } finally {
-      await client.end();
-    }
-    return;
+    return { query: async (sql) => (await client.query(sql)).rows, close: () => client.end() };
   }
   const { createConnection } = await import('mysql2/promise');
   const connection = await createConnection({ uri: url, connectTimeout: 20_000 });
+  return {
+    query: async (sql) => (await connection.query(sql))[0] as Record<string, any>[],
+    close: () => connection.end(),
+  };
+}
+
+/** The version that the server gives for itself, such as `8.0.19`. */
+export async function reportedVersion(name: SqlServerName, url: string): Promise<string> {
+  const session = await openSession(name, url);
   try {
-    for (const statement of sql) await connection.query(statement);
+    const version = name === 'postgres' ? "current_setting('server_version')" : 'VERSION()';
+    return (await session.query(`SELECT ${version} AS version`))[0]!.version;
   } finally {
-    await connection.end();
+    await session.close();
   }
 }
 
@@ -70,9 +104,10 @@ async function pingRedis(url: string): Promise<void> {
   }
 }
 
-/** Throws unless every server that is named answers, and a browser that is named exists. */
+/** Throws unless every server that is named answers, and a browser or driver that is named exists. */
 export async function checkServers(): Promise<void> {
   chromiumPath();
+  pgNativeModules();
   const unknown = only.find((name) => !allNames.includes(name));
   if (unknown) throw new Error(`TEST_ONLY names "${unknown}"; use ${allNames.join(', ')}`);
   for (const name of serverNames) {
@@ -104,6 +139,11 @@ export function describeCoverage(): string {
   if (!chromiumPath()) {
     leftOut.push(
       "Left out: the dashboard's browser tests. To add them, install Chromium or set TEST_CHROMIUM=/path/to/chrome",
+    );
+  }
+  if (covered.includes('postgres') && !pgNativeModules()) {
+    leftOut.push(
+      'Left out: pg-native. To add it, install it outside the project and set TEST_PG_NATIVE_MODULES=/path/to/node_modules',
     );
   }
   return [`Databases in this run: ${covered.join(', ')}.`, ...leftOut].join('\n');
