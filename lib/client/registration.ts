@@ -99,7 +99,8 @@ export class Registration {
     if (inserted.size === rows.length) return;
 
     const taken = requests.filter(({ name }) => !inserted.has(name));
-    const vanished = await editor.edit(store, namesOf(taken), (edit) => this.replace(edit, taken));
+    const payloads = new Map(taken.map(({ name, payload }) => [name, payload]));
+    const vanished = await editor.replace(store, payloads, (edit) => this.replace(edit, taken));
     if (vanished.length > 0) await this.store(store, vanished);
   }
 

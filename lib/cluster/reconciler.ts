@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events';
 import type { Edit } from '../runtime/editor.js';
 import type { Runtime } from '../runtime/runtime.js';
+import { inBatches } from '../store/batches.js';
 import {
   readReconcileSnapshot,
   readScheduleRows,
@@ -27,6 +28,9 @@ interface ReconcilerParts extends Pick<
 > {
   readonly membership: Membership;
 }
+
+// An operator may pause any number of tasks at once, and each stays locked until its transaction ends.
+const TASKS_PER_TRANSACTION = 500;
 
 type Jobs = ReadonlyMap<string, Declaration>;
 type OwnNode = Omit<Nodes, 'others'>;
@@ -65,12 +69,15 @@ export class Reconciler extends EventEmitter<{ jobsStarted: [] }> {
    * Locks some rows, and brings them in line with the schedule table, their dependencies and `jobs`.
    * Returns the names of those that other transactions had locked.
    */
-  async update(
+  update(
     names: readonly string[],
     jobs: Jobs = new Map(),
     own: OwnNode = this.parts.membership.own(),
   ): Promise<string[]> {
-    if (names.length === 0) return [];
+    return inBatches(names, TASKS_PER_TRANSACTION, (batch) => this.updateBatch(batch, jobs, own));
+  }
+
+  private async updateBatch(names: readonly string[], jobs: Jobs, own: OwnNode): Promise<string[]> {
     const { store, editor, membership, reporter } = this.parts;
     const decide = async (edit: Edit): Promise<[Task, Task, ScheduleRow?][]> => {
       const tasks = [...edit.tasks.values()];

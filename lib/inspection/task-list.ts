@@ -2,7 +2,7 @@ import { queuesOfNodes, readServedQueues } from '../store/reports/queues.js';
 import { readClaimed } from '../store/reports/running.js';
 import { readTaskPage } from '../store/reports/task-page.js';
 import { readNodes } from '../store/queries/nodes.js';
-import { readNow, readTasks } from '../store/queries/tasks.js';
+import { readNow, readTasks, readWholeTask } from '../store/queries/tasks.js';
 import type { Store } from '../store/store.js';
 import { dependenciesOf } from '../task/edit/dependencies.js';
 import { parsePayload } from '../task/payload.js';
@@ -42,7 +42,7 @@ export async function listTasks(store: Store, filter: ParsedTaskFilter): Promise
 }
 
 export async function getTask(store: Store, name: string): Promise<TaskInfo | null> {
-  const task = (await readTasks(store, [name])).tasks.get(name);
+  const task = await readWholeTask(store, name);
   if (task === undefined || !isVisible(task)) return null;
   const [info = null] = await toTaskInfos(store, [task], await readSnapshot(store));
   if (info && task.payload !== null) info.payload = parsePayload(task.payload);

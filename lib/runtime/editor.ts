@@ -1,4 +1,11 @@
-import { lockChildren, notify, readTasks, writeChanges } from '../store/queries/tasks.js';
+import {
+  type FoundTasks,
+  lockChildren,
+  lockToReplace,
+  notify,
+  readTasks,
+  writeChanges,
+} from '../store/queries/tasks.js';
 import { inTransaction, type Store } from '../store/store.js';
 import type { ChangeContext } from '../task/edit/change.js';
 import { followParent, reachesChildren, skippedWith } from '../task/edit/children.js';
@@ -7,7 +14,7 @@ import { recordOfSkipped } from '../task/run-record.js';
 import type { SkippedTicks, Task } from '../task/task.js';
 import type { Runtime } from './runtime.js';
 
-/** Some rows that are locked for a change. */
+/** Some rows that are locked for a change, without their payloads. */
 export interface Edit {
   /** The transaction that holds the locks. */
   readonly store: Store;
@@ -26,15 +33,32 @@ export class Editor {
   ) {}
 
   /** Locks rows by name, lets `decide` change them, and commits. `skip` leaves out rows that others have locked. */
-  async edit<T>(
+  edit<T>(
     outer: Store,
     names: readonly string[],
     decide: (edit: Edit) => T | Promise<T>,
     lock: 'wait' | 'skip' = 'wait',
   ): Promise<T> {
+    return this.perform(outer, (store) => readTasks(store, names, lock), decide);
+  }
+
+  /** Like `edit`, for rows that are to get new payloads. A row shows whether it has its payload already. */
+  replace<T>(
+    outer: Store,
+    payloads: ReadonlyMap<string, string | null>,
+    decide: (edit: Edit) => T | Promise<T>,
+  ): Promise<T> {
+    return this.perform(outer, (store) => lockToReplace(store, payloads), decide);
+  }
+
+  private async perform<T>(
+    outer: Store,
+    lock: (store: Store) => Promise<FoundTasks>,
+    decide: (edit: Edit) => T | Promise<T>,
+  ): Promise<T> {
     const { settings, clock, catalog, publisher } = this.parts;
     const { result, changes } = await inTransaction(outer, async (store) => {
-      const { tasks, now = clock.latest() } = await readTasks(store, names, lock);
+      const { tasks, now = clock.latest() } = await lock(store);
       const changes: RowChange[] = [];
       const edit: Edit = {
         store,

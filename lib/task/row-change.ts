@@ -9,3 +9,8 @@ export interface RowChange {
   /** The records to add to history if, and only if, the write applies. */
   readonly records?: readonly RunRecord[];
 }
+
+/** Whether a change sets or drops the payload. No other change may write that column. */
+export function altersPayload({ before, after }: RowChange): boolean {
+  return after !== null && after.payload !== before.payload;
+}

@@ -24,6 +24,12 @@ export type TaskDefinition = Readonly<Definition>;
 /** The `owed` of nearly every task. Sharing one array lets a write see cheaply that it is unchanged. */
 export const NO_TICKS: readonly TickRange[] = Object.freeze([]);
 
+/**
+ * The payload of a stored task whose row was read without it. A write leaves such a payload as it is,
+ * and a new child gets its parent's. The text is not JSON, so no real payload equals it.
+ */
+export const UNREAD_PAYLOAD = '(unread)';
+
 // Each group is a class, so that a field's type and its initial value stand on one line.
 
 /** The fields that belong to no other group. */
@@ -45,7 +51,7 @@ class Definition {
   kind: TaskKind = 'stored';
   /** The name under which a node finds the work: that of a `@TaskHandler`, or of the job itself. */
   handler: string | null = null;
-  /** The payload as JSON. */
+  /** The payload as JSON, or `UNREAD_PAYLOAD`. */
   payload: string | null = null;
   /** The registrations that hold a function's work, each `<node>:<number>`. */
   holders: readonly string[] = Object.freeze([]);

@@ -35,9 +35,10 @@ export class WriteBatch {
   }
 
   async send(store: Store): Promise<void> {
+    // A child's payload is copied from its parent's row, which one of the changes may delete.
+    await insertTasks(store, this.inserts);
     const changes = [...this.changes.values()];
     const missed = changes[(await writeChanges(store, changes)).indexOf(false)];
     if (missed) throw new Error(`Task ${show(missed.before.name)} was changed while it was locked`);
-    await insertTasks(store, this.inserts);
   }
 }

@@ -1,5 +1,11 @@
 import { peek, readClaim, readExpired, renewLeases } from '../../lib/store/queries/claims.js';
-import { insertTasks, readNow, readTasks, writeChanges } from '../../lib/store/queries/tasks.js';
+import {
+  insertTasks,
+  readNow,
+  readTasks,
+  readWholeTask,
+  writeChanges,
+} from '../../lib/store/queries/tasks.js';
 import { readHistory } from '../../lib/store/reports/history.js';
 import { newToken, type Store } from '../../lib/store/store.js';
 import { createTask } from '../../lib/task/edit/change.js';
@@ -31,7 +37,6 @@ function success(before: ClaimedTask) {
 }
 
 const names = (rows: { name: string }[]) => rows.map(({ name }) => name).sort();
-const read = async (store: Store, name: string) => (await readTasks(store, [name])).tasks.get(name);
 
 describeEachDatabase('the store', (database) => {
   async function withClock() {
@@ -72,7 +77,10 @@ describeEachDatabase('the store', (database) => {
     expect(await insertTasks(store, rows.slice(0, 2))).toEqual(new Set(texts.slice(0, 2)));
     expect(await insertTasks(store, rows)).toEqual(new Set(texts.slice(2)));
     for (const { task } of rows) {
-      expect(await read(store, task.name)).toEqual({ ...task, revision: expect.any(String) });
+      expect(await readWholeTask(store, task.name)).toEqual({
+        ...task,
+        revision: expect.any(String),
+      });
     }
   });
 
@@ -135,7 +143,7 @@ describeEachDatabase('the store', (database) => {
     expect(successor.fence).toBeGreaterThan(taken.fence);
     expect(await renewLeases(store, [taken], 10 * LEASE)).toEqual([]);
     expect(await writeChanges(store, [kept, taken].map(success))).toEqual([true, false]);
-    expect(await read(store, 'taken')).toEqual(successor);
+    expect(await readWholeTask(store, 'taken')).toEqual(successor);
     expect(names(await readHistory(store, {}, 10))).toEqual(['kept']);
   });
 
@@ -154,19 +162,19 @@ describeEachDatabase('the store', (database) => {
     const lastRun = { lastStartedAt: START, lastFence: 3, notes: { remembered: true } } as const;
     const dependencyCursor = { at: START + 5, fence: 7 };
     await insertTasks(store, [{ task: { ...oneOff('task').task, ...lastRun } }]);
-    const before = (await read(store, 'task'))!;
+    const before = (await readWholeTask(store, 'task'))!;
     await writeChanges(store, [{ before, after: { ...before, dependencyCursor } }]);
 
     const [row] = await dataSource.query('SELECT last_started_at, last_fence FROM scheduler_task');
     expect([Number(row.last_started_at), Number(row.last_fence)]).toEqual([START + 5, 7]);
-    expect(await read(store, 'task')).toEqual({
+    expect(await readWholeTask(store, 'task')).toEqual({
       ...before,
       dependencyCursor,
       revision: expect.any(String),
     });
 
     await dataSource.query('UPDATE scheduler_task SET last_fence = 8');
-    expect(await read(store, 'task')).toEqual({
+    expect(await readWholeTask(store, 'task')).toEqual({
       ...before,
       lastStartedAt: START + 5,
       lastFence: 8,

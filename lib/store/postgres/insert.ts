@@ -1,5 +1,7 @@
+import { UNREAD_PAYLOAD } from '../../task/task.js';
 import { filledColumns, namesOf } from '../columns.js';
 import { queryColumn } from '../connection.js';
+import { payloadOf } from '../shared/statements.js';
 import { join, sql } from '../sql.js';
 import { type NewTask, newToken, type Store } from '../store.js';
 import { channelOf } from './notifications.js';
@@ -20,11 +22,14 @@ export function insert(store: Store, tasks: readonly NewTask[]): Promise<string[
       value: ({ task }: NewTask) => value(task),
     })),
   ]);
-  const values = columns.map((column) =>
-    column.countsFromInsert
-      ? sql`${given.value(column.name)} + ${given.value('relative')} * clock.now`
-      : given.value(column.name),
-  );
+  const values = columns.map(({ name, countsFromInsert }) => {
+    const value = given.value(name);
+    if (countsFromInsert) return sql`${value} + ${given.value('relative')} * clock.now`;
+    if (name !== 'payload' || !tasks.some(({ task }) => task.payload === UNREAD_PAYLOAD))
+      return value;
+    return sql`CASE WHEN ${value} = ${UNREAD_PAYLOAD}
+      THEN ${payloadOf(store, given.value('parent'))} ELSE ${value} END`;
+  });
   const statement = sql`
     INSERT INTO ${store.tables.task} (namespace, name, revision, created_at, ${namesOf(columns)})
     SELECT ${store.namespace}, ${given.value('name')}, ${newToken()}, clock.now, ${join(values)}

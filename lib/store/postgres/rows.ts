@@ -2,7 +2,7 @@ import type { Column, Value } from '../columns.js';
 import { join, raw, sql, type Sql } from '../sql.js';
 
 /** A column of `Rows`, and how an item fills it. */
-interface GivenColumn<Item> extends Pick<Column<Item>, 'name' | 'type'> {
+export interface GivenColumn<Item> extends Pick<Column<Item>, 'name' | 'type'> {
   readonly value: (item: Item, index: number) => Value;
 }
 

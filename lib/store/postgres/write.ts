@@ -1,9 +1,19 @@
-import type { RowChange } from '../../task/row-change.js';
+import { altersPayload, type RowChange } from '../../task/row-change.js';
 import type { RunRecord } from '../../task/run-record.js';
 import { alteredColumns, namesOf, RUN_COLUMNS } from '../columns.js';
 import { join, NOTHING, raw, sql, type Sql } from '../sql.js';
 import { newToken, type Store } from '../store.js';
-import { asRows } from './rows.js';
+import { asRows, type GivenColumn } from './rows.js';
+
+// A payload that stays is not sent back: it may be large, or may not have been read.
+const PAYLOAD_COLUMNS: GivenColumn<RowChange>[] = [
+  { name: 'sets_payload', type: 'bigint', value: (change) => Number(altersPayload(change)) },
+  {
+    name: 'payload',
+    type: 'text',
+    value: (change) => (altersPayload(change) ? (change.after?.payload ?? null) : null),
+  },
+];
 
 /**
  * Writes a batch of changes and their history in one statement, so a completion costs one round trip.
@@ -17,7 +27,8 @@ export async function write(
   ifExpired: boolean,
 ): Promise<boolean[]> {
   const { task } = store.tables;
-  const columns = alteredColumns(changes);
+  const columns = alteredColumns(changes).filter(({ name }) => name !== 'payload');
+  const setsPayloads = changes.some(altersPayload);
   const given = asRows('given', changes, [
     { name: 'name', type: 'text', value: ({ before }) => before.name },
     { name: 'revision', type: 'text', value: ({ before }) => before.revision },
@@ -27,6 +38,7 @@ export async function write(
       type,
       value: ({ before, after }: RowChange) => value(after ?? before),
     })),
+    ...(setsPayloads ? PAYLOAD_COLUMNS : []),
   ]);
   const assignments = columns.map(({ name }) =>
     // A renewal keeps the revision, so the change's lease may be stale: it can only clear the lease.
@@ -34,6 +46,10 @@ export async function write(
       ? sql`lease_until = CASE WHEN ${given.value(name)} IS NOT NULL THEN t.lease_until END`
       : sql`${raw(name)} = ${given.value(name)}`,
   );
+  if (setsPayloads) {
+    assignments.push(sql`payload = CASE WHEN ${given.value('sets_payload')} = 1
+      THEN ${given.value('payload')} ELSE t.payload END`);
+  }
   // A part that no change needs is left out, which saves planning it.
   const deletes = changes.some(({ after }) => after === null);
   const removed = sql`removed AS (

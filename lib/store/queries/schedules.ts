@@ -1,11 +1,11 @@
 import type { ScheduleRow } from '../../task/edit/override.js';
 import type { Task } from '../../task/task.js';
 import { batches } from '../batches.js';
-import { readTask, TASK_WITHOUT_PAYLOAD } from '../columns.js';
+import { TASK_WITHOUT_PAYLOAD } from '../columns.js';
 import type { Row } from '../connection.js';
 import { NOTHING, raw, sql } from '../sql.js';
 import { snapshotsOf, type Store } from '../store.js';
-import { fromTasks, IS_DECLARED } from './select-tasks.js';
+import { fromTasks, IS_DECLARED, taskOf } from './select-tasks.js';
 
 /** The schedule table, and the tasks that the reconciler checks, as of one moment. */
 export interface ReconcileSnapshot {
@@ -37,7 +37,7 @@ export async function readReconcileSnapshot(
     LEFT JOIN ${tables.task} t ${dialect.using(tables, 'primary')}
       ON t.namespace = ${namespace} AND t.name = watched.name
     LEFT JOIN ${tables.schedule} s ON s.namespace = ${namespace} AND s.name = watched.name`);
-  const tasks = rows.filter((row) => row.name !== null).map(readTask);
+  const tasks = rows.filter((row) => row.name !== null).map(taskOf);
   return {
     rows: byName(rows.filter((row) => row.row_name !== null)),
     tasks: new Map(tasks.map((task) => [task.name, task])),

@@ -1,6 +1,6 @@
-import type { Task } from '../../task/task.js';
+import { type Draft, type Task, UNREAD_PAYLOAD } from '../../task/task.js';
 import { readTask, TASK_WITHOUT_PAYLOAD } from '../columns.js';
-import { queryColumn } from '../connection.js';
+import { queryColumn, type Row } from '../connection.js';
 import { raw, sql, type Sql } from '../sql.js';
 import type { Store } from '../store.js';
 import type { IndexName } from '../tables.js';
@@ -29,9 +29,16 @@ export function fromTasks({ tables, dialect, namespace }: Store, index: Index): 
   return sql`FROM ${tables.task} t ${dialect.using(tables, index)} WHERE t.namespace = ${namespace}`;
 }
 
+/** Converts a row that was selected with or without its payload. Only a stored task can have one. */
+export function taskOf(row: Row): Task {
+  const task: Draft = readTask(row);
+  if (row.payload === undefined && task.kind === 'stored') task.payload = UNREAD_PAYLOAD;
+  return task;
+}
+
 /** Runs a SELECT of task rows. */
 export async function queryTasks<Found = Task>(store: Store, select: Sql): Promise<Found[]> {
-  return (await store.connection.query(select)).rows.map(readTask) as Found[];
+  return (await store.connection.query(select)).rows.map(taskOf) as Found[];
 }
 
 /** Reads tasks without their payloads. `rest` is a condition, with any order and limit. */

@@ -1,17 +1,22 @@
 import { queueOf } from '../../task/queue.js';
-import type { RowChange } from '../../task/row-change.js';
+import { altersPayload, type RowChange } from '../../task/row-change.js';
 import type { RunRecord } from '../../task/run-record.js';
-import type { Task } from '../../task/task.js';
+import { type Draft, type Task, UNREAD_PAYLOAD } from '../../task/task.js';
 import { batches, inBatches } from '../batches.js';
-import { readTask, WHOLE_TASK } from '../columns.js';
-import { NOTHING, sql } from '../sql.js';
+import { TASK_WITHOUT_PAYLOAD, WHOLE_TASK } from '../columns.js';
+import type { Row } from '../connection.js';
+import { NOTHING, raw, sql, type Sql } from '../sql.js';
 import { type NewTask, snapshotsOf, type Store } from '../store.js';
 import { startsWith } from './name-prefix.js';
-import { fromTasks, HAS_FAILED, selectNames } from './select-tasks.js';
+import { fromTasks, HAS_FAILED, selectNames, taskOf } from './select-tasks.js';
 
 // Estimates for batching: a row's texts other than its payload, and a recorded error with its causes.
 const ROW_CHARACTERS = 500;
 const ERROR_CHARACTERS = 20_000;
+
+/** This many payloads fit in memory whatever their size, so they are read without being measured first. */
+const FEW_PAYLOADS = 8;
+const PAYLOAD_LENGTH = raw('t.name, LENGTH(t.payload) AS payload_length');
 
 /** Reads the database's time. */
 export async function readNow(store: Store): Promise<number> {
@@ -19,29 +24,60 @@ export async function readNow(store: Store): Promise<number> {
   return Number(rows[0]?.now);
 }
 
+/** Rows by name, and the database's time, which is unknown if no row was found. */
+export interface FoundTasks {
+  readonly tasks: Map<string, Task>;
+  now: number | undefined;
+}
+
 /**
- * Reads rows by name, and the database's time, which is unknown if no row was found. With `lock`,
- * inside a transaction, it locks the rows in the order of their names.
+ * Reads rows by name, without their payloads. With `lock`, inside a transaction, it locks the rows in
+ * the order of their names.
  */
 export async function readTasks(
   store: Store,
   names: readonly string[],
   lock?: 'wait' | 'skip',
-): Promise<{ tasks: Map<string, Task>; now: number | undefined }> {
-  const { dialect } = store;
-  const tasks = new Map<string, Task>();
-  let now: number | undefined;
-  for (const batch of batches(names.toSorted(), dialect.batchSize)) {
-    const { rows } = await store.connection.query(sql`
-      SELECT ${WHOLE_TASK}, ${store.now()} AS now ${fromTasks(store, 'primary')}
-        AND t.name ${dialect.oneOf(batch)}
-      ORDER BY t.name ${lock ? dialect.lock(lock) : NOTHING}`);
-    for (const row of rows) {
-      tasks.set(row.name as string, readTask(row));
-      now = Number(row.now);
+): Promise<FoundTasks> {
+  const found: FoundTasks = { tasks: new Map(), now: undefined };
+  for (const batch of batches(names.toSorted(), store.dialect.batchSize)) {
+    for (const row of await selectNamed(store, TASK_WITHOUT_PAYLOAD, batch, lock)) {
+      found.tasks.set(row.name as string, taskOf(row));
+      found.now = Number(row.now);
     }
   }
-  return { tasks, now };
+  return found;
+}
+
+/** Reads one row with its payload. */
+export async function readWholeTask(store: Store, name: string): Promise<Task | undefined> {
+  return (await selectNamed(store, WHOLE_TASK, [name])).map(taskOf)[0];
+}
+
+/**
+ * Locks and reads the rows that are to get the given payloads, by name. A stored payload that differs
+ * comes back as `UNREAD_PAYLOAD`. They are compared a few at a time, so that memory never holds them all.
+ */
+export async function lockToReplace(
+  store: Store,
+  payloads: ReadonlyMap<string, string | null>,
+): Promise<FoundTasks> {
+  const found: FoundTasks = { tasks: new Map(), now: undefined };
+  for (const names of batches([...payloads.keys()].sort(), store.dialect.batchSize)) {
+    const measured =
+      names.length > FEW_PAYLOADS ? await selectNamed(store, PAYLOAD_LENGTH, names) : [];
+    const lengths = new Map(measured.map((row) => [row.name, Number(row.payload_length)]));
+    for (const batch of batches(names, names.length, (name) => lengths.get(name) ?? 0)) {
+      for (const row of await selectNamed(store, WHOLE_TASK, batch, 'wait')) {
+        const task: Draft = taskOf(row);
+        const given = payloads.get(task.name);
+        if (task.payload !== null) task.payload = task.payload === given ? given : UNREAD_PAYLOAD;
+        found.tasks.set(task.name, task);
+        found.now = Number(row.now);
+      }
+    }
+  }
+  return found;
 }
 
 /**
@@ -71,8 +107,9 @@ export function writeChanges(
   changes: readonly RowChange[],
   ifExpired = false,
 ): Promise<boolean[]> {
-  const length = ({ before, after, records }: RowChange): number =>
-    lengthOf(after ?? before) + (records?.some(({ error }) => error) ? ERROR_CHARACTERS : 0);
+  const length = (change: RowChange): number =>
+    (change.after && altersPayload(change) ? lengthOf(change.after) : ROW_CHARACTERS) +
+    (change.records?.some(({ error }) => error) ? ERROR_CHARACTERS : 0);
   const isKept = ({ status }: RunRecord): boolean =>
     store.history === 'failures' && status !== 'succeeded';
   const kept =
@@ -124,6 +161,20 @@ export function readFailedNames(
     ${handler === undefined ? NOTHING : sql`AND t.handler = ${handler}`}
     ORDER BY t.name LIMIT ${store.dialect.batchSize}`;
   return selectNames(store, 'task_failing', rest);
+}
+
+async function selectNamed(
+  store: Store,
+  columns: Sql,
+  names: readonly string[],
+  lock?: 'wait' | 'skip',
+): Promise<Row[]> {
+  const { dialect } = store;
+  const { rows } = await store.connection.query(sql`
+    SELECT ${columns}, ${store.now()} AS now ${fromTasks(store, 'primary')}
+      AND t.name ${dialect.oneOf(names)}
+    ORDER BY t.name ${lock ? dialect.lock(lock) : NOTHING}`);
+  return rows;
 }
 
 function lengthOf(task: Task): number {

@@ -21,3 +21,13 @@ export function skipScanQueues({ tables, dialect, namespace }: Store): Sql {
     )
     SELECT queue FROM found WHERE queue IS NOT NULL`;
 }
+
+/**
+ * The payload of a task, for the INSERT of its child. MySQL lets a statement read the table that it
+ * writes only through a derived table, which the LIMIT keeps from being merged away.
+ */
+export function payloadOf({ tables, namespace }: Store, name: Sql): Sql {
+  return sql`(SELECT source.payload FROM (
+    SELECT p.payload FROM ${tables.task} p WHERE p.namespace = ${namespace} AND p.name = ${name} LIMIT 1
+  ) source)`;
+}

@@ -1,7 +1,7 @@
 // The writes that MySQL, MariaDB and SQLite share. A renewal or a change is a short transaction that
 // locks its rows, checks them, and then writes.
-import type { RowChange } from '../../task/row-change.js';
-import type { Task } from '../../task/task.js';
+import { altersPayload, type RowChange } from '../../task/row-change.js';
+import { type Task, UNREAD_PAYLOAD } from '../../task/task.js';
 import { batches } from '../batches.js';
 import {
   alteredColumns,
@@ -21,6 +21,7 @@ import {
   type RenewedLease,
   type Store,
 } from '../store.js';
+import { payloadOf } from './statements.js';
 
 /** The columns without a default, which an upsert must list even if it only updates. */
 const REQUIRED = ['kind', 'queue', 'created_at'];
@@ -69,7 +70,7 @@ export function write(
       return !ifExpired || (leaseOf(task) ?? Infinity) <= Number(row.now);
     });
     const written = changes.filter((_, index) => isWritten[index]);
-    await updateRows(store, written, leaseOf);
+    for (const group of byPayload(written)) await updateRows(store, group, leaseOf);
     await deleteRows(store, written, deleteVerb);
     await insertRecords(store, written);
     return isWritten;
@@ -80,11 +81,12 @@ export function write(
 export function insertStatement(store: Store, tasks: readonly NewTask[], revision: string): Sql {
   const columns = filledColumns(tasks.map(({ task }) => task));
   const rows = tasks.map(({ task, relative }) => {
-    const values = columns.map((column) =>
-      relative && column.countsFromInsert
-        ? sql`${column.value(task)} + ${store.now()}`
-        : column.value(task),
-    );
+    const values = columns.map((column) => {
+      const value = column.value(task);
+      if (relative && column.countsFromInsert) return sql`${value} + ${store.now()}`;
+      const isCopied = column.name === 'payload' && value === UNREAD_PAYLOAD;
+      return isCopied ? payloadOf(store, sql`${task.parent}`) : value;
+    });
     return sql`(${store.namespace}, ${task.name}, ${revision}, ${store.now()}, ${join(values)})`;
   });
   return sql`
@@ -108,6 +110,17 @@ export async function lockRows(
 function hasName({ namespace, dialect }: Store, named: readonly { name?: unknown }[]): Sql {
   const names = named.map(({ name }) => name as string);
   return sql`t.namespace = ${namespace} AND t.name ${dialect.oneOf(names)}`;
+}
+
+/**
+ * An upsert writes the same columns in all its rows. So the rows that keep a payload, which may be large
+ * or unread, get a statement of their own if others set or drop theirs.
+ */
+function byPayload(changes: readonly RowChange[]): (readonly RowChange[])[] {
+  if (!changes.some(altersPayload)) return [changes];
+  const keeps = (change: RowChange): boolean =>
+    change.before.payload !== null && !altersPayload(change);
+  return [changes.filter(keeps), changes.filter((change) => !keeps(change))];
 }
 
 async function updateRows(
