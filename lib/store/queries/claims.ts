@@ -1,7 +1,7 @@
 import type { ClaimedTask } from '../../task/task.js';
 import { inBatches } from '../batches.js';
 import { optionalConditions } from '../claim-filter.js';
-import { numberOrNull, WHOLE_TASK } from '../columns.js';
+import { numberOrNull, TASK_WITHOUT_PAYLOAD, WHOLE_TASK } from '../columns.js';
 import { join, NOTHING, raw, sql, type Sql } from '../sql.js';
 import type { ClaimFilter, DueRows, LeaseKey, RenewedLease, Store } from '../store.js';
 import { fromTasks, IS_CLAIMED, queryTasks, selectNames } from './select-tasks.js';
@@ -86,7 +86,7 @@ export function readExpired(
   after = -1,
 ): Promise<ClaimedTask[]> {
   const select = sql`
-    SELECT ${WHOLE_TASK} ${fromLeased(store, handlers)}
+    SELECT ${TASK_WITHOUT_PAYLOAD} ${fromLeased(store, handlers)}
       AND t.lease_until > ${after} AND t.lease_until <= ${until}
     ORDER BY t.lease_until LIMIT ${limit}`;
   return queryTasks(store, select);

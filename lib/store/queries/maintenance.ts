@@ -1,5 +1,5 @@
 import type { Task } from '../../task/task.js';
-import { numberOrNull, WHOLE_TASK } from '../columns.js';
+import { numberOrNull, TASK_WITHOUT_PAYLOAD } from '../columns.js';
 import { queryColumn } from '../connection.js';
 import { anyOf, sql, unionAll } from '../sql.js';
 import type { Store } from '../store.js';
@@ -21,7 +21,9 @@ export function readUnreportedOverdue(
   limit: number,
 ): Promise<Task[]> {
   const selects = queues.map(
-    (queue) => sql`SELECT ${WHOLE_TASK} ${fromTasks(store, 'task_due')} AND t.queue = ${queue}
+    (
+      queue,
+    ) => sql`SELECT ${TASK_WITHOUT_PAYLOAD} ${fromTasks(store, 'task_due')} AND t.queue = ${queue}
       AND t.due_at < ${before} AND COALESCE(t.reported_overdue, -1) <> t.due_at
       ORDER BY t.due_at LIMIT ${limit}`,
   );
@@ -30,7 +32,7 @@ export function readUnreportedOverdue(
 
 /** Reads a batch of finished one-offs and orphans whose retention has ended. */
 export function readPastRetention(store: Store): Promise<Task[]> {
-  const select = sql`SELECT ${WHOLE_TASK} ${fromTasks(store, 'task_expiry')}
+  const select = sql`SELECT ${TASK_WITHOUT_PAYLOAD} ${fromTasks(store, 'task_expiry')}
     AND t.expires_at <= ${store.now()} AND t.claim IS NULL
     ORDER BY t.expires_at LIMIT ${MAINTENANCE_BATCH}`;
   return queryTasks(store, select);
@@ -40,7 +42,7 @@ export function readPastRetention(store: Store): Promise<Task[]> {
 export function readOrphanedFunctions(store: Store, liveNodes: readonly string[]): Promise<Task[]> {
   // Unlike `isHeldBy`, this also matches a node that has the job stopped.
   const isHeld = anyOf(liveNodes.map((node) => sql`t.holders LIKE ${`%${node}:%`}`));
-  const select = sql`SELECT ${WHOLE_TASK} ${fromTasks(store, 'task_kind')} AND ${IS_FUNCTION}
+  const select = sql`SELECT ${TASK_WITHOUT_PAYLOAD} ${fromTasks(store, 'task_kind')} AND ${IS_FUNCTION}
     AND t.expires_at IS NULL AND (${isHeld}) IS NOT TRUE LIMIT ${MAINTENANCE_BATCH}`;
   return queryTasks(store, select);
 }
