@@ -3,6 +3,7 @@ import { type ExpectedSchedule, parseRunTimeSchedule } from '../runtime/run-time
 import type { Runtime } from '../runtime/runtime.js';
 import type { StoredWork, TaskEntry, TaskFunction } from '../runtime/work.js';
 import type { CallTarget, Database } from '../store/database/database.js';
+import { checkPayloadFits } from '../store/queries/tasks.js';
 import { DeclaredJobError } from '../support/errors.js';
 import { show } from '../support/show.js';
 import { checkChoice, checkKeys, checkName } from '../support/validation.js';
@@ -74,7 +75,9 @@ export function parseEntry(
   const stored: Partial<StoredWork> = checkKeys(work, ['handler', 'payload', 'schema'], 'the work');
   const handler = checkName(stored.handler, 'handler');
   const schema = stored.schema ?? parts.catalog.handlers.get(handler)?.schema;
-  return { name, when, handler, payload: encodePayload(stored.payload), schema };
+  const payload = encodePayload(stored.payload);
+  checkPayloadFits(parts.database.shared, payload);
+  return { name, when, handler, payload, schema };
 }
 
 /** A schedule for a call that takes effect at `now`. */

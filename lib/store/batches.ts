@@ -1,22 +1,29 @@
-// Escaped and in UTF-8, this much text stays under the smallest default packet limit, MariaDB's 16 MiB.
-const BATCH_CHARACTERS = 2_000_000;
+import type { Store } from './store.js';
 
-/** Splits items into batches that fit one statement, by count and by the length of their text. */
+// A larger statement or reply is no faster, and only takes more memory.
+const BATCH_BYTES = 4_000_000;
+/** The room for a statement's own text, and for the values that it has only once. */
+const STATEMENT_BYTES = 4096;
+/** The room for a value's quotes, prefix and comma, or for a number. */
+const VALUE_BYTES = 22;
+
+/** Splits items into batches of at most `size` items and `maxBytes`. A larger item is a batch of its own. */
 export function* batches<Item>(
   items: readonly Item[],
   size: number,
-  lengthOf: (item: Item) => number = () => 0,
+  bytesOf: (item: Item) => number = () => 0,
+  maxBytes = BATCH_BYTES,
 ): Generator<Item[]> {
   let start = 0;
-  let characters = 0;
+  let total = 0;
   for (const [index, item] of items.entries()) {
-    const length = lengthOf(item);
-    if (index - start === size || (index > start && characters + length > BATCH_CHARACTERS)) {
+    const bytes = items.length === 1 ? 0 : bytesOf(item);
+    if (index - start === size || (index > start && total + bytes > maxBytes)) {
       yield items.slice(start, index);
       start = index;
-      characters = 0;
+      total = 0;
     }
-    characters += length;
+    total += bytes;
   }
   if (start < items.length) yield items.slice(start);
 }
@@ -26,9 +33,35 @@ export async function inBatches<Item, Result>(
   items: readonly Item[],
   size: number,
   work: (batch: Item[]) => Promise<readonly Result[]>,
-  lengthOf?: (item: Item) => number,
 ): Promise<Result[]> {
   const results: Result[] = [];
-  for (const batch of batches(items, size, lengthOf)) results.push(...(await work(batch)));
+  for (const batch of batches(items, size)) results.push(...(await work(batch)));
   return results;
+}
+
+/** The most bytes that values take in a statement. Escaped or in hex, a text is at most twice as long. */
+export function bytesOfValues(values: readonly unknown[]): number {
+  let bytes = values.length * VALUE_BYTES;
+  for (const value of values) if (typeof value === 'string') bytes += 2 * Buffer.byteLength(value);
+  return bytes;
+}
+
+/** The bytes that the rows or names of one statement may take on this server. */
+export function roomInStatement({ maxStatementBytes }: Store): number {
+  return maxStatementBytes - STATEMENT_BYTES;
+}
+
+/** Splits items into batches that each fit one statement on this server. */
+export function statementBatches<Item>(
+  store: Store,
+  items: readonly Item[],
+  bytesOf: (item: Item) => number,
+): Generator<Item[]> {
+  const maxBytes = Math.min(BATCH_BYTES, roomInStatement(store));
+  return batches(items, store.dialect.batchSize, bytesOf, maxBytes);
+}
+
+/** Splits names into lists that each fit one statement on this server. */
+export function nameBatches(store: Store, names: readonly string[]): Generator<string[]> {
+  return statementBatches(store, names, (name) => bytesOfValues([name]));
 }

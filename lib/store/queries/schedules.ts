@@ -1,11 +1,12 @@
 import type { ScheduleRow } from '../../task/edit/override.js';
 import type { Task } from '../../task/task.js';
-import { batches } from '../batches.js';
+import { nameBatches } from '../batches.js';
 import { TASK_WITHOUT_PAYLOAD } from '../columns.js';
 import type { Row } from '../connection.js';
 import { NOTHING, raw, sql } from '../sql.js';
 import { snapshotsOf, type Store } from '../store.js';
 import { fromTasks, IS_DECLARED, taskOf } from './select-tasks.js';
+import { readTasks } from './tasks.js';
 
 /** The schedule table, and the tasks that the reconciler checks, as of one moment. */
 export interface ReconcileSnapshot {
@@ -16,16 +17,17 @@ export interface ReconcileSnapshot {
 
 const COLUMNS = raw('s.name AS row_name, s.cron_expression, s.time_zone, s.enabled');
 
-/** Reads all that the reconciler needs in one statement. */
+/** Reads all that the reconciler needs in one statement, unless `alsoNamed` is too long for one. */
 export async function readReconcileSnapshot(
   store: Store,
   alsoNamed: readonly string[],
 ): Promise<ReconcileSnapshot> {
   const { tables, dialect, namespace } = store;
+  const [listed = []] = nameBatches(store, alsoNamed);
   const named =
-    alsoNamed.length === 0
+    listed.length === 0
       ? NOTHING
-      : sql`UNION SELECT t.name ${fromTasks(store, 'primary')} AND t.name ${dialect.oneOf(alsoNamed)}`;
+      : sql`UNION SELECT t.name ${fromTasks(store, 'primary')} AND t.name ${dialect.oneOf(listed)}`;
   const { rows } = await store.connection.query(sql`
     SELECT ${TASK_WITHOUT_PAYLOAD}, ${COLUMNS}
     FROM (
@@ -38,9 +40,10 @@ export async function readReconcileSnapshot(
       ON t.namespace = ${namespace} AND t.name = watched.name
     LEFT JOIN ${tables.schedule} s ON s.namespace = ${namespace} AND s.name = watched.name`);
   const tasks = rows.filter((row) => row.name !== null).map(taskOf);
+  const rest = await readTasks(store, alsoNamed.slice(listed.length));
   return {
     rows: byName(rows.filter((row) => row.row_name !== null)),
-    tasks: new Map(tasks.map((task) => [task.name, task])),
+    tasks: new Map([...rest.tasks, ...tasks.map((task) => [task.name, task] as const)]),
   };
 }
 
@@ -50,7 +53,7 @@ export async function readScheduleRows(
   names: readonly string[],
 ): Promise<Map<string, ScheduleRow>> {
   const found: Row[] = [];
-  for (const batch of batches(names, store.dialect.batchSize)) {
+  for (const batch of nameBatches(store, names)) {
     const { rows } = await store.connection.query(sql`
       SELECT ${COLUMNS} FROM ${store.tables.schedule} s
       WHERE s.namespace = ${store.namespace} AND s.name ${store.dialect.oneOf(batch)}`);

@@ -2,17 +2,25 @@ import { queueOf } from '../../task/queue.js';
 import { altersPayload, type RowChange } from '../../task/row-change.js';
 import type { RunRecord } from '../../task/run-record.js';
 import { type Draft, type Task, UNREAD_PAYLOAD } from '../../task/task.js';
-import { batches, inBatches } from '../batches.js';
-import { TASK_WITHOUT_PAYLOAD, WHOLE_TASK } from '../columns.js';
+import {
+  batches,
+  bytesOfValues,
+  nameBatches,
+  roomInStatement,
+  statementBatches,
+} from '../batches.js';
+import { TASK_COLUMNS, TASK_WITHOUT_PAYLOAD, WHOLE_TASK } from '../columns.js';
 import type { Row } from '../connection.js';
 import { NOTHING, raw, sql, type Sql } from '../sql.js';
 import { type NewTask, snapshotsOf, type Store } from '../store.js';
 import { startsWith } from './name-prefix.js';
 import { fromTasks, HAS_FAILED, selectNames, taskOf } from './select-tasks.js';
 
-// Estimates for batching: a row's texts other than its payload, and a recorded error with its causes.
-const ROW_CHARACTERS = 500;
-const ERROR_CHARACTERS = 20_000;
+// Estimates for batching: a row without its payload, and a recorded error with its causes.
+const ROW_BYTES = 1000;
+const ERROR_BYTES = 40_000;
+/** The room for all that a row may ever hold beside its payload, such as its names and its last error. */
+const LARGEST_ROW_BYTES = 16_384;
 
 /** This many payloads fit in memory whatever their size, so they are read without being measured first. */
 const FEW_PAYLOADS = 8;
@@ -40,7 +48,7 @@ export async function readTasks(
   lock?: 'wait' | 'skip',
 ): Promise<FoundTasks> {
   const found: FoundTasks = { tasks: new Map(), now: undefined };
-  for (const batch of batches(names.toSorted(), store.dialect.batchSize)) {
+  for (const batch of nameBatches(store, names.toSorted())) {
     for (const row of await selectNamed(store, TASK_WITHOUT_PAYLOAD, batch, lock)) {
       found.tasks.set(row.name as string, taskOf(row));
       found.now = Number(row.now);
@@ -63,7 +71,7 @@ export async function lockToReplace(
   payloads: ReadonlyMap<string, string | null>,
 ): Promise<FoundTasks> {
   const found: FoundTasks = { tasks: new Map(), now: undefined };
-  for (const names of batches([...payloads.keys()].sort(), store.dialect.batchSize)) {
+  for (const names of nameBatches(store, [...payloads.keys()].sort())) {
     const measured =
       names.length > FEW_PAYLOADS ? await selectNamed(store, PAYLOAD_LENGTH, names) : [];
     const lengths = new Map(measured.map((row) => [row.name, Number(row.payload_length)]));
@@ -91,34 +99,50 @@ export async function wouldLockGap(store: Store, name: string): Promise<boolean>
   return true;
 }
 
+/**
+ * Throws for a payload that no statement can take to the server, which would answer by closing the
+ * connection. Only the statement that stores a payload carries it, so an accepted task can complete.
+ */
+export function checkPayloadFits(store: Store, payload: string | null): void {
+  if (payload === null || store.maxStatementBytes === Infinity) return;
+  const excess = bytesOfValues([payload]) + LARGEST_ROW_BYTES - roomInStatement(store);
+  if (excess <= 0) return;
+  throw new Error(
+    `the payload is ${Buffer.byteLength(payload)} bytes as JSON, so its statement may take ` +
+      `${store.maxStatementBytes + excess} bytes, and the server's max_allowed_packet is ${store.maxStatementBytes}`,
+  );
+}
+
 /** Inserts the tasks whose names are free, and returns those names. Several batches need a transaction. */
 export async function insertTasks(store: Store, tasks: readonly NewTask[]): Promise<Set<string>> {
-  const insert = (batch: NewTask[]): Promise<string[]> => store.dialect.insert(store, batch);
-  const length = ({ task }: NewTask): number => lengthOf(task);
-  return new Set(await inBatches(tasks, store.dialect.batchSize, insert, length));
+  const inserted = new Set<string>();
+  for (const batch of statementBatches(store, tasks, ({ task }) => bytesOfInsert(store, task))) {
+    for (const name of await store.dialect.insert(store, batch)) inserted.add(name);
+  }
+  return inserted;
 }
 
 /**
  * Writes each change whose row is unchanged and not locked. Returns whether each was written. With
  * `ifExpired` the row's lease must have ended too, because a renewal does not change the revision.
  */
-export function writeChanges(
+export async function writeChanges(
   store: Store,
   changes: readonly RowChange[],
   ifExpired = false,
 ): Promise<boolean[]> {
-  const length = (change: RowChange): number =>
-    (change.after && altersPayload(change) ? lengthOf(change.after) : ROW_CHARACTERS) +
-    (change.records?.some(({ error }) => error) ? ERROR_CHARACTERS : 0);
   const isKept = ({ status }: RunRecord): boolean =>
     store.history === 'failures' && status !== 'succeeded';
   const kept =
     store.history === 'all'
       ? changes
       : changes.map((change) => ({ ...change, records: change.records?.filter(isKept) }));
-  const { dialect } = store;
-  const write = (batch: RowChange[]): Promise<boolean[]> => dialect.write(store, batch, ifExpired);
-  return inBatches(kept, dialect.batchSize, write, length);
+  const written: boolean[] = [];
+  // Where statements have a limit, the dialect splits each of its own by the values that it sends.
+  for (const batch of batches(kept, store.dialect.batchSize, bytesOfChange)) {
+    written.push(...(await store.dialect.write(store, batch, ifExpired)));
+  }
+  return written;
 }
 
 /** Notifies other nodes of the tasks that are due soon, if the database has notifications. */
@@ -177,6 +201,17 @@ async function selectNamed(
   return rows;
 }
 
-function lengthOf(task: Task): number {
-  return ROW_CHARACTERS + (task.payload?.length ?? 0);
+/** An upper bound if the server has a limit, and otherwise a quicker estimate. */
+function bytesOfInsert({ namespace, maxStatementBytes }: Store, task: Task): number {
+  if (maxStatementBytes === Infinity) return ROW_BYTES + bytesOfValues([task.payload]);
+  // A child's row names its namespace and its parent again, to copy the payload.
+  const keys = [namespace, task.name, namespace, task.parent];
+  return (
+    ROW_BYTES + bytesOfValues(keys) + bytesOfValues(TASK_COLUMNS.map(({ value }) => value(task)))
+  );
+}
+
+function bytesOfChange(change: RowChange): number {
+  const payload = altersPayload(change) ? bytesOfValues([change.after?.payload]) : 0;
+  return ROW_BYTES + payload + (change.records?.some(({ error }) => error) ? ERROR_BYTES : 0);
 }

@@ -1,8 +1,9 @@
 // The writes that MySQL, MariaDB and SQLite share. A renewal or a change is a short transaction that
 // locks its rows, checks them, and then writes.
 import { altersPayload, type RowChange } from '../../task/row-change.js';
+import type { RunRecord } from '../../task/run-record.js';
 import { type Task, UNREAD_PAYLOAD } from '../../task/task.js';
-import { batches } from '../batches.js';
+import { bytesOfValues, nameBatches, roomInStatement, statementBatches } from '../batches.js';
 import {
   alteredColumns,
   filledColumns,
@@ -10,6 +11,7 @@ import {
   numberOrNull,
   RUN_COLUMNS,
   TASK_COLUMNS,
+  type Value,
 } from '../columns.js';
 import type { Row } from '../connection.js';
 import { join, raw, sql, type Sql } from '../sql.js';
@@ -36,10 +38,11 @@ export function renew(
     const claims = new Set(held.map(({ name, claim }) => `${claim} ${name}`));
     const found = await lockRows(store, held, raw('t.claim, t.abort_requested'));
     const rows = found.filter((row) => claims.has(`${row.claim as string} ${row.name as string}`));
-    if (rows.length === 0) return [];
-    await store.connection.query(sql`
-      UPDATE ${store.tables.task} AS t ${store.dialect.using(store.tables, 'primary')}
-      SET lease_until = ${store.now()} + ${leaseMs} WHERE ${hasName(store, rows)}`);
+    for (const isNamed of nameConditions(store, rows)) {
+      await store.connection.query(sql`
+        UPDATE ${store.tables.task} AS t ${store.dialect.using(store.tables, 'primary')}
+        SET lease_until = ${store.now()} + ${leaseMs} WHERE ${isNamed}`);
+    }
     return rows.map((row) => ({
       name: row.name as string,
       claim: row.claim as string,
@@ -101,15 +104,29 @@ export async function lockRows(
   columns: Sql,
 ): Promise<Row[]> {
   const { tables, dialect } = store;
-  const { rows } = await store.connection.query(sql`
-    SELECT t.name, ${columns} FROM ${tables.task} t ${dialect.using(tables, 'primary')}
-    WHERE ${hasName(store, named)} ${dialect.lock('skip')}`);
-  return rows;
+  const found: Row[] = [];
+  for (const isNamed of nameConditions(store, named)) {
+    const { rows } = await store.connection.query(sql`
+      SELECT t.name, ${columns} FROM ${tables.task} t ${dialect.using(tables, 'primary')}
+      WHERE ${isNamed} ${dialect.lock('skip')}`);
+    found.push(...rows);
+  }
+  return found;
 }
 
-function hasName({ namespace, dialect }: Store, named: readonly { name?: unknown }[]): Sql {
+/** The condition for the named rows, in parts that each fit one statement. */
+function nameConditions(store: Store, named: readonly { name?: unknown }[]): Sql[] {
   const names = named.map(({ name }) => name as string);
-  return sql`t.namespace = ${namespace} AND t.name ${dialect.oneOf(names)}`;
+  return [...nameBatches(store, names)].map(
+    (batch) => sql`t.namespace = ${store.namespace} AND t.name ${store.dialect.oneOf(batch)}`,
+  );
+}
+
+/** The rows of an INSERT, in lists that each fit one statement. */
+function valueLists(store: Store, rows: readonly Value[][]): Sql[] {
+  return [...statementBatches(store, rows, bytesOfValues)].map((batch) =>
+    join(batch.map((values) => sql`(${join(values)})`)),
+  );
 }
 
 /**
@@ -138,13 +155,14 @@ async function updateRows(
     // A renewal keeps the revision, so the change's lease may be stale: it can only clear the lease.
     const task = after.leaseUntil === null ? after : { ...after, leaseUntil: leaseOf(after) };
     const values = columns.map(({ value }) => value(task));
-    return sql`(${store.namespace}, ${task.name}, ${revision}, ${join(values)})`;
+    return [[store.namespace, task.name, revision, ...values]];
   });
-  if (rows.length === 0) return;
-  await store.connection.query(sql`
-    INSERT INTO ${store.tables.task} (namespace, name, revision, ${namesOf(columns)})
-    VALUES ${join(rows)}
-    ${store.dialect.upsert('namespace, name', ['revision', ...altered.map(({ name }) => name)])}`);
+  for (const values of valueLists(store, rows)) {
+    await store.connection.query(sql`
+      INSERT INTO ${store.tables.task} (namespace, name, revision, ${namesOf(columns)})
+      VALUES ${values}
+      ${store.dialect.upsert('namespace, name', ['revision', ...altered.map(({ name }) => name)])}`);
+  }
 }
 
 async function deleteRows(
@@ -154,19 +172,29 @@ async function deleteRows(
 ): Promise<void> {
   const { tables, dialect } = store;
   const removed = changes.filter(({ after }) => after === null).map(({ before }) => before);
-  if (removed.length === 0) return;
-  await store.connection.query(sql`
-    ${raw(verb)} FROM ${tables.task} AS t ${dialect.using(tables, 'primary')}
-    WHERE ${hasName(store, removed)}`);
+  for (const isNamed of nameConditions(store, removed)) {
+    await store.connection.query(sql`
+      ${raw(verb)} FROM ${tables.task} AS t ${dialect.using(tables, 'primary')} WHERE ${isNamed}`);
+  }
 }
 
 async function insertRecords(store: Store, changes: readonly RowChange[]): Promise<void> {
   const records = changes.flatMap((change) => change.records ?? []);
-  for (const batch of batches(records, store.dialect.batchSize)) {
-    const rows = batch.map(
-      (run) => sql`(${store.namespace}, ${join(RUN_COLUMNS.map(({ value }) => value(run)))})`,
-    );
+  const rows = records.map((record) => valuesOfRecord(store, record));
+  for (const values of valueLists(store, rows)) {
     await store.connection.query(sql`
-      INSERT INTO ${store.tables.run} (namespace, ${namesOf(RUN_COLUMNS)}) VALUES ${join(rows)}`);
+      INSERT INTO ${store.tables.run} (namespace, ${namesOf(RUN_COLUMNS)}) VALUES ${values}`);
   }
+}
+
+/** An error that is too long for the server loses its stack and causes, or its run could never complete. */
+function valuesOfRecord(store: Store, record: RunRecord): Value[] {
+  const valuesOf = (it: RunRecord): Value[] => [
+    store.namespace,
+    ...RUN_COLUMNS.map(({ value }) => value(it)),
+  ];
+  const values = valuesOf(record);
+  const { error } = record;
+  if (error === null || bytesOfValues(values) <= roomInStatement(store)) return values;
+  return valuesOf({ ...record, error: { name: error.name, message: error.message } });
 }
