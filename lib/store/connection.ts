@@ -89,16 +89,17 @@ export function errorCode(error: unknown): unknown {
 
 /** Whether the database refused a statement for its values, so that a retry would fail too. */
 export function isRefusal(error: unknown): boolean {
-  return /^(22|23|54)\w{3}$/.test(sqlStateOf(error));
+  return hasSqlState(error, /^(22|23|54)\w{3}$/);
 }
 
 /** Whether a failure means that the database is unusable. A refusal or a deadlock does not. */
 export function isOutage(error: unknown): error is SchedulerDatabaseError {
   if (!(error instanceof SchedulerDatabaseError)) return false;
-  return !isRefusal(error) && !/^40\w{3}$/.test(sqlStateOf(error));
+  return !isRefusal(error) && !hasSqlState(error, /^40\w{3}$/);
 }
 
-function sqlStateOf(error: unknown): string {
+/** Whether the server's SQLSTATE for a failure matches a pattern. */
+export function hasSqlState(error: unknown, pattern: RegExp): boolean {
   const { code, sqlState } = ((error as Error | null)?.cause ?? {}) as Record<string, unknown>;
-  return String(sqlState ?? code);
+  return pattern.test(String(sqlState ?? code));
 }

@@ -11,6 +11,8 @@ export interface Driver {
   poolSize(app: DataSource): number;
   /** The size of the largest statement that the server accepts, if that is a setting. */
   maxStatementBytes?(connection: Connection): Promise<number>;
+  /** The schema in which the search path finds a table, or would create it. */
+  findSchema?(connection: Connection, table: Sql): Promise<string | undefined>;
   /** Connects through the app's pool. The server ends a transaction that idles for `idleTimeoutMs`. */
   connect(app: DataSource, idleTimeoutMs: number): Connection;
   /** Opens up to `size` private connections, on which a statement fails after `timeoutMs`. */
@@ -29,7 +31,7 @@ export interface Driver {
 /** A connection that neither the app's transactions nor its busy pool can block. */
 export interface OwnConnection {
   readonly connection: Connection;
-  /** The private pool behind the connection. SQLite has none. */
+  /** The private pool behind the connection at this moment. SQLite has none. */
   readonly pool?: DataSource;
   close(): Promise<void>;
 }
@@ -45,6 +47,8 @@ interface RunHooks {
   readonly refusesAfterError?: boolean;
   /** Asks the connection, after a failed statement, whether the transaction is still usable. */
   isInTransaction(connection: RunConnection): Promise<boolean>;
+  /** Asks the connection, after a rollback, whether it leads to a server that takes no writes. */
+  isReadOnly?(connection: RunConnection): Promise<boolean>;
   /** The statement after which the server ends the transaction if it idles for `timeoutMs`. */
   limitIdleTime?(timeoutMs: number): Sql;
   afterEnd?(runner: QueryRunner): void;

@@ -42,16 +42,26 @@ export const DEFAULT_PREFIX = 'scheduler_';
 const PREFIX = /^\w{0,40}$/;
 const SCHEMA = /^[^\0"]{1,63}$/;
 
-/** The names of the scheduler's tables. Throws if the schema or the prefix is invalid. */
-export function tablesOf(dataSource: DataSource, ddl: Ddl, options: TableOptions): Tables {
+/**
+ * The names of the scheduler's tables. `foundSchema` applies if neither the options nor the DataSource
+ * name one. Throws if the schema or the prefix is invalid.
+ */
+export function tablesOf(
+  dataSource: DataSource,
+  ddl: Ddl,
+  options: TableOptions,
+  foundSchema?: string,
+): Tables {
   const app = dataSource.options as { schema?: string; entityPrefix?: string };
   const schema = ddl.hasSchemas ? (options.schema ?? app.schema) : undefined;
   if (schema !== undefined) check('schema', schema, SCHEMA, '1 to 63 characters, with no quote');
   const own = options.tablePrefix ?? DEFAULT_PREFIX;
   const prefix = typeof own === 'string' ? `${app.entityPrefix ?? ''}${own}` : own;
   check('tablePrefix', prefix, PREFIX, 'up to 40 letters, digits and underscores');
-  const qualifier = schema === undefined ? '' : `${ddl.quote(schema)}.`;
-  const named = (base: string): Sql => raw(qualifier + ddl.quote(prefix + base));
+  const nameIn = (place: string | undefined, base: string): string =>
+    (place === undefined ? '' : `${ddl.quote(place)}.`) + ddl.quote(prefix + base);
+  const place = schema ?? (SCHEMA.test(foundSchema ?? '') ? foundSchema : undefined);
+  const named = (base: string): Sql => raw(nameIn(place, base));
   return {
     task: named('task'),
     run: named('run'),
@@ -60,8 +70,8 @@ export function tablesOf(dataSource: DataSource, ddl: Ddl, options: TableOptions
     schedule: named('schedule'),
     version: named('version'),
     fence: named('fence'),
-    schema,
-    configuredName: named('task').render(true).text,
+    schema: place,
+    configuredName: nameIn(schema, 'task'),
     index: (index) => raw(ddl.quote(prefix + index)),
     named,
   };

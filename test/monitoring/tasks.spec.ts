@@ -249,7 +249,7 @@ describeEachDatabase('the list of tasks', (database) => {
       await node.tasks.schedule(task, { pool: 'batch' });
       for (const name of ['job', 'task']) await held.start(node, name);
       const expected = names((await node.service.listTasks(filter)).items);
-      const { connection } = node['runtime'].database.shared;
+      const { connection } = node['runtime'].database.reads;
       const query = connection.query.bind(connection);
       jest.spyOn(connection, 'query').mockImplementation(async (statement) => {
         if (statement.render(false).text.includes('ORDER BY t.name LIMIT')) await held.release();

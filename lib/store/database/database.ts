@@ -9,6 +9,7 @@ import { type TableOptions, tablesOf } from '../tables.js';
 import { Integration, type TransactionSources } from '../typeorm-internals/integration.js';
 import { OpenRun } from '../typeorm-internals/open-run.js';
 import { checkManager, joinTransaction } from './joined-connection.js';
+import { limited } from './limited-connection.js';
 import { RunTransactions } from './run-transactions.js';
 
 /** The module's options that the store uses. */
@@ -30,14 +31,18 @@ export interface CallTarget {
 }
 
 // The poller, completions, renewals, the reconciler and the listener get one each, so that none waits.
-const OWN_CONNECTIONS = 5;
+const ENGINE_CONNECTIONS = 5;
+const READING_CONNECTIONS = 2;
 const SHORTEST_TIMEOUT_MS = 2000;
 
 /** Holds the scheduler's connections to the app's database, and picks the right one for a call. */
 export class Database {
   /** The store for the engine's statements, which a busy pool or a dead connection must not block. */
   readonly own: Store;
-  /** The store for users' reads. They join the caller's open transaction, which may hold the only connection. */
+  /**
+   * The store for users' reads. They join the caller's open transaction, which may hold the only
+   * connection. Others use the private pool, so that probes neither drain nor wait for the app's.
+   */
   readonly reads: Store;
   readonly transactions: RunTransactions;
   private readonly integration: Integration;
@@ -51,13 +56,15 @@ export class Database {
     options: DatabaseOptions,
   ) {
     this.own = { ...shared, connection: ownConnection.connection };
+    const timeoutMs = timeoutOf(options);
+    const reading = limited(ownConnection.connection, READING_CONNECTIONS, timeoutMs);
     const connection = switching(() => {
       const target = this.targetOf();
-      return (target.isOpen() ? target.store : shared).connection;
+      if (target.isOpen()) return target.store.connection;
+      return this.isClosed || !ownConnection.pool ? shared.connection : reading;
     });
     this.reads = { ...shared, connection };
     this.integration = new Integration(dataSource, shared.dialect.driver, options);
-    const timeoutMs = timeoutOf(options);
     this.transactions = new RunTransactions(dataSource, shared, timeoutMs, this.integration);
   }
 
@@ -68,11 +75,16 @@ export class Database {
     const { namespace, clock } = options;
     const timeoutMs = timeoutOf(options);
     const connection = driver.connect(dataSource, Math.max(options.lease, timeoutMs));
+    // The names get their schema, since the app may change the search path, as for each tenant.
+    const schema = await driver.findSchema?.(
+      connection,
+      tablesOf(dataSource, ddl, options).version,
+    );
     const shared: Store = {
       connection,
       maxStatementBytes: (await driver.maxStatementBytes?.(connection)) ?? Infinity,
       dialect,
-      tables: tablesOf(dataSource, ddl, options),
+      tables: tablesOf(dataSource, ddl, options, schema),
       namespace,
       now: () => (clock ? dialect.timeParameter(clock()) : dialect.now),
       history: options.history.keep,
@@ -81,7 +93,11 @@ export class Database {
     // A node that freezes in a step must lose the table's lock before the others lose their leases.
     const booting = { ...shared, connection: driver.connect(dataSource, timeoutMs) };
     await prepareTables(booting, options.createTables);
-    const own = await driver.openOwn(dataSource, OWN_CONNECTIONS, timeoutMs);
+    const own = await driver.openOwn(
+      dataSource,
+      ENGINE_CONNECTIONS + READING_CONNECTIONS,
+      timeoutMs,
+    );
     return new Database(dataSource, shared, own, options);
   }
 
@@ -107,8 +123,9 @@ export class Database {
 
   /** Creates a listener for tasks that other nodes schedule, if the database has notifications. */
   createListener(onDue: OnDue): Listener | undefined {
-    const { pool } = this.ownConnection;
-    return pool && this.own.dialect.createListener?.(pool, this.own, onDue);
+    const own = this.ownConnection;
+    const pool = { createQueryRunner: () => own.pool?.createQueryRunner('master') } as DataSource;
+    return this.own.dialect.createListener?.(pool, this.own, onDue);
   }
 
   /** Closes the private pool. The app's DataSource stays open. */

@@ -5,6 +5,7 @@ import { pooledDriver } from '../shared/pooled-driver.js';
 import { raw, type Sql } from '../sql.js';
 import { patch } from '../typeorm-internals/patch.js';
 import { query } from './query.js';
+import { createSessions, withAutocommit } from './sessions.js';
 
 // Session settings outlast a transaction, so each is saved in a variable and restored afterwards.
 const SAVE_TIMEOUT = 'SET @scheduler_wait_timeout = @@SESSION.wait_timeout';
@@ -30,6 +31,14 @@ export const driver: Driver = {
     ],
     restore: raw(RESTORE_TIMEOUT),
     deadlockCode: 'ER_LOCK_DEADLOCK',
+    conflictCode: 'ER_CHECKREAD',
+    readOnlyCodes: [
+      'ER_OPTION_PREVENTS_STATEMENT',
+      'ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION',
+      'ER_READ_ONLY_MODE',
+    ],
+    createSessions,
+    withUsualSettings: withAutocommit,
     closeSocket: (client) => (client as { destroy?(): void }).destroy?.(),
   }),
   async maxStatementBytes(connection) {
@@ -41,6 +50,11 @@ export const driver: Driver = {
     async isInTransaction(connection) {
       const reply = (await connection.queryUnguarded('DO 0')) as { serverStatus: number };
       return (reply.serverStatus & IN_TRANSACTION) !== 0;
+    },
+    async isReadOnly(connection) {
+      const settings = await connection.queryUnguarded(`SHOW VARIABLES WHERE Value <> 'OFF' AND
+        Variable_name IN ('read_only', 'innodb_read_only', 'transaction_read_only', 'tx_read_only')`);
+      return (settings as unknown[]).length > 0;
     },
     limitIdleTime,
   },

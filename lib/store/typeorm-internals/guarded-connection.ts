@@ -75,17 +75,19 @@ export class GuardedConnection implements RunConnection {
     this.failing.abort(error);
   }
 
-  /** Undoes the run's writes, and finds out whether the connection still answers. Never rejects. */
+  /** Undoes the run's writes, and finds out whether the connection is at fault. Never rejects. */
   rollBack(error: unknown): Promise<void> {
     this.fail(error);
-    return (this.rollingBack ??= this.queryUnguarded('ROLLBACK').then(
-      () => {},
-      () => {
+    return (this.rollingBack ??= this.queryUnguarded('ROLLBACK')
+      // After a failover, the connection may still lead to the demoted primary.
+      .then(() => this.driver.runs.isReadOnly?.(this))
+      .catch(() => true)
+      .then((isUnusable) => {
+        if (!isUnusable) return;
         // The app's only connection cannot break: there, the transaction had been rolled back already.
         if (!this.driver.hasOneConnection) this.isBroken = true;
         this.closeSocket();
-      },
-    ));
+      }));
   }
 
   /** Closes the connection, even during a statement. On SQLite it is the app's, and stays open. */

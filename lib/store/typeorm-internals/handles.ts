@@ -30,6 +30,12 @@ export function sqliteHandleOf({ driver }: DataSource): SqliteHandle {
   return (driver as unknown as { databaseConnection: SqliteHandle }).databaseConnection;
 }
 
+/** The driver's pool to a PostgreSQL, MySQL or MariaDB primary. Each `initialize` creates a new one. */
+export function driverPoolOf({ driver }: DataSource): unknown {
+  const { master, pool, poolCluster } = driver as unknown as Record<string, unknown>;
+  return master ?? poolCluster ?? pool;
+}
+
 /** Creates another runner on SQLite's connection. TypeORM itself only ever returns `shared`. */
 export function anotherSqliteRunner(shared: QueryRunner, driver: Driver): QueryRunner {
   return new (shared.constructor as new (driver: Driver) => QueryRunner)(driver);

@@ -1,0 +1,56 @@
+import type { PrivateSessions } from '../shared/private-pool.js';
+import type { Session } from '../shared/session.js';
+import { raw } from '../sql.js';
+
+// With either setting changed, a single statement would be left in an open transaction.
+const COMMIT_EACH = "autocommit = 1, completion_type = 'NO_CHAIN'";
+
+/** For each connection of the app's, whether it commits each statement as it is. */
+const commitsEach = new WeakMap<object, boolean>();
+
+/** Gives each private connection its settings once. They make the server itself end a statement that waits too long. */
+export function createSessions(timeoutMs: number): PrivateSessions {
+  const seconds = Math.ceil(timeoutMs / 1000);
+  // MariaDB reads only the first of the two comments, and MySQL only the second.
+  const settings = raw(`SET SESSION ${COMMIT_EACH},
+    lock_wait_timeout = ${seconds}, innodb_lock_wait_timeout = ${seconds}
+    /*M! , max_statement_time = ${seconds}, tx_isolation = 'READ-COMMITTED' */
+    /*!80000 , max_execution_time = ${seconds * 1000}, transaction_isolation = 'READ-COMMITTED' */`);
+  const prepared = new WeakSet<object>();
+  const setUp = async (session: Session): Promise<void> => {
+    await session.query(settings);
+    prepared.add(session.client);
+  };
+  return { prepare: (session) => (prepared.has(session.client) ? undefined : setUp(session)) };
+}
+
+/** Implements `withUsualSettings`: on a server with `autocommit=0`, it turns that on for the call. */
+export async function withAutocommit<T>(
+  session: Session,
+  use: (session: Session) => Promise<T>,
+): Promise<T> {
+  if (!commitsEach.has(session.client)) {
+    const { rows } = await session.query(
+      raw("SELECT @@autocommit = 1 AND @@completion_type = 'NO_CHAIN' AS usual"),
+    );
+    commitsEach.set(session.client, Number(rows[0]?.usual) === 1);
+  }
+  if (commitsEach.get(session.client)) return use(session);
+  await session.query(
+    raw(`SET @scheduler_autocommit = @@autocommit, @scheduler_completion = @@completion_type,
+      SESSION ${COMMIT_EACH}`),
+  );
+  try {
+    // The app's last statement may have left a transaction open. TypeORM's next one would commit it too.
+    await session.query(raw('COMMIT'));
+    return await use(session);
+  } finally {
+    await session
+      .query(
+        raw(
+          'SET SESSION autocommit = @scheduler_autocommit, completion_type = @scheduler_completion',
+        ),
+      )
+      .catch(session.close);
+  }
+}

@@ -1,0 +1,79 @@
+import type { DataSource } from 'typeorm';
+import { withDeadline } from '../../support/deadline.js';
+import { databaseError, type QueryResult } from '../connection.js';
+import type { Driver } from '../driver.js';
+import type { Sql } from '../sql.js';
+
+/** How a database's driver uses and closes the clients of its pool. */
+export interface ClientSettings {
+  readonly query: Driver['query'];
+  closeSocket(this: void, client: unknown): void;
+  /** Whether TypeORM itself discards a client whose socket is closed, which must not be released. */
+  readonly discardsClosedClients?: boolean;
+}
+
+/** One connection to the server, for as long as it is borrowed from a pool. */
+export interface Session {
+  /** The driver's own object for the connection, which is the same at each borrowing. */
+  readonly client: object;
+  readonly query: (statement: Sql) => Promise<QueryResult>;
+  /** Closes the socket, so that the pool does not reuse the connection. */
+  readonly close: () => void;
+}
+
+/** Lends out connections to the primary. */
+export interface Pool {
+  /** How many connections in a row may lead to a demoted primary, once `discard` has had the first. */
+  readonly mostStale: number;
+  borrow<T>(use: (session: Session) => Promise<T>): Promise<T>;
+  /** Gets rid of a connection that leads to a read-only server. */
+  discard(session: Session): void;
+}
+
+/** How long a reply may take, and what else happens when it has taken longer. */
+interface ReplyLimit {
+  readonly ms: number;
+  readonly onTimeout: (session: Session) => void;
+}
+
+/** Borrows a connection from a DataSource's pool, always from that of the primary. */
+export async function borrowSession<T>(
+  dataSource: DataSource,
+  settings: ClientSettings,
+  use: (session: Session) => Promise<T>,
+  limit?: ReplyLimit,
+): Promise<T> {
+  const runner = dataSource.createQueryRunner('master');
+  const connecting = runner.connect() as Promise<object>;
+  const client = await awaitReply(connecting, limit?.ms).catch((error: unknown) => {
+    // A connection that arrives after the timeout must go back to the pool.
+    connecting.then(() => runner.release()).catch(() => {});
+    throw databaseError(error);
+  });
+  let isClosed = false;
+  const session: Session = {
+    client,
+    query: (statement) =>
+      isClosed
+        ? Promise.reject(databaseError('the connection was closed'))
+        : awaitReply(settings.query(runner, statement), limit?.ms, () => limit?.onTimeout(session)),
+    close() {
+      if (!isClosed) settings.closeSocket(client);
+      isClosed = true;
+    },
+  };
+  try {
+    return await use(session);
+  } finally {
+    if (!(isClosed && settings.discardsClosedClients)) await runner.release();
+  }
+}
+
+/** Rejects if the server has not replied within `ms`. */
+export function awaitReply<T>(reply: Promise<T>, ms?: number, onTimeout?: () => void): Promise<T> {
+  if (ms === undefined) return reply;
+  return withDeadline(reply, ms, () => {
+    onTimeout?.();
+    throw databaseError(`no reply within ${ms} ms`);
+  });
+}
