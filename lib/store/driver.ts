@@ -47,8 +47,6 @@ interface RunHooks {
   readonly refusesAfterError?: boolean;
   /** Asks the connection, after a failed statement, whether the transaction is still usable. */
   isInTransaction(connection: RunConnection): Promise<boolean>;
-  /** Asks the connection, after a rollback, whether it leads to a server that takes no writes. */
-  isReadOnly?(connection: RunConnection): Promise<boolean>;
   /** The statement after which the server ends the transaction if it idles for `timeoutMs`. */
   limitIdleTime?(timeoutMs: number): Sql;
   afterEnd?(runner: QueryRunner): void;
@@ -61,6 +59,8 @@ export interface RunConnection {
   readonly client: unknown;
   /** Whether the run failed because of the database, and not because of its handler. */
   isBroken: boolean;
+  /** Asks whether the server takes no writes. `beforeHandler` sets this, where a server can fail over. */
+  isReadOnly?: () => Promise<boolean>;
   /** Sends a statement at once, even if the transaction has failed. */
   queryUnguarded(text: string): Promise<unknown>;
   closeSocket(): void;

@@ -1,5 +1,5 @@
 // Database servers that a test starts for itself, so that it can give them any setting, or break them.
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { databases, type TestDatabase } from './databases.js';
@@ -11,6 +11,8 @@ export interface ServerOptions {
   settings?: Record<string, string | number>;
   /** Whether each commit is flushed, so that it survives a crash of the machine. */
   durable?: boolean;
+  /** Whether PostgreSQL asks users other than `root` for their passwords, as the other servers always do. */
+  checksPasswords?: boolean;
 }
 
 /** A running server on loopback, whose user `root` has no password. It is removed in the cleanup. */
@@ -75,7 +77,7 @@ export function urlOf(name: SqlServerName, port: number): string {
 
 export async function startServer(
   name: SqlServerName,
-  { settings, durable }: ServerOptions = {},
+  { settings, durable, checksPasswords }: ServerOptions = {},
 ): Promise<OwnServer> {
   const port = await freePort();
   const url = urlOf(name, port);
@@ -88,6 +90,10 @@ export async function startServer(
     port,
   );
   await server.prepare(install);
+  if (checksPasswords && name === 'postgres') {
+    const rules = 'host all root 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 md5\n';
+    writeFileSync(join(server.folder, 'data', 'pg_hba.conf'), rules);
+  }
   await server.start({
     command: [...serve, ...flags(durable ? {} : UNFLUSHED[name]), ...flags(settings)],
     ping: () => administer(name, url, ['SELECT 1']),

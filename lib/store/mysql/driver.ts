@@ -1,8 +1,10 @@
 import type { QueryRunner } from 'typeorm';
-import { databaseError } from '../connection.js';
+import { databaseError, errorCode } from '../connection.js';
 import type { Driver, RunConnection } from '../driver.js';
+import { watchForDemotion } from '../shared/demoted-runs.js';
 import { pooledDriver } from '../shared/pooled-driver.js';
-import { raw, type Sql } from '../sql.js';
+import { raw, sql, type Sql } from '../sql.js';
+import type { Store } from '../store.js';
 import { patch } from '../typeorm-internals/patch.js';
 import { query } from './query.js';
 import { createSessions, withAutocommit } from './sessions.js';
@@ -13,6 +15,12 @@ const RESTORE_TIMEOUT = 'SET SESSION wait_timeout = @scheduler_wait_timeout';
 
 /** `SERVER_STATUS_IN_TRANS`, a flag in each reply of MySQL's protocol. */
 const IN_TRANSACTION = 1;
+
+const READ_ONLY_CODES: readonly unknown[] = [
+  'ER_OPTION_PREVENTS_STATEMENT',
+  'ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION',
+  'ER_READ_ONLY_MODE',
+];
 
 /** Connections and transactions on MySQL and MariaDB. */
 export const driver: Driver = {
@@ -32,11 +40,7 @@ export const driver: Driver = {
     restore: raw(RESTORE_TIMEOUT),
     deadlockCode: 'ER_LOCK_DEADLOCK',
     conflictCode: 'ER_CHECKREAD',
-    readOnlyCodes: [
-      'ER_OPTION_PREVENTS_STATEMENT',
-      'ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION',
-      'ER_READ_ONLY_MODE',
-    ],
+    readOnlyCodes: READ_ONLY_CODES,
     createSessions,
     withUsualSettings: withAutocommit,
     closeSocket: (client) => (client as { destroy?(): void }).destroy?.(),
@@ -46,15 +50,13 @@ export const driver: Driver = {
     return Number(rows[0]?.bytes);
   },
   runs: {
-    beforeHandler: preventEarlyCommits,
+    async beforeHandler(connection, store) {
+      await preventEarlyCommits(connection);
+      await watchForDemotion(connection, () => refusesWrites(connection, store));
+    },
     async isInTransaction(connection) {
       const reply = (await connection.queryUnguarded('DO 0')) as { serverStatus: number };
       return (reply.serverStatus & IN_TRANSACTION) !== 0;
-    },
-    async isReadOnly(connection) {
-      const settings = await connection.queryUnguarded(`SHOW VARIABLES WHERE Value <> 'OFF' AND
-        Variable_name IN ('read_only', 'innodb_read_only', 'transaction_read_only', 'tx_read_only')`);
-      return (settings as unknown[]).length > 0;
     },
     limitIdleTime,
   },
@@ -62,6 +64,15 @@ export const driver: Driver = {
 
 function limitIdleTime(timeoutMs: number): Sql {
   return raw(`${SAVE_TIMEOUT}, SESSION wait_timeout = ${Math.ceil(timeoutMs / 1000)}`);
+}
+
+/** Tries a write that changes nothing. `@@read_only` would not do, as it does not bind every user. */
+function refusesWrites(connection: RunConnection, { tables }: Store): Promise<boolean> {
+  const { text } = sql`DELETE FROM ${tables.fence} WHERE 1 = 0`.render(false);
+  return connection.queryUnguarded(text).then(
+    () => false,
+    (error: unknown) => READ_ONLY_CODES.includes(errorCode(databaseError(error))),
+  );
 }
 
 async function preventEarlyCommits(connection: RunConnection): Promise<void> {
@@ -76,7 +87,8 @@ async function preventEarlyCommits(connection: RunConnection): Promise<void> {
   // The app's code commits, so `release` is the only hook before the connection returns to the pool.
   const unpatch = patch<QueryRunner['release']>(runner, 'release', (release) => async () => {
     unpatch();
-    const restore = `${RESTORE_TIMEOUT}, SESSION autocommit = @scheduler_autocommit`;
+    // Turning autocommit on ends the transaction that `refusesWrites` may have begun after a rollback.
+    const restore = `${RESTORE_TIMEOUT}, autocommit = 1, autocommit = @scheduler_autocommit`;
     await connection.queryUnguarded(restore).catch(() => connection.closeSocket());
     await release.call(runner);
   });

@@ -1,5 +1,6 @@
 import { queryColumn } from '../connection.js';
-import type { Driver } from '../driver.js';
+import type { Driver, RunConnection } from '../driver.js';
+import { watchForDemotion } from '../shared/demoted-runs.js';
 import { pooledDriver } from '../shared/pooled-driver.js';
 import { raw, sql, type Sql } from '../sql.js';
 import { query } from './query.js';
@@ -32,12 +33,9 @@ export const driver: Driver = {
     return (await queryColumn(connection, select))[0] ?? undefined;
   },
   runs: {
+    beforeHandler: (connection) => watchForDemotion(connection, () => isReadOnly(connection)),
     refusesAfterError: true,
     isInTransaction: (connection) => connection.queryUnguarded('SELECT 1').then(Boolean),
-    async isReadOnly(connection) {
-      const text = "SELECT 1 WHERE current_setting('transaction_read_only') = 'on'";
-      return ((await connection.queryUnguarded(text)) as unknown[]).length > 0;
-    },
     limitIdleTime,
   },
 };
@@ -53,6 +51,11 @@ function closeSocket(given: unknown): void {
   const client = given as PgClient;
   if (client.connection) client.connection.stream.destroy();
   else if (!client._ending) client.emit('error', new Error('the connection was closed'));
+}
+
+async function isReadOnly(connection: RunConnection): Promise<boolean> {
+  const text = "SELECT 1 WHERE current_setting('transaction_read_only') = 'on'";
+  return ((await connection.queryUnguarded(text)) as unknown[]).length > 0;
 }
 
 function limitIdleTime(timeoutMs: number): Sql {

@@ -14,6 +14,7 @@ type Stream = (text: string, values?: unknown[], onEnd?: () => void) => Promise<
 export class GuardedConnection implements RunConnection {
   isBroken = false;
   client: unknown;
+  isReadOnly?: () => Promise<boolean>;
   readonly queryUnguarded: Query;
   private readonly failing = new AbortController();
   private failure?: { error: unknown };
@@ -80,7 +81,7 @@ export class GuardedConnection implements RunConnection {
     this.fail(error);
     return (this.rollingBack ??= this.queryUnguarded('ROLLBACK')
       // After a failover, the connection may still lead to the demoted primary.
-      .then(() => this.driver.runs.isReadOnly?.(this))
+      .then(() => this.isReadOnly?.())
       .catch(() => true)
       .then((isUnusable) => {
         if (!isUnusable) return;
