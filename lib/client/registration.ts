@@ -71,9 +71,7 @@ export class Registration {
     const declared = new Set(live.flatMap(({ jobs }) => namesOf(jobs)));
     for (const { name } of this.requests)
       if (declared.has(name)) refuseDeclared(this.parts.catalog, name, live);
-    // Every node writes in the order of the names, so that two calls with the same names do not deadlock.
-    const sorted = this.requests.toSorted((a, b) => (a.name < b.name ? -1 : 1));
-    await this.store(store, sorted);
+    await this.store(store, this.requests);
   }
 
   private async store(store: Store, requests: readonly TaskRequest[]): Promise<void> {
@@ -94,7 +92,9 @@ export class Registration {
       const task = createTask(definition, start, override && { ...override, error: null });
       return { task: this.options.isAtBoot ? remember(task) : task, relative };
     });
-    const inserted = await insertTasks(store, rows);
+    // A transaction takes all its names in one pass. If it came back for a name that was cancelled
+    // meanwhile, it would wait for that one while it holds later ones, and could deadlock.
+    const inserted = await insertTasks(store, rows, store.connection.inTransaction);
     for (const row of rows) if (inserted.has(row.task.name)) this.created.push(row);
     if (inserted.size === rows.length) return;
 
@@ -104,7 +104,7 @@ export class Registration {
     if (vanished.length > 0) await this.store(store, vanished);
   }
 
-  /** Changes the tasks whose names were taken. Returns the requests whose rows have been deleted meanwhile. */
+  /** Changes the tasks whose names were taken. Returns the requests whose rows were deleted before they were locked. */
   private async replace(edit: Edit, requests: readonly TaskRequest[]): Promise<TaskRequest[]> {
     const involvesNodes = [...edit.tasks.values()].some(({ kind }) => kind !== 'stored');
     const { live, dead } = involvesNodes ? await readNodes(edit.store) : { live: [], dead: [] };

@@ -143,9 +143,7 @@ export class Reconciler extends EventEmitter<{ jobsStarted: [] }> {
     const missing = [...jobs.values()].filter(({ name }) => !tasks.has(name));
     if (missing.length > 0) {
       const now = await clock.read(store);
-      const created = missing
-        .toSorted((a, b) => (a.name < b.name ? -1 : 1))
-        .map((job) => createJob(job, now, rows.get(job.name)));
+      const created = missing.map((job) => createJob(job, now, rows.get(job.name)));
       await insertJobs(this.parts, created, rows);
     }
     const hasAllDependencies = [...tasks.values()]

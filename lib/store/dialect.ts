@@ -49,8 +49,8 @@ export interface Dialect {
   renew(store: Store, held: readonly LeaseKey[], leaseMs: number): Promise<RenewedLease[]>;
   /** One batch of `writeChanges`. */
   write(store: Store, changes: readonly RowChange[], ifExpired: boolean): Promise<boolean[]>;
-  /** Inserts the tasks whose names are free, and returns those names. */
-  insert(store: Store, tasks: readonly NewTask[]): Promise<string[]>;
+  /** One batch of `insertTasks`. A database may lock the taken names even without `locksTaken`. */
+  insert(store: Store, tasks: readonly NewTask[], locksTaken: boolean): Promise<string[]>;
   /** Tells other nodes that a queue has a row due at `dueAt`, if the database has notifications. */
   notify?(store: Store, queue: string, dueAt: number): Promise<void>;
   /** Creates the listener for other nodes' notifications. */

@@ -2,16 +2,26 @@ import { UNREAD_PAYLOAD } from '../../task/task.js';
 import { filledColumns, namesOf } from '../columns.js';
 import { queryColumn } from '../connection.js';
 import { payloadOf } from '../shared/statements.js';
-import { join, sql } from '../sql.js';
+import { join, raw, sql } from '../sql.js';
 import { type NewTask, newToken, type Store } from '../store.js';
 import { channelOf } from './notifications.js';
 import { asRows } from './rows.js';
+
+const SKIP_TAKEN = raw('ON CONFLICT DO NOTHING');
+// PostgreSQL locks the row before it tests the condition. If the row is deleted meanwhile, it inserts.
+const LOCK_TAKEN = raw(
+  'ON CONFLICT (namespace, name) DO UPDATE SET revision = excluded.revision WHERE false',
+);
 
 /**
  * Inserts tasks and notifies other nodes of the ones that are due soon, in one statement. PostgreSQL
  * delivers the notifications only if the transaction commits.
  */
-export function insert(store: Store, tasks: readonly NewTask[]): Promise<string[]> {
+export function insert(
+  store: Store,
+  tasks: readonly NewTask[],
+  locksTaken: boolean,
+): Promise<string[]> {
   const columns = filledColumns(tasks.map(({ task }) => task));
   const given = asRows('given', tasks, [
     { name: 'name', type: 'text', value: ({ task }) => task.name },
@@ -34,7 +44,7 @@ export function insert(store: Store, tasks: readonly NewTask[]): Promise<string[
     INSERT INTO ${store.tables.task} (namespace, name, revision, created_at, ${namesOf(columns)})
     SELECT ${store.namespace}, ${given.value('name')}, ${newToken()}, clock.now, ${join(values)}
     FROM ${given.from}, (SELECT ${store.now()} AS now OFFSET 0) clock
-    ON CONFLICT DO NOTHING
+    ${locksTaken ? LOCK_TAKEN : SKIP_TAKEN}
     RETURNING name, CASE WHEN due_at <= created_at + ${store.notifyWithinMs}
       THEN pg_notify(${channelOf(store)}, GREATEST(due_at, created_at) || ' ' || queue) END`;
   return queryColumn(store.connection, statement);

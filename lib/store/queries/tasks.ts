@@ -11,6 +11,7 @@ import {
 } from '../batches.js';
 import { TASK_COLUMNS, TASK_WITHOUT_PAYLOAD, WHOLE_TASK } from '../columns.js';
 import type { Row } from '../connection.js';
+import { sortByName } from '../name-order.js';
 import { NOTHING, raw, sql, type Sql } from '../sql.js';
 import { type NewTask, snapshotsOf, type Store } from '../store.js';
 import { startsWith } from './name-prefix.js';
@@ -48,7 +49,7 @@ export async function readTasks(
   lock?: 'wait' | 'skip',
 ): Promise<FoundTasks> {
   const found: FoundTasks = { tasks: new Map(), now: undefined };
-  for (const batch of nameBatches(store, names.toSorted())) {
+  for (const batch of nameBatches(store, sortByName(names, String))) {
     for (const row of await selectNamed(store, TASK_WITHOUT_PAYLOAD, batch, lock)) {
       found.tasks.set(row.name as string, taskOf(row));
       found.now = Number(row.now);
@@ -71,7 +72,7 @@ export async function lockToReplace(
   payloads: ReadonlyMap<string, string | null>,
 ): Promise<FoundTasks> {
   const found: FoundTasks = { tasks: new Map(), now: undefined };
-  for (const names of nameBatches(store, [...payloads.keys()].sort())) {
+  for (const names of nameBatches(store, sortByName([...payloads.keys()], String))) {
     const measured =
       names.length > FEW_PAYLOADS ? await selectNamed(store, PAYLOAD_LENGTH, names) : [];
     const lengths = new Map(measured.map((row) => [row.name, Number(row.payload_length)]));
@@ -113,11 +114,19 @@ export function checkPayloadFits(store: Store, payload: string | null): void {
   );
 }
 
-/** Inserts the tasks whose names are free, and returns those names. Several batches need a transaction. */
-export async function insertTasks(store: Store, tasks: readonly NewTask[]): Promise<Set<string>> {
+/**
+ * Inserts the tasks whose names are free, and returns those names. Several batches need a transaction.
+ * With `locksTaken`, it also locks the rows that have the other names, all in one pass in name order.
+ */
+export async function insertTasks(
+  store: Store,
+  tasks: readonly NewTask[],
+  locksTaken = false,
+): Promise<Set<string>> {
+  const sorted = sortByName(tasks, ({ task }) => task.name);
   const inserted = new Set<string>();
-  for (const batch of statementBatches(store, tasks, ({ task }) => bytesOfInsert(store, task))) {
-    for (const name of await store.dialect.insert(store, batch)) inserted.add(name);
+  for (const batch of statementBatches(store, sorted, ({ task }) => bytesOfInsert(store, task))) {
+    for (const name of await store.dialect.insert(store, batch, locksTaken)) inserted.add(name);
   }
   return inserted;
 }
