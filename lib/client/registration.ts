@@ -24,7 +24,7 @@ import {
 
 /** What storing run-time tasks needs from the node. */
 export interface RegistrationParts
-  extends RequestParts, Pick<Runtime, 'clock' | 'editor' | 'publisher'> {
+  extends RequestParts, Pick<Runtime, 'clock' | 'editor' | 'publisher' | 'notifier'> {
   readonly reconciler: { mayHaveScheduleRow(name: string): boolean; watchZone(task: Task): void };
 }
 
@@ -33,7 +33,7 @@ export class Registration {
   private readonly held = new Map<string, HeldFunction>();
   private readonly results = new Map<string, ScheduleResult>();
   private readonly rewritten = new Map<string, Task>();
-  private created: NewTask[] = [];
+  private created: Task[] = [];
   private homeZone?: string;
 
   constructor(
@@ -75,7 +75,7 @@ export class Registration {
   }
 
   private async store(store: Store, requests: readonly TaskRequest[]): Promise<void> {
-    const { clock, editor, reconciler } = this.parts;
+    const { clock, editor, notifier, reconciler } = this.parts;
     // A task that is due at once would run before the reconciler gave it an operator's pause.
     const listed = namesOf(requests).filter((name) => reconciler.mayHaveScheduleRow(name));
     const table = await readScheduleRows(store, listed);
@@ -92,10 +92,15 @@ export class Registration {
       const task = createTask(definition, start, override && { ...override, error: null });
       return { task: this.options.isAtBoot ? remember(task) : task, relative };
     });
+    const sentAt = clock.earliest();
     // A transaction takes all its names in one pass. If it came back for a name that was cancelled
     // meanwhile, it would wait for that one while it holds later ones, and could deadlock.
     const inserted = await insertTasks(store, rows, store.connection.inTransaction);
-    for (const row of rows) if (inserted.has(row.task.name)) this.created.push(row);
+    const created = rows
+      .filter(({ task }) => inserted.has(task.name))
+      .map((row) => asInserted(row, sentAt));
+    this.created = this.created.concat(created);
+    await notifier.announce(store, created);
     if (inserted.size === rows.length) return;
 
     const taken = requests.filter(({ name }) => !inserted.has(name));
@@ -169,21 +174,19 @@ export class Registration {
   }
 
   private publish(earlier: readonly HeldFunction[]): void {
-    const { catalog, clock, publisher } = this.parts;
-    const now = clock.earliest();
-    for (const { task, relative } of this.created) {
-      const { dueAt } = task;
-      publisher.emit(
-        'written',
-        relative && dueAt !== null ? { ...task, dueAt: dueAt + now } : task,
-      );
-    }
+    const { catalog, publisher } = this.parts;
+    for (const task of this.created) publisher.emit('written', task);
     for (const task of this.rewritten.values()) publisher.emit('written', task);
     for (const held of [...earlier, ...this.held.values()]) {
       const task = this.rewritten.get(held.name);
       if (task || held !== this.held.get(held.name)) catalog.functions.releaseUnless(held, task);
     }
   }
+}
+
+/** A new row with its earliest possible due time. Only the database knows the exact time of a delay. */
+function asInserted({ task, relative }: NewTask, sentAt: number): Task {
+  return relative && task.dueAt !== null ? { ...task, dueAt: task.dueAt + sentAt } : task;
 }
 
 function namesOf(items: readonly { name: string }[]): string[] {

@@ -26,7 +26,7 @@ export type StoredJob = { readonly row?: Task; readonly takenBy?: 'job' | 'task'
 /** What storing added jobs needs from the node. */
 export interface AddedJobRowParts extends Pick<
   Runtime,
-  'store' | 'editor' | 'publisher' | 'reporter'
+  'store' | 'editor' | 'publisher' | 'notifier' | 'reporter'
 > {
   readonly membership: Membership;
 }

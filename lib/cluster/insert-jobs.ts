@@ -6,7 +6,12 @@ import { logChange } from './job-log.js';
 
 /** Inserts the rows of new jobs, and returns those that no other node inserted first. `rows` is the schedule table. */
 export async function insertJobs(
-  { store, reporter, publisher }: Pick<Runtime, 'store' | 'reporter' | 'publisher'>,
+  {
+    store,
+    reporter,
+    publisher,
+    notifier,
+  }: Pick<Runtime, 'store' | 'reporter' | 'publisher' | 'notifier'>,
   tasks: readonly Task[],
   rows: ReadonlyMap<string, ScheduleRow>,
 ): Promise<Task[]> {
@@ -17,5 +22,6 @@ export async function insertJobs(
     logChange(reporter, undefined, task, rows.get(task.name));
     publisher.emit('written', task);
   }
+  await notifier.announce(store, inserted);
   return inserted;
 }

@@ -24,7 +24,7 @@ import type { Membership } from './membership.js';
 
 interface ReconcilerParts extends Pick<
   Runtime,
-  'store' | 'clock' | 'catalog' | 'guest' | 'reporter' | 'publisher' | 'editor'
+  'store' | 'clock' | 'catalog' | 'guest' | 'reporter' | 'publisher' | 'notifier' | 'editor'
 > {
   readonly membership: Membership;
 }

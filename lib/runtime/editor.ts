@@ -2,7 +2,6 @@ import {
   type FoundTasks,
   lockChildren,
   lockToReplace,
-  notify,
   readTasks,
   writeChanges,
 } from '../store/queries/tasks.js';
@@ -29,7 +28,10 @@ export interface Edit {
 /** Changes tasks for any reason other than a run: a user's call, a deploy, or the schedule table. */
 export class Editor {
   constructor(
-    private readonly parts: Pick<Runtime, 'settings' | 'clock' | 'catalog' | 'publisher'>,
+    private readonly parts: Pick<
+      Runtime,
+      'settings' | 'clock' | 'catalog' | 'publisher' | 'notifier'
+    >,
   ) {}
 
   /** Locks rows by name, lets `decide` change them, and commits. `skip` leaves out rows that others have locked. */
@@ -56,7 +58,7 @@ export class Editor {
     lock: (store: Store) => Promise<FoundTasks>,
     decide: (edit: Edit) => T | Promise<T>,
   ): Promise<T> {
-    const { settings, clock, catalog, publisher } = this.parts;
+    const { settings, clock, catalog, publisher, notifier } = this.parts;
     const { result, changes } = await inTransaction(outer, async (store) => {
       const { tasks, now = clock.latest() } = await lock(store);
       const changes: RowChange[] = [];
@@ -79,7 +81,7 @@ export class Editor {
         );
       }
       const rows = changes.flatMap(({ after }) => after ?? []);
-      await notify(store, rows, now);
+      await notifier.announce(store, rows);
       return { result, changes };
     });
     // A caller's transaction may still roll back, so its changes are left for the next poll to find.

@@ -5,6 +5,7 @@ import type { DatabaseClock } from './clock.js';
 import { Editor } from './editor.js';
 import { EventLoopWatch } from './event-loop.js';
 import { Guest } from './guest.js';
+import { Notifier } from './notifier.js';
 import type { EngineLogger } from './options.js';
 import { OutageWatch } from './outage.js';
 import { Publisher } from './publisher.js';
@@ -33,6 +34,7 @@ export interface Runtime {
   readonly clock: DatabaseClock;
   readonly reporter: Reporter;
   readonly publisher: Publisher;
+  readonly notifier: Notifier;
   readonly eventLoop: EventLoopWatch;
   readonly outage: OutageWatch;
   readonly guest: Guest;
@@ -49,6 +51,7 @@ export function createRuntime(
 ): Runtime {
   const reporter = new Reporter(host.logger);
   const publisher = new Publisher(reporter);
+  const notifier = new Notifier({ database, clock });
   const eventLoop = new EventLoopWatch(settings.lease);
   const outage = new OutageWatch(reporter, eventLoop);
   const store = { ...database.own, connection: outage.watch(database.own.connection) };
@@ -56,8 +59,8 @@ export function createRuntime(
   const bootedAt = clock.earliest();
   const guest = new Guest(host.mayBeGuest === true && settings.runTasks, bootedAt);
   const catalog = new Catalog({ settings, reporter, clock, bootedAt });
-  const editor = new Editor({ settings, clock, catalog, publisher });
+  const editor = new Editor({ settings, clock, catalog, publisher, notifier });
   publisher.on('written', (task) => catalog.observe(task));
-  const services = { reporter, publisher, eventLoop, outage, guest, catalog, editor };
+  const services = { reporter, publisher, notifier, eventLoop, outage, guest, catalog, editor };
   return { settings, database, store, clock, ...services };
 }

@@ -51,8 +51,8 @@ export interface Dialect {
   write(store: Store, changes: readonly RowChange[], ifExpired: boolean): Promise<boolean[]>;
   /** One batch of `insertTasks`. A database may lock the taken names even without `locksTaken`. */
   insert(store: Store, tasks: readonly NewTask[], locksTaken: boolean): Promise<string[]>;
-  /** Tells other nodes that a queue has a row due at `dueAt`, if the database has notifications. */
-  notify?(store: Store, queue: string, dueAt: number): Promise<void>;
+  /** Tells other nodes the time at which each queue has a row due, if the database has notifications. */
+  notify?(store: Store, dueTimes: ReadonlyMap<string, number>): Promise<void>;
   /** Creates the listener for other nodes' notifications. */
   createListener?(pool: DataSource, store: Store, onDue: OnDue): Listener;
 }

@@ -21,7 +21,12 @@ export interface Store {
   readonly history: 'all' | 'failures' | 'none';
   /** A store that reads the latest committed rows. Set in a caller's transaction, whose snapshot may be old. */
   readonly outside?: Store;
+  /** Set in a transaction. Has `listener` called once that has committed, and waits only if it has ended already. */
+  readonly afterCommit?: (listener: CommitListener) => Promise<void>;
 }
+
+/** Work that follows a commit. It must not reject. */
+export type CommitListener = () => Promise<void>;
 
 /** The rows that one claim may take. */
 export interface ClaimFilter {
@@ -79,8 +84,19 @@ export function snapshotsOf(store: Store): Store[] {
 }
 
 /** Runs statements that commit together. */
-export function inTransaction<T>(store: Store, work: (store: Store) => Promise<T>): Promise<T> {
-  return store.connection.transaction((connection) => work({ ...store, connection }));
+export async function inTransaction<T>(
+  store: Store,
+  work: (store: Store) => Promise<T>,
+): Promise<T> {
+  let listeners: CommitListener[] = [];
+  const afterCommit = store.afterCommit ?? (async (listener) => void listeners.push(listener));
+  const result = await store.connection.transaction((connection) => {
+    // After a deadlock the transaction starts over.
+    listeners = [];
+    return work({ ...store, connection, afterCommit });
+  });
+  for (const listener of listeners) await listener();
+  return result;
 }
 
 /** A value that no other claim, revision or node has. */

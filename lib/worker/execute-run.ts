@@ -28,7 +28,7 @@ import { wrapCall } from './wrap-run.js';
 /** What a run needs from its node. */
 export interface RunParts extends Pick<
   Runtime,
-  'settings' | 'store' | 'clock' | 'catalog' | 'reporter' | 'publisher'
+  'settings' | 'store' | 'clock' | 'catalog' | 'reporter' | 'publisher' | 'notifier'
 > {
   readonly transactions: RunTransactions;
   readonly completer: Completer;
@@ -192,6 +192,9 @@ async function completeUnstarted(parts: RunParts, claim: Claim, plan: Plan): Pro
   const completion = await parts.completer.complete(claim, plan);
   if (completion) parts.publisher.publish(completion);
   else await putBackLate(parts, claim);
+  // Another node may have a slot for a new child.
+  const children = completion?.writes.flatMap(({ before, after }) => (before ? [] : after)) ?? [];
+  await parts.notifier.announce(parts.store, children);
   return completion ?? NOTHING_WRITTEN;
 }
 

@@ -107,11 +107,12 @@ export class Worker {
    * left, and at the timeout it leaves their leases to expire.
    */
   async stop(): Promise<void> {
-    const { settings, reporter, outage, eventLoop } = this.parts;
+    const { settings, reporter, outage, eventLoop, notifier } = this.parts;
     const { claimer, leases } = this;
     const cleanupMs = Math.min(LONGEST_CLEANUP_MS, settings.shutdownTimeout / 5);
     void this.listening.stop();
     this.listener?.stop();
+    const notified = notifier.stop();
     const finishRuns = async (): Promise<true> => {
       await Promise.all([this.poller.stop(), claimer.close()]);
       if (outage.isReachable) await claimer.readBack().catch(reporter.unexpected);
@@ -131,6 +132,7 @@ export class Worker {
     const names = this.claimedNames();
     claimer.abandon();
     eventLoop.stop();
+    await notified;
     if (names.length === 0) return;
     reporter.logger.warn(
       `Shutting down with ${names.length} of the runs unfinished, whose tasks stay locked until their leases end: ${showSome(names)}`,

@@ -1,8 +1,12 @@
-import type { DataSource, EntityManager } from 'typeorm';
+import type { DataSource, EntityManager, QueryRunner } from 'typeorm';
 import { show } from '../../support/show.js';
 import { databaseError, withinTransaction } from '../connection.js';
-import type { Store } from '../store.js';
+import type { CommitListener, Store } from '../store.js';
 import { dataSourceOf } from '../typeorm-internals/handles.js';
+import { watchTransaction } from '../typeorm-internals/transaction-end.js';
+
+/** What follows the commit of each runner's open transaction. One subscriber serves all of its calls. */
+const commitListeners = new WeakMap<QueryRunner, CommitListener[]>();
 
 /** Throws unless `manager` is a manager of the scheduler's own DataSource. */
 export function checkManager(manager: unknown, dataSource: DataSource): EntityManager {
@@ -28,5 +32,20 @@ export function joinTransaction(store: Store, manager: EntityManager): Store | u
     }
     return driver.queryJoined?.(runner, statement) ?? driver.query(runner, statement);
   });
-  return { ...store, connection };
+  return { ...store, connection, afterCommit: (listener) => afterCommit(runner, listener) };
+}
+
+async function afterCommit(runner: QueryRunner, listener: CommitListener): Promise<void> {
+  // A call that was not awaited may find its transaction ended.
+  if (!runner.isTransactionActive) return listener();
+  const known = commitListeners.get(runner);
+  if (known) return void known.push(listener);
+  const listeners = [listener];
+  commitListeners.set(runner, listeners);
+  watchTransaction(runner, {
+    async afterEnd(isCommitted) {
+      commitListeners.delete(runner);
+      if (isCommitted) await Promise.all(listeners.map((each) => each()));
+    },
+  });
 }

@@ -4,7 +4,6 @@ import { queryColumn } from '../connection.js';
 import { payloadOf } from '../shared/statements.js';
 import { join, raw, sql } from '../sql.js';
 import { type NewTask, newToken, type Store } from '../store.js';
-import { channelOf } from './notifications.js';
 import { asRows } from './rows.js';
 
 const SKIP_TAKEN = raw('ON CONFLICT DO NOTHING');
@@ -13,10 +12,7 @@ const LOCK_TAKEN = raw(
   'ON CONFLICT (namespace, name) DO UPDATE SET revision = excluded.revision WHERE false',
 );
 
-/**
- * Inserts tasks and notifies other nodes of the ones that are due soon, in one statement. PostgreSQL
- * delivers the notifications only if the transaction commits.
- */
+/** Implements `Dialect.insert`, in one statement. */
 export function insert(
   store: Store,
   tasks: readonly NewTask[],
@@ -45,7 +41,6 @@ export function insert(
     SELECT ${store.namespace}, ${given.value('name')}, ${newToken()}, clock.now, ${join(values)}
     FROM ${given.from}, (SELECT ${store.now()} AS now OFFSET 0) clock
     ${locksTaken ? LOCK_TAKEN : SKIP_TAKEN}
-    RETURNING name, CASE WHEN due_at <= created_at + ${store.notifyWithinMs}
-      THEN pg_notify(${channelOf(store)}, GREATEST(due_at, created_at) || ' ' || queue) END`;
+    RETURNING name`;
   return queryColumn(store.connection, statement);
 }

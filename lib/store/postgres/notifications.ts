@@ -28,9 +28,12 @@ export function channelOf({ tables, namespace }: Store): string {
   return channel;
 }
 
-/** Implements `Dialect.notify`. */
-export async function notify(store: Store, queue: string, dueAt: number): Promise<void> {
-  await store.connection.query(sql`SELECT pg_notify(${channelOf(store)}, ${`${dueAt} ${queue}`})`);
+/** Implements `Dialect.notify`. The statement writes no WAL, so its commit waits for no flush or standby. */
+export async function notify(store: Store, dueTimes: ReadonlyMap<string, number>): Promise<void> {
+  const payloads = [...dueTimes].map(([queue, dueAt]) => `${dueAt} ${queue}`);
+  await store.connection.query(
+    sql`SELECT pg_notify(${channelOf(store)}, payload) FROM unnest(${payloads}::text[]) payload`,
+  );
 }
 
 /** Receives notifications through LISTEN, on a connection of the private pool. */

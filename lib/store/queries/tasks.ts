@@ -1,4 +1,3 @@
-import { queueOf } from '../../task/queue.js';
 import { altersPayload, type RowChange } from '../../task/row-change.js';
 import type { RunRecord } from '../../task/run-record.js';
 import { type Draft, type Task, UNREAD_PAYLOAD } from '../../task/task.js';
@@ -152,16 +151,6 @@ export async function writeChanges(
     written.push(...(await store.dialect.write(store, batch, ifExpired)));
   }
   return written;
-}
-
-/** Notifies other nodes of the tasks that are due soon, if the database has notifications. */
-export async function notify(store: Store, tasks: readonly Task[], now: number): Promise<void> {
-  const earliest = new Map<string, number>();
-  for (const task of tasks) {
-    if (task.dueAt === null || task.dueAt > now + store.notifyWithinMs) continue;
-    earliest.set(queueOf(task), Math.min(task.dueAt, earliest.get(queueOf(task)) ?? Infinity));
-  }
-  for (const [queue, dueAt] of earliest) await store.dialect.notify?.(store, queue, dueAt);
 }
 
 /** Reads the names of the run-time tasks that will or may still run, in order. */
