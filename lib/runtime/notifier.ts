@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Store } from '../store/store.js';
 import { withDeadline } from '../support/deadline.js';
 import { queueOf } from '../task/queue.js';
@@ -6,11 +7,13 @@ import type { Runtime } from './runtime.js';
 
 /** How long a stopping node waits for its notifications. Polling finds the tasks of those that are lost. */
 const LONGEST_WAIT_MS = 1000;
+/** The pause after a statement. Without it, a loop of `scheduleOnce` would send one for each call. */
+const PAUSE_MS = 5;
 
 /**
  * Tells the other nodes of tasks that are due soon, if the database has notifications. On PostgreSQL a
  * transaction that notifies holds a server-wide lock until its commit is on disk. So notifications follow
- * the commit, in a statement that writes nothing. Those that arise during that statement share the next.
+ * the commit, in a statement that writes nothing. Those that arise meanwhile share the next.
  */
 export class Notifier {
   /** The earliest due time of each queue, for the next statement. */
@@ -54,6 +57,7 @@ export class Notifier {
       this.pending = new Map();
       // The tasks are stored, so a failure only leaves them to the next poll.
       await own.dialect.notify?.(own, dueTimes).catch(() => {});
+      if (!this.isStopped) await sleep(PAUSE_MS);
     } while (this.pending.size > 0);
     this.sending = undefined;
   }
