@@ -34,6 +34,8 @@ export interface Dialect {
   oneOf(values: readonly string[]): Sql;
   /** The index hint that follows a table's alias. */
   using(tables: Tables, index: IndexName | 'primary'): Sql;
+  /** A LEFT JOIN that probes the primary key for each row, if the database has no index hint for that. */
+  joinByKey?(table: Sql, alias: Sql, key: Sql): Sql;
   /** The end of an INSERT that updates `columns` if the key exists. */
   upsert(key: string, columns: readonly string[]): Sql;
   /** The condition that `t.name` contains a text, in any letter case. */

@@ -1,11 +1,14 @@
 // The payloads of each test together are larger than the heap of the node that changes their rows.
+import { readReconcileSnapshot } from '../../lib/store/queries/schedules.js';
+import { sql } from '../../lib/store/sql.js';
 import { describeEachDatabase } from '../support/databases.js';
 import { startProcess } from '../support/processes.js';
 import { waitFor } from '../support/wait.js';
 import { dueNow, runDueAt, startNode } from '../engine/node.js';
+import { openStore } from '../store/open-store.js';
 
-const HEAP_MB = 64;
-const TASKS = 80;
+const HEAP_MB = 48;
+const TASKS = 50;
 const PAYLOAD = 'x'.repeat(1_000_000);
 const START = Date.UTC(2040, 0, 1);
 
@@ -114,3 +117,29 @@ describeEachDatabase('a payload that was not read', (database) => {
     expect(await payloads(node)).toEqual({ done: null, fails: 2, parent: "3'😀" });
   });
 });
+
+describeEachDatabase(
+  'a schedule table that has just been filled',
+  (database) => {
+    it('is read without comparing each of its rows with each task', async () => {
+      const { store, dataSource } = await openStore(await database.create());
+      await dataSource.query(`
+      INSERT INTO scheduler_task (namespace, name, revision, kind, queue, created_at)
+        SELECT 'default', n, '', 'stored', 'stored::work', 0 FROM generate_series(1, 1000) n;
+      INSERT INTO scheduler_schedule (namespace, name, enabled)
+        SELECT namespace, name, false FROM scheduler_task`);
+      let plan = '';
+      const query: typeof store.connection.query = async (statement) => {
+        plan += JSON.stringify(
+          (await store.connection.query(sql`EXPLAIN ANALYZE ${statement}`)).rows,
+        );
+        return store.connection.query(statement);
+      };
+      const connection = { query, transaction: store.connection.transaction };
+
+      expect((await readReconcileSnapshot({ ...store, connection }, [])).tasks.size).toBe(1000);
+      expect(plan).not.toContain('Rows Removed by Join Filter');
+    });
+  },
+  ['postgres'],
+);

@@ -28,6 +28,9 @@ export const postgres: Dialect = {
   oneOf: (values) =>
     values.length === 1 ? sql`= ${values[0]}` : sql`= ANY ((SELECT ${values}::text[])::text[])`,
   using: () => NOTHING,
+  // Until ANALYZE has seen a bulk insert, the planner would compare every row with every other.
+  joinByKey: (table, alias, key) =>
+    sql`LEFT JOIN LATERAL (SELECT * FROM ${table} ${alias} WHERE ${key} LIMIT 1) ${alias} ON true`,
   upsert: onConflictUpdate,
   nameContains,
   selectQueues: skipScanQueues,

@@ -3,7 +3,7 @@ import type { Task } from '../../task/task.js';
 import { nameBatches } from '../batches.js';
 import { TASK_WITHOUT_PAYLOAD } from '../columns.js';
 import type { Row } from '../connection.js';
-import { NOTHING, raw, sql } from '../sql.js';
+import { NOTHING, raw, sql, type Sql } from '../sql.js';
 import { snapshotsOf, type Store } from '../store.js';
 import { fromTasks, IS_DECLARED, taskOf } from './select-tasks.js';
 import { readTasks } from './tasks.js';
@@ -36,9 +36,7 @@ export async function readReconcileSnapshot(
       UNION SELECT t.name ${fromTasks(store, 'task_override')} AND t.override IS NOT NULL
       ${named}
     ) watched
-    LEFT JOIN ${tables.task} t ${dialect.using(tables, 'primary')}
-      ON t.namespace = ${namespace} AND t.name = watched.name
-    LEFT JOIN ${tables.schedule} s ON s.namespace = ${namespace} AND s.name = watched.name`);
+    ${joinWatched(store, tables.task, raw('t'))} ${joinWatched(store, tables.schedule, raw('s'))}`);
   const tasks = rows.filter((row) => row.name !== null).map(taskOf);
   const rest = await readTasks(store, alsoNamed.slice(listed.length));
   return {
@@ -82,6 +80,14 @@ export async function deleteScheduleRows(store: Store, names: readonly string[])
     await store.connection.query(sql`
       DELETE FROM ${store.tables.schedule} WHERE namespace = ${store.namespace} AND name = ${name}`);
   }
+}
+
+function joinWatched({ tables, dialect, namespace }: Store, table: Sql, alias: Sql): Sql {
+  const key = sql`${alias}.namespace = ${namespace} AND ${alias}.name = watched.name`;
+  const hint = table === tables.task ? dialect.using(tables, 'primary') : NOTHING;
+  return (
+    dialect.joinByKey?.(table, alias, key) ?? sql`LEFT JOIN ${table} ${alias} ${hint} ON ${key}`
+  );
 }
 
 function byName(rows: readonly Row[]): Map<string, ScheduleRow> {
