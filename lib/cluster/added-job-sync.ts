@@ -79,11 +79,29 @@ export class AddedJobSync {
     }
     try {
       for (const names of batches([...unstored].sort(), JOBS_PER_TRANSACTION)) {
-        if (!this.routine.isStopped) await this.store(names);
+        if (!this.routine.isStopped) await this.storeOrRefuse(names);
       }
     } finally {
       if (unstored.size > 0) this.routine.retry(this.parts.settings.pollInterval);
     }
+  }
+
+  /** A name that the database's encoding cannot hold must not keep the other jobs from being stored. */
+  private async storeOrRefuse(names: readonly string[]): Promise<void> {
+    try {
+      await this.store(names);
+    } catch (error) {
+      if (!(error instanceof InvalidTaskError)) throw error;
+      for (const name of names) {
+        if (names.length > 1) await this.storeOrRefuse([name]);
+        else this.refuse(name, error);
+      }
+    }
+  }
+
+  private refuse(name: string, error: InvalidTaskError): void {
+    this.jobs.unstored.delete(name);
+    this.parts.reporter.error(doesNotRun(name), { source: 'schedule', name, error });
   }
 
   private async store(names: readonly string[]): Promise<void> {
@@ -125,7 +143,7 @@ export class AddedJobSync {
     if (this.waiting.has(name)) return;
     this.waiting.add(name);
     const { reporter } = this.parts;
-    const subject = `Task ${show(name)} from addCronJob does not run here`;
+    const subject = doesNotRun(name);
     if (takenBy === 'job') {
       reporter.logger.warn(`${subject} while another node declares a job of that name`);
     } else {
@@ -170,4 +188,8 @@ export class AddedJobSync {
       },
     };
   }
+}
+
+function doesNotRun(name: string): string {
+  return `Task ${show(name)} from addCronJob does not run here`;
 }

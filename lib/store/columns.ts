@@ -5,6 +5,13 @@ import type { RowChange } from '../task/row-change.js';
 import type { RunRecord } from '../task/run-record.js';
 import { BLANK_TASK, cursorOf, type Draft, isOneOff, type Task } from '../task/task.js';
 import type { Row } from './connection.js';
+import {
+  type Encoding,
+  escapeJson,
+  escapeMessage,
+  unescapeJson,
+  unescapeMessage,
+} from './encoding.js';
 import { raw, type Sql } from './sql.js';
 import { notesColumn, owedColumn, readLastStart, readTicks, tickColumn } from './tick-columns.js';
 
@@ -19,6 +26,8 @@ interface ColumnSpec<Item, Field> {
   readonly decode?: (stored: unknown) => Field;
   /** Converts what `source` returns, if the column cannot hold that as it is. */
   readonly encode?: (source: unknown) => Value;
+  /** Rewrites a value for an encoding that lacks some of its characters. `decode` undoes that. */
+  readonly escape?: (value: string, encoding: Encoding) => string;
   /** Returns what to store, which is the field by default. Compared with `===` to detect a change. */
   readonly source?: (item: Item) => unknown;
   /** The `source` that equals the column's default in the database, if that default is not NULL. */
@@ -55,7 +64,8 @@ function json<Field extends object | null>(name: string): ColumnSpec<unknown, Fi
     const encoded = JSON.stringify(source);
     return encoded === 'null' || encoded.length === 2 ? null : encoded;
   };
-  return { name, type: 'text', decode: (stored) => JSON.parse(stored as string) as Field, encode };
+  const decode = (stored: unknown): Field => JSON.parse(stored as string) as Field;
+  return { name, type: 'text', decode, encode, escape: escapeJson };
 }
 
 /** `stopped` is stored inside `owed`, and the cursor as `tick-columns.ts` describes. */
@@ -68,7 +78,7 @@ const TASK_TABLE: Table<Task, StoredFields & { queue: string; paused: boolean }>
   kind: text('kind'),
   queue: { ...text('queue'), source: queueOf },
   handler: text('handler'),
-  payload: text('payload'),
+  payload: { name: 'payload', type: 'text', decode: unescapeJson, escape: escapeJson },
   holders: json('holders'),
   policy: json('policy'),
   // A one-off's time is stored only as its tick, so that the database can set it from a delay.
@@ -98,7 +108,7 @@ const TASK_TABLE: Table<Task, StoredFields & { queue: string; paused: boolean }>
   lastStartedAt: { ...integer('last_started_at'), source: (task) => cursorOf(task).at },
   lastFinishedAt: integer('last_finished_at'),
   lastFence: { ...integer('last_fence'), source: (task) => cursorOf(task).fence },
-  lastError: text('last_error'),
+  lastError: { name: 'last_error', type: 'text', decode: unescapeMessage, escape: escapeMessage },
   lastSuccessAt: integer('last_success_at'),
   reportedOverdue: integer('reported_overdue'),
 };
@@ -159,6 +169,9 @@ export const TASK_COLUMNS = ALL_COLUMNS.filter(
 
 /** The columns that a record fills, apart from its namespace. */
 export const RUN_COLUMNS = columnsOf(RUN_TABLE);
+
+/** The `escape` of each column, by the column's name. A column that holds a name has none. */
+export const ESCAPES = new Map([...ALL_COLUMNS, ...RUN_COLUMNS].map((it) => [it.name, it.escape]));
 
 /** The columns that `readTask` needs from the task table, whose alias is `t`. */
 export const WHOLE_TASK = raw(SELECTED.join(', '));

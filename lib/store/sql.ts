@@ -1,23 +1,46 @@
-/** A statement or a part of one. Values never become SQL text: they are sent as parameters. */
+import type { Encoding } from './encoding.js';
+
+/** A statement or a part of one. Its values stay apart from its text until a database's `query` sends it. */
 export class Sql {
   constructor(
     private readonly strings: readonly string[],
     private readonly parts: readonly unknown[],
   ) {}
 
-  /** The text and its parameters, with `$1` placeholders if `numbered`, else `?`. */
-  render(numbered: boolean, values: unknown[] = []): { text: string; values: unknown[] } {
+  /**
+   * The text and its parameters, with `$1` placeholders if `numbered`, else `?`. `encoding` is given
+   * for a database that is not in UTF-8.
+   */
+  render(numbered: boolean, encoding?: Encoding): { text: string; values: unknown[] } {
+    const values: unknown[] = [];
+    const placeholder = (value: unknown): string => {
+      values.push(value);
+      return numbered ? `$${values.length}` : '?';
+    };
+    return { text: this.format(placeholder, encoding), values };
+  }
+
+  /** The text, with what `write` returns in place of each value. */
+  format(write: (value: unknown) => string, encoding?: Encoding): string {
     let text = this.strings[0] ?? '';
-    this.parts.forEach((part, index) => {
-      if (part instanceof Sql) {
-        text += part.render(numbered, values).text;
-      } else {
-        values.push(part);
-        text += numbered ? `$${values.length}` : '?';
-      }
+    this.parts.forEach((given, index) => {
+      const part = given instanceof ByEncoding ? given.choose(encoding) : given;
+      text += part instanceof Sql ? part.format(write, encoding) : write(part);
       text += this.strings[index + 1] ?? '';
     });
-    return { text, values };
+    return text;
+  }
+}
+
+/** A value or fragment that takes another form in a PostgreSQL database that is not in UTF-8. */
+export class ByEncoding {
+  constructor(
+    private readonly usual: unknown,
+    private readonly adapt: (encoding: Encoding) => unknown,
+  ) {}
+
+  choose(encoding: Encoding | undefined): unknown {
+    return encoding ? this.adapt(encoding) : this.usual;
   }
 }
 

@@ -1,8 +1,42 @@
 import type { QueryRunner } from 'typeorm';
-import { queryOn, type QueryResult } from '../connection.js';
+import { databaseError, queryOn, type QueryResult } from '../connection.js';
+import { checkStorable, type Encoding, encodingNamed, NON_ASCII } from '../encoding.js';
 import type { Sql } from '../sql.js';
 
-/** Implements `Driver.query`. */
+const READ_ENCODING = { text: "SELECT current_setting('server_encoding') AS name", values: [] };
+
+/** The encoding behind each client that has had a value outside ASCII to send. */
+const encodings = new WeakMap<object, Encoding | undefined>();
+
+/** Implements `Driver.query`. A statement whose values are all ASCII is the same in every encoding. */
 export function query(runner: QueryRunner, statement: Sql): Promise<QueryResult> {
-  return queryOn(runner, statement.render(true));
+  const rendered = statement.render(true);
+  if (!rendered.values.some(hasNonAscii)) return queryOn(runner, rendered);
+  return encodingOf(runner).then((encoding) =>
+    queryOn(runner, encoding ? renderIn(encoding, statement) : rendered),
+  );
+}
+
+function hasNonAscii(value: unknown): boolean {
+  if (typeof value === 'string') return NON_ASCII.test(value);
+  return Array.isArray(value) && value.some(hasNonAscii);
+}
+
+async function encodingOf(runner: QueryRunner): Promise<Encoding | undefined> {
+  const connecting = runner.connect() as Promise<object>;
+  const client = await connecting.catch((error: unknown) => Promise.reject(databaseError(error)));
+  if (!encodings.has(client)) {
+    const { rows } = await queryOn(runner, READ_ENCODING);
+    encodings.set(client, encodingNamed(rows[0]?.name as string));
+  }
+  return encodings.get(client);
+}
+
+/** A name is refused here, because the server's refusal would abort the caller's transaction. */
+function renderIn(encoding: Encoding, statement: Sql): ReturnType<Sql['render']> {
+  const rendered = statement.render(true, encoding);
+  for (const value of rendered.values.flat()) {
+    if (typeof value === 'string') checkStorable(value, encoding);
+  }
+  return rendered;
 }

@@ -1,5 +1,8 @@
-import type { Column, Value } from '../columns.js';
-import { join, raw, sql, type Sql } from '../sql.js';
+import { type Column, ESCAPES, type Value } from '../columns.js';
+import { checkNameBytes, checkStorable, type Encoding } from '../encoding.js';
+import { ByEncoding, join, raw, sql, type Sql } from '../sql.js';
+
+const CHILD_SUFFIX = /@\d{13}(\+now)?$/;
 
 /** A column of `Rows`, and how an item fills it. */
 export interface GivenColumn<Item> extends Pick<Column<Item>, 'name' | 'type'> {
@@ -29,12 +32,17 @@ export function asRows<Item>(
   for (const { name, type, value } of columns) {
     const values = items.map(value);
     if (values.every((other) => other === values[0])) {
-      const only = values[0] === null ? raw('NULL') : values[0];
+      const [first = null] = values;
+      const only =
+        first === null ? raw('NULL') : new ByEncoding(first, (it) => fit(name, first, it));
       expressions.set(name, sql`${only}::${raw(type)}`);
     } else {
       expressions.set(name, raw(`${alias}.${name}`));
       names.push(name);
-      arrays.push(sql`(SELECT ${arrayText(values)}::${raw(type)}[])`);
+      const array = new ByEncoding(arrayText(values), (encoding) =>
+        arrayText(values.map((each) => fit(name, each, encoding))),
+      );
+      arrays.push(sql`(SELECT ${array}::${raw(type)}[])`);
     }
   }
   return {
@@ -44,6 +52,17 @@ export function asRows<Item>(
         : sql`unnest(${join(arrays)}) WITH ORDINALITY AS ${raw(`${alias} (${names.join(', ')}, n)`)}`,
     value: (name) => expressions.get(name) as Sql,
   };
+}
+
+/** Escapes a column's value for an encoding. Throws for a name that the encoding cannot hold. */
+function fit(column: string, value: Value, encoding: Encoding): Value {
+  if (typeof value !== 'string') return value;
+  const escape = ESCAPES.get(column);
+  if (escape) return escape(value, encoding);
+  checkStorable(value, encoding);
+  // History stores a child's run under its parent's name, in a shorter column than the task's.
+  if (column === 'name') checkNameBytes(value.replace(CHILD_SUFFIX, ''), encoding);
+  return value;
 }
 
 /** A single row is the usual case, and the planner optimises a one-row VALUES away. */
