@@ -28,8 +28,9 @@ export const mysql: Dialect = {
   upsert: (_key, columns) =>
     raw(`ON DUPLICATE KEY UPDATE ${columns.map((name) => `${name} = VALUES(${name})`).join(', ')}`),
   // UPPER comes first, because a capital can have two lower-case forms, as the Greek sigma has.
+  // COALESCE gives the pattern the column's collation, so that both sides are folded alike.
   nameContains: (text) =>
-    sql`LOWER(UPPER(t.name)) LIKE LOWER(UPPER(${containsPattern(text)})) ESCAPE '!'`,
+    sql`LOWER(UPPER(t.name)) LIKE LOWER(UPPER(COALESCE(${containsPattern(text)}, t.name))) ESCAPE '!'`,
   selectQueues: ({ tables, namespace }) => sql`
     SELECT t.queue FROM ${tables.task} t ${mysql.using(tables, 'task_due')}
     WHERE t.namespace = ${namespace}

@@ -1,8 +1,50 @@
 import type { QueryRunner } from 'typeorm';
-import { queryOn, type QueryResult } from '../connection.js';
+import { databaseError, queryOn, type QueryResult } from '../connection.js';
 import type { Sql } from '../sql.js';
+import { patch, type Restore } from '../typeorm-internals/patch.js';
+import { type Client, send } from './client.js';
 
-/** Implements `Driver.query`. */
-export function query(runner: QueryRunner, statement: Sql): Promise<QueryResult> {
-  return queryOn(runner, statement.render(false));
+/** The scheduler's statements that are under way on a client, by their arrays of values. */
+interface Interception {
+  readonly statements: Map<unknown[], Sql>;
+  readonly restore: Restore;
+}
+
+const interceptions = new WeakMap<Client, Interception>();
+
+/**
+ * Implements `Driver.query`. The statement passes through the runner, for TypeORM's log, its subscribers
+ * and a transactional run's guard. The runner takes no options for the driver and drops the columns'
+ * character sets, so `send` takes over where the runner calls the driver.
+ */
+export async function query(runner: QueryRunner, statement: Sql): Promise<QueryResult> {
+  const connecting = runner.connect() as Promise<Client>;
+  const client = await connecting.catch((error: unknown) => Promise.reject(databaseError(error)));
+  const rendered = statement.render(false);
+  const { statements, restore } = interceptions.get(client) ?? intercept(client);
+  statements.set(rendered.values, statement);
+  try {
+    return await queryOn(runner, rendered);
+  } finally {
+    statements.delete(rendered.values);
+    if (statements.size === 0) restore();
+  }
+}
+
+/** The app's statements on the same client pass unchanged. */
+function intercept(client: Client): Interception {
+  const statements = new Map<unknown[], Sql>();
+  const unpatch = patch<Client['query']>(client, 'query', (original) => (...given) => {
+    const [request, values, done] = given;
+    const statement = statements.get(values);
+    if (statement === undefined) return original.apply(client, given);
+    return send(client, statement, typeof request === 'string' ? { sql: request } : request, done);
+  });
+  const restore = (): void => {
+    unpatch();
+    interceptions.delete(client);
+  };
+  const interception = { statements, restore };
+  interceptions.set(client, interception);
+  return interception;
 }
