@@ -54,6 +54,16 @@ async function startCluster(): Promise<number> {
     expect(await lock.release()).toBe(true);
   }
 
+  // This client refuses the keys itself, in words of its own.
+  const pipelining = new Cluster([{ host: '127.0.0.1', port }], {
+    enableAutoPipelining: true,
+    keyPrefix: 'shop:',
+  });
+  onCleanup(() => pipelining.disconnect());
+  const { locks: third } = await openLocks(place, { provider: new RedisLockProvider(pipelining) });
+  const free = await Promise.all(['a', 'b', 'c'].map((name) => isFree(third, name)));
+  expect(free).toEqual([true, true, true]);
+
   // Keys of many slots cannot share a script, so their renewals must share round trips.
   const link = await countRoundTrips({ host: '127.0.0.1', port });
   const address = { host: '127.0.0.1', port: link.port };

@@ -1,6 +1,2 @@
-export {
-  type IoRedisClient,
-  type NodeRedisClient,
-  type RedisLockOptions,
-  RedisLockProvider,
-} from './redis-lock-provider.js';
+export type { IoRedisClient, NodeRedisClient } from './clients.js';
+export { type RedisLockOptions, RedisLockProvider } from './redis-lock-provider.js';

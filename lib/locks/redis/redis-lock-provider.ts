@@ -1,20 +1,9 @@
-import { messageOf } from '../../support/errors.js';
 import { show } from '../../support/show.js';
 import { checkKeys, checkName } from '../../support/validation.js';
 import { checkingLock } from '../errors.js';
 import type { LockClaim, LockExtension, LockProvider } from '../lock-provider.js';
-import { ACQUIRE, EXTEND, EXTEND_MANY, RELEASE } from './scripts.js';
-
-/** The members of an ioredis `Redis` or `Cluster` that the provider uses. */
-export interface IoRedisClient {
-  readonly status: string;
-  eval(script: string, keyCount: number, ...keysAndArguments: string[]): Promise<unknown>;
-}
-
-/** The members of a node-redis client, pool or cluster that the provider uses. */
-export interface NodeRedisClient {
-  eval(script: string, options: { keys: string[]; arguments: string[] }): Promise<unknown>;
-}
+import { type IoRedisClient, type NodeRedisClient, sendScript } from './clients.js';
+import { ACQUIRE, EXTEND, EXTEND_MANY, PROBE, RELEASE } from './scripts.js';
 
 /** A lock's key is `<keyPrefix>:<environment>:<name>`, as in ShedLock. */
 export interface RedisLockOptions {
@@ -55,8 +44,8 @@ export class RedisLockProvider implements LockProvider {
       try {
         return (await this.run(ACQUIRE, claim, ttl, this.counter)) || null;
       } catch (error) {
-        // Redis Cluster refuses a script whose keys lie in two slots. Tokens then follow the clock.
-        if (!messageOf(error).startsWith('CROSSSLOT')) throw error;
+        // A cluster refuses a script whose keys lie in two slots. Tokens then follow the clock.
+        if (this.canUseCounter && !(await this.isApartFromCounter(claim))) throw error;
         this.canUseCounter = false;
       }
     }
@@ -68,16 +57,29 @@ export class RedisLockProvider implements LockProvider {
   }
 
   async extendMany(extensions: readonly LockExtension[]): Promise<boolean[]> {
-    // In Redis Cluster the keys lie in many slots, so each lock is left to `extend`.
+    // In a cluster the keys lie in many slots, so each lock is left to `extend`.
     if (!this.canUseCounter) return [];
     const keys = extensions.map(({ claim }) => this.prefix + claim.name);
     const values = extensions.flatMap(({ claim, ttl }) => [claim.owner, String(ttl)]);
-    const digits = await this.evaluate(EXTEND_MANY, keys, values);
+    // The server may have been sharded since the last acquire. Any other failure, `extend` reports.
+    const digits = await this.evaluate(EXTEND_MANY, keys, values).catch(() => '');
     return Array.from(digits, (digit) => digit === '1');
   }
 
   async release(claim: LockClaim, keepFor: number): Promise<boolean> {
     return (await this.run(RELEASE, claim, keepFor)) === 1;
+  }
+
+  /**
+   * Whether the server accepts the lock's key and the counter's, but not both in one script. Clusters and
+   * their proxies word that refusal in many ways, and a proxy may not say that it is a cluster. The pair
+   * is tried between the other two, so that an outage which begins or ends meanwhile does not pass for a refusal.
+   */
+  private async isApartFromCounter({ name }: LockClaim): Promise<boolean> {
+    const accepts = (...keys: string[]): Promise<boolean> =>
+      this.evaluate(PROBE, keys, []).then(Boolean, () => false);
+    const key = this.prefix + name;
+    return (await accepts(key)) && !(await accepts(key, this.counter)) && accepts(this.counter);
   }
 
   private async run(
@@ -90,12 +92,8 @@ export class RedisLockProvider implements LockProvider {
     return Number(await this.evaluate(script, keys, [owner, String(time)]));
   }
 
-  /** Uses EVAL, not EVALSHA: the scripts are short, and a call is then always one round trip. */
   private async evaluate(script: string, keys: string[], values: string[]): Promise<string> {
-    const { client } = this;
-    const reply = await ('status' in client
-      ? client.eval(script, keys.length, ...keys, ...values)
-      : client.eval(script, { keys, arguments: values }));
+    const reply = await sendScript(this.client, script, keys, values);
     // Either client can be set to return numbers as strings.
     if (!/^\d+$/.test(String(reply))) throw new Error(`the Redis client gave ${show(reply)}`);
     return String(reply);
