@@ -2,6 +2,8 @@ import { Global, Module, type OnApplicationShutdown } from '@nestjs/common';
 import { DiscoveryModule } from '@nestjs/core';
 import { SchedulerRegistry } from '@nestjs/schedule';
 import { Engine } from '../engine.js';
+import { BootGuard } from './container/boot-guard.js';
+import { LazyModules } from './container/lazy-modules.js';
 import { AppCheck } from './discovery/app-check.js';
 import { JobExplorer } from './discovery/job.explorer.js';
 import { MethodFinder } from './discovery/method-finder.js';
@@ -16,7 +18,17 @@ import { SchedulerService } from './scheduler.service.js';
 import { StockTakeover } from './takeover/stock-takeover.js';
 
 const shared = [
-  { provide: SchedulerSetup, useFactory: SchedulerSetup.open, inject: [ProviderFinder] },
+  BootGuard,
+  LazyModules,
+  {
+    provide: SchedulerSetup,
+    useFactory: (boot: BootGuard, finder: ProviderFinder) =>
+      boot.open(
+        () => SchedulerSetup.open(finder),
+        (setup) => setup.engine.close().finally(() => setup.closeDatabase()),
+      ),
+    inject: [BootGuard, ProviderFinder],
+  },
   {
     provide: Engine,
     useFactory: (setup: SchedulerSetup) => setup.engine,
@@ -25,8 +37,9 @@ const shared = [
   { provide: StockTakeover, useFactory: StockTakeover.of, inject: [ProviderFinder] },
   {
     provide: AppCheck,
-    useFactory: AppCheck.open,
-    inject: [SchedulerSetup, MethodFinder, StockTakeover],
+    useFactory: (boot: BootGuard, ...parts: Parameters<typeof AppCheck.open>) =>
+      boot.open(() => AppCheck.open(...parts)),
+    inject: [BootGuard, SchedulerSetup, MethodFinder, StockTakeover],
   },
   ...lockProviders({
     useFactory: ({ database: { dataSource }, options, engine, clock }: SchedulerSetup) => {

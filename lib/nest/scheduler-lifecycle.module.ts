@@ -1,7 +1,8 @@
 import { Module, type OnApplicationBootstrap, type OnModuleInit } from '@nestjs/common';
 import { HttpAdapterHost, ModuleRef, ModulesContainer } from '@nestjs/core';
 import { type SchedulerAlertHandler, watchAlerts } from '../monitoring/alerts.js';
-import { AppCheck } from './discovery/app-check.js';
+import { BootGuard } from './container/boot-guard.js';
+import { LazyModules } from './container/lazy-modules.js';
 import { JobExplorer } from './discovery/job.explorer.js';
 import { LocalJobs } from './local/local-jobs.js';
 import { ProviderFinder } from './common/provider-finder.js';
@@ -18,17 +19,27 @@ import { StockTakeover } from './takeover/stock-takeover.js';
 export class SchedulerLifecycleModule implements OnModuleInit, OnApplicationBootstrap {
   constructor(
     modules: ModulesContainer,
+    lazyModules: LazyModules,
+    private readonly boot: BootGuard,
     private readonly moduleRef: ModuleRef,
     private readonly finder: ProviderFinder,
     private readonly setup: SchedulerSetup,
     private readonly explorer: JobExplorer,
-    private readonly appCheck: AppCheck,
     private readonly localJobs: LocalJobs,
     private readonly takeover: StockTakeover,
     private readonly shutdown: SchedulerShutdown,
     private readonly adapterHost: HttpAdapterHost,
   ) {
+    boot.onFailure(() => shutdown.close());
     takeover.appJobs.connect(setup);
+    // A library's own `forRoot()` in a lazily loaded module must not start a second node.
+    lazyModules.keepInstancesOf(SchedulerCoreModule, SchedulerLifecycleModule);
+    if (!lazyModules.isEager(SchedulerLifecycleModule)) {
+      explorer.reportMissed(
+        () =>
+          'DistributedScheduleModule was loaded lazily, so the scheduler never starts. Import it in the root module',
+      );
+    }
     // Nest orders hooks by a module's distance from the root, and has no other way to go first.
     for (const module of modules.values()) {
       if (module.metatype === SchedulerLifecycleModule) module.distance = -1;
@@ -36,13 +47,12 @@ export class SchedulerLifecycleModule implements OnModuleInit, OnApplicationBoot
       if (module.metatype === SchedulerCoreModule) module.distance = Number.MAX_VALUE;
     }
     // Process 1 ignores a signal that it does not handle, and would go on to claim tasks. Other
-    // processes listen only once the node starts, as no hook would remove the listeners if another
-    // module's boot failed.
+    // processes listen only once the node starts, as they have no run to wait for until then.
     if (process.pid === 1) shutdown.watchSignals();
   }
 
   onModuleInit(): Promise<void> {
-    return this.closingOnError(async () => {
+    return this.boot.run(async () => {
       this.watchListening();
       this.takeover.appJobs.registerEarly();
       await this.explorer.explore();
@@ -50,18 +60,23 @@ export class SchedulerLifecycleModule implements OnModuleInit, OnApplicationBoot
     });
   }
 
-  onApplicationBootstrap(): Promise<void> {
-    return this.closingOnError(async () => {
-      // The app's own bootstrap hooks may have added jobs.
-      await this.appCheck.run();
+  async onApplicationBootstrap(): Promise<void> {
+    await this.boot.run(async () => {
+      // The app's own bootstrap hooks may have added jobs, or loaded modules.
+      await this.explorer.explore();
       this.shutdown.watchSignals();
       await this.setup.engine.start();
+      this.explorer.reportMissed(
+        (module) =>
+          `its module was loaded lazily, after the scheduler had started. Import ${module} in the root module, or load it during the boot`,
+      );
       if (this.shutdown.hasBegun) return;
       this.localJobs.start();
       const fired = this.takeover.fires.start();
       // Under the test kit, no work may continue in the background.
       if (this.setup.clock) await fired;
     });
+    this.boot.booted();
   }
 
   // The module forwards the shutdown hooks, since Nest 12.8 calls those of a shared provider only once.
@@ -99,16 +114,5 @@ export class SchedulerLifecycleModule implements OnModuleInit, OnApplicationBoot
     const { handler, afterFailures } = options.alerts;
     const [provided] = await this.finder.instances<SchedulerAlertHandler>(handler);
     watchAlerts(engine, provided ?? (await this.moduleRef.create(handler)), { afterFailures });
-  }
-
-  /** Nest calls no shutdown hook after a failed boot, so this closes the scheduler's connections. */
-  private async closingOnError(step: () => Promise<void>): Promise<void> {
-    try {
-      await step();
-    } catch (error) {
-      await this.shutdown.close();
-      await this.setup.closeDatabase();
-      throw error;
-    }
   }
 }

@@ -8,6 +8,7 @@ import {
 } from '@nestjs/common';
 import { type MeterProvider, metrics, trace, type TracerProvider } from '@opentelemetry/api';
 import { Engine } from '../engine.js';
+import { BootGuard } from '../nest/container/boot-guard.js';
 import { measureRuns, observeCluster } from '../monitoring/metrics.js';
 import { traceRuns } from '../monitoring/traces.js';
 import { checking } from '../support/errors.js';
@@ -35,6 +36,7 @@ export class SchedulerTelemetryModule implements OnModuleInit, BeforeApplication
 
   constructor(
     @Inject(Engine) private readonly engine: Engine,
+    @Inject(BootGuard) private readonly boot: BootGuard,
     @Optional() @Inject(OPTIONS) private readonly options: SchedulerTelemetryOptions = {},
   ) {}
 
@@ -56,6 +58,7 @@ export class SchedulerTelemetryModule implements OnModuleInit, BeforeApplication
     const { engine, options } = this;
     if (instrumented.has(engine)) return;
     instrumented.add(engine);
+    this.boot.onFailure(() => this.beforeApplicationShutdown());
     const meter = (options.meterProvider ?? metrics).getMeter(SCOPE);
     const tracer = (options.tracerProvider ?? trace).getTracer(SCOPE);
     this.removers = [

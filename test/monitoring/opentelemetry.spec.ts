@@ -234,6 +234,21 @@ describe('SchedulerTelemetryModule', () => {
     expect(otel.spans()).toHaveLength(1);
   });
 
+  it('stops reading the gauges when the boot fails', async () => {
+    const otel = sdk();
+    const imports = [SchedulerTelemetryModule.forRoot(otel.providers)];
+    const onApplicationBootstrap = () => Promise.reject(new Error('out of order'));
+    const providers = [{ provide: 'broken', useValue: { onApplicationBootstrap } }];
+    const removed = jest.spyOn(
+      otel.providers.meterProvider.getMeter('nestjs-distributed-schedule'),
+      'removeBatchObservableCallback',
+    );
+    await expect(bootNode(await sqlite.create(), { imports, providers })).rejects.toThrow(
+      'out of order',
+    );
+    expect(removed).toHaveBeenCalled();
+  });
+
   it.each([
     [{ meter: {} }, 'meter'],
     [{ meterProvider: {} }, 'meterProvider must have a getMeter method'],

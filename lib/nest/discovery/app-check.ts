@@ -33,21 +33,13 @@ export class AppCheck {
    * before any `onModuleInit`, which could schedule a task for the other app's handler.
    */
   static async open(
-    this: void,
     setup: SchedulerSetup,
     methods: MethodFinder,
     takeover: StockTakeover,
   ): Promise<AppCheck> {
     const check = new AppCheck(setup, methods, takeover);
-    try {
-      await check.run();
-      return check;
-    } catch (error) {
-      // Nest calls no shutdown hook after a failed boot.
-      await setup.engine.close();
-      await setup.closeDatabase();
-      throw error;
-    }
+    await check.run();
+    return check;
   }
 
   /** Checks decorated methods, configurers' jobs and `addCronJob` jobs, unless nothing changed since the last check. */

@@ -4,6 +4,7 @@ import { checking, checkingTask, InvalidTaskError } from '../../support/errors.j
 import { show } from '../../support/show.js';
 import type { JobDefinition } from '../common/job-definition.js';
 import { Placeholders } from '../common/placeholders.js';
+import { LazyModules } from '../container/lazy-modules.js';
 import { marksBy } from '../decorators/marks.js';
 import { LocalJobs } from '../local/local-jobs.js';
 import { SchedulerSetup } from '../setup/scheduler-setup.js';
@@ -11,13 +12,16 @@ import { StockTakeover } from '../takeover/stock-takeover.js';
 import { AppCheck } from './app-check.js';
 import { configuredJobs } from './configured-jobs.js';
 import { jobsOf } from './decorated-jobs.js';
-import { type FoundMethod, MethodFinder } from './method-finder.js';
+import { type BoundMethod, type FoundMethod, MethodFinder } from './method-finder.js';
 
 /** Registers the app's jobs and task handlers with the engine, or with `LocalJobs` if they run on every node. */
 @Injectable()
 export class JobExplorer {
   /** Where each name is declared. */
   private readonly origins = new Map<string, string>();
+  /** The prototypes whose methods are registered. */
+  private readonly explored = new Set<object>();
+  private readonly configured: JobDefinition[] = [];
 
   constructor(
     private readonly setup: SchedulerSetup,
@@ -26,22 +30,53 @@ export class JobExplorer {
     private readonly takeover: StockTakeover,
     private readonly localJobs: LocalJobs,
     private readonly appCheck: AppCheck,
+    private readonly lazyModules: LazyModules,
   ) {}
 
+  /** Registers what the app has gained since the last call. The node must not have started. */
   async explore(): Promise<void> {
-    for (const method of this.methods.markedMethods()) {
+    const { methods, configurers } = this.takeUnseen(this.explored);
+    for (const method of methods) {
       for (const job of jobsOf(method)) this.addJob(job);
       this.addHandlers(method);
     }
-    const configured: JobDefinition[] = [];
-    for (const configurer of this.methods.configurers()) {
+    for (const configurer of configurers) {
       for (const job of await configuredJobs(configurer)) {
         this.addJob(job);
-        configured.push(job);
+        this.configured.push(job);
       }
     }
     // The first check could not see these jobs, nor the methods of providers that a factory makes.
-    await this.appCheck.run(configured);
+    await this.appCheck.run(this.configured);
+  }
+
+  /**
+   * Names in an error each method that `explore` has not seen, now and after each lazy load. The load
+   * itself succeeds, as it does under `@nestjs/schedule`, since the app may need the rest of the module.
+   */
+  reportMissed(reasonFor: (module: string) => string): void {
+    const isOn = ({ stockMarks }: FoundMethod): boolean =>
+      stockMarks.length === 0 || stockMarks.some(({ decorator }) => this.takeover.isOn(decorator));
+    const seen = new Set(this.explored);
+    const report = (): void => {
+      const { methods, configurers } = this.takeUnseen(seen);
+      for (const { origin, module } of [...methods.filter(isOn), ...configurers]) {
+        const error = new InvalidTaskError(`${origin} will not run: ${reasonFor(module)}`);
+        const { reporter } = this.setup.engine['runtime'];
+        reporter.error('A job or task handler is ignored', { source: 'schedule', error });
+      }
+    };
+    report();
+    this.lazyModules.onLoad(report);
+  }
+
+  /** Goes by class, because a lazy load can make a second instance of a provider whose jobs already run. */
+  private takeUnseen(seen: Set<object>): { methods: FoundMethod[]; configurers: BoundMethod[] } {
+    const isUnseen = ({ prototype }: BoundMethod): boolean => !seen.has(prototype);
+    const methods = this.methods.markedMethods().filter(isUnseen);
+    const configurers = this.methods.configurers().filter(isUnseen);
+    for (const { prototype } of [...methods, ...configurers]) seen.add(prototype);
+    return { methods, configurers };
   }
 
   private addHandlers(method: FoundMethod): void {

@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { ContextIdFactory, DiscoveryService, MetadataScanner } from '@nestjs/core';
 import type { TaskRun } from '../../task/task-run.js';
+import { LazyModules } from '../container/lazy-modules.js';
 import { type Mark, marksOf } from '../decorators/marks.js';
 import { CONFIGURER } from '../decorators/scheduling-configurer.decorator.js';
 import { markJobMethod } from '../locks/job-method.js';
@@ -15,6 +16,10 @@ export interface BoundMethod {
   readonly name: string;
   /** The name and the module, for messages. */
   readonly origin: string;
+  /** The name of the module. */
+  readonly module: string;
+  /** The prototype of the instance. */
+  readonly prototype: object;
   /** Looks the method up at each call, so that a wrapper which was added later applies too. */
   readonly call: (run: TaskRun | undefined, ...values: unknown[]) => unknown;
 }
@@ -38,6 +43,7 @@ export class MethodFinder {
   constructor(
     private readonly discovery: DiscoveryService,
     private readonly scanner: MetadataScanner,
+    private readonly lazyModules: LazyModules,
   ) {}
 
   /** Returns the methods that declare jobs or task handlers. */
@@ -65,6 +71,7 @@ export class MethodFinder {
   private hosts(): Host[] {
     const hosts = new Map<unknown, Host>();
     for (const wrapper of [...this.discovery.getControllers(), ...this.discovery.getProviders()]) {
+      if (!this.lazyModules.isBuilt(wrapper)) continue;
       const instance: unknown = wrapper.instance;
       if (wrapper.isAlias || typeof instance !== 'object' || instance === null) continue;
       // A scoped provider's instance is an unconstructed placeholder, which still has the prototype.
@@ -77,7 +84,8 @@ export class MethodFinder {
 
 function bindMethod(host: Host, key: string): BoundMethod {
   const name = `${host.prototype.constructor.name || String(host.wrapper.name)}.${key}`;
-  const origin = `${name} in ${host.wrapper.host!.name}`;
+  const module = host.wrapper.host!.name;
+  const origin = `${name} in ${module}`;
   const singleton = isSingleton(host.wrapper) ? (host.wrapper.instance as object) : undefined;
   const hasLocks = lockedMethodsOf(host.prototype).length > 0;
   const callOn = (instance: object, run: TaskRun | undefined, values: unknown[]): unknown => {
@@ -90,7 +98,7 @@ function bindMethod(host: Host, key: string): BoundMethod {
     singleton
       ? callOn(singleton, run, values)
       : freshInstance(host.wrapper, run).then((instance) => callOn(instance, run, values));
-  return { name, origin, call };
+  return { name, origin, module, prototype: host.prototype, call };
 }
 
 function freshInstance(wrapper: Wrapper, run: TaskRun | undefined): Promise<object> {

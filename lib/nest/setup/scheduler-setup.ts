@@ -47,7 +47,7 @@ export class SchedulerSetup {
     readonly clock: (() => number) | undefined,
   ) {}
 
-  static async open(this: void, finder: ProviderFinder): Promise<SchedulerSetup> {
+  static async open(finder: ProviderFinder): Promise<SchedulerSetup> {
     const [simulation] = await finder.instances<Simulation>(SIMULATION);
     const given = await finder.instances<unknown>(MODULE_OPTIONS);
     const options = checking('DistributedScheduleModule', () =>
