@@ -3,7 +3,8 @@ import { parseArgs } from 'node:util';
 import { type FaultKind, FAULTS } from './faults.js';
 import { TARGET_NAMES, type TargetName } from './targets.js';
 
-const PARTS = ['faults', 'rows', 'mutants'] as const;
+export const PARTS = ['faults', 'rows', 'mutants'] as const;
+export type Part = (typeof PARTS)[number];
 const KINDS = Object.keys(FAULTS) as FaultKind[];
 
 export const USAGE = `Usage: npm run test:faults -- [options]
@@ -19,7 +20,7 @@ export interface Options {
   targets: TargetName[];
   faults?: number;
   kinds: FaultKind[];
-  parts: (typeof PARTS)[number][];
+  parts: Part[];
   parallel: number;
   help: boolean;
 }

@@ -2,7 +2,7 @@
 import { cleanUp } from '../support/cleanup.js';
 import { type FaultKind, faultsOf } from './faults.js';
 import { type Mutant, MUTANTS, runMutant } from './mutants.js';
-import { type Options, parseOptions, USAGE } from './options.js';
+import { type Options, parseOptions, type Part, PARTS, USAGE } from './options.js';
 import { Random } from './random.js';
 import { Report } from './report.js';
 import { locateTarget, type Target, type TargetName } from './targets.js';
@@ -63,27 +63,24 @@ async function tryMutants(target: Target, options: Options, random: Random): Pro
   }
 }
 
-/** The targets to start, each with its parts. The short mutants come last, to fill lanes that would be idle. */
+/** Each part on each target, with a server of its own. The short parts come last, to fill lanes that would be idle. */
 function planTargets(options: Options) {
   const targets = options.targets.map((name) => ({ name, start: locateTarget(name) }));
-  const trials = options.parts.filter((part) => part !== 'mutants');
-  const mutants = options.parts.filter((part) => part === 'mutants');
-  const hosts = targets.filter(({ name }) => mutantsOf(name, options).length > 0);
-  return [
-    ...targets.map((target) => ({ ...target, parts: trials })),
-    ...hosts.map((target) => ({ ...target, parts: mutants })),
-  ].filter(({ parts }) => parts.length > 0);
+  return PARTS.filter((part) => options.parts.includes(part)).flatMap((part) =>
+    targets
+      .filter(({ name }) => part !== 'mutants' || mutantsOf(name, options).length > 0)
+      .map((target) => ({ ...target, part })),
+  );
 }
 
-async function tryTarget(start: () => Promise<Target>, options: Options): Promise<void> {
+async function tryPart(part: Part, start: () => Promise<Target>, options: Options): Promise<void> {
   const target = await start();
   const random = new Random(options.seed).fork(target.name);
-  report.say(target.name, 'started');
+  report.say(target.name, `started, for the ${part}`);
   try {
-    if (options.parts.includes('mutants'))
-      await tryMutants(target, options, random.fork('mutants'));
-    if (options.parts.includes('rows')) await tryRows(target, random.fork('rows'));
-    if (options.parts.includes('faults')) await tryFaults(target, options, random.fork('faults'));
+    if (part === 'faults') await tryFaults(target, options, random.fork(part));
+    if (part === 'rows') await tryRows(target, random.fork(part));
+    if (part === 'mutants') await tryMutants(target, options, random.fork(part));
   } finally {
     await target.pooler?.remove();
     await target.server?.remove();
@@ -98,14 +95,13 @@ async function main(): Promise<number> {
   }
   const waiting = planTargets(options);
   console.log(`Seed ${options.seed}`);
-  const limit = TIME_LIMIT_MS.base + TIME_LIMIT_MS.perFault * (options.faults ?? 20);
+  const limit =
+    TIME_LIMIT_MS.base + TIME_LIMIT_MS.perFault * (options.faults ?? options.kinds.length);
   const lanes = Array.from({ length: options.parallel }, async () => {
     for (let next; !report.isMuted && (next = waiting.shift());) {
-      const { name, start, parts } = next;
+      const { name, start, part } = next;
       const timer = setTimeout(() => stop(1, `${name} took more than ${limit / 1000} s`), limit);
-      await tryTarget(start, { ...options, parts }).catch((error) =>
-        report.fail(name, String(error)),
-      );
+      await tryPart(part, start, options).catch((error) => report.fail(name, String(error)));
       clearTimeout(timer);
     }
   });
