@@ -50,7 +50,8 @@ export class Cluster {
 
   private constructor(
     private readonly options: ClusterOptions,
-    private readonly database: DataSourceOptions,
+    /** As the operator reaches it. */
+    readonly database: DataSourceOptions,
   ) {
     onCleanup(() => this.close());
     this.journal = new Journal(join(this.folder, 'journal'));
@@ -113,13 +114,17 @@ export class Cluster {
     return result;
   }
 
-  /** Schedules a one-off for now, through the operator, as often as it takes to get an answer. */
-  async schedule(prefix: string, call: Pick<Call, 'handler' | 'work'>): Promise<string> {
+  /** Schedules a task, by default a one-off for now, as often as it takes to get an answer. */
+  async schedule(
+    prefix: string,
+    call: Omit<Call, 'verb' | 'name'>,
+    on = this.operator,
+  ): Promise<string> {
     return this.waitFor(async () => {
       const name = this.newName(prefix);
-      const result = await this.call({ verb: 'schedule', name, tick: realNow(), ...call });
+      const result = await this.call({ verb: 'schedule', name, tick: realNow(), ...call }, on);
       return result === 'done' && name;
-    }, 'the operator to schedule a task');
+    }, `${on.label} to schedule a task`);
   }
 
   /** Schedules one-offs for one instant and in one call, so that they fall due together. Gives their names. */
@@ -189,7 +194,8 @@ export class Cluster {
     const { target, hasJobs, app = APP } = this.options;
     const name = isOperator ? 'operator' : `node-${++this.loaded}`;
     const random = this.options.random.fork(name);
-    const link = target.server && !isOperator ? await throughProxy(this.database) : undefined;
+    const asNode = { ...this.database, ...target.login?.credentials } as DataSourceOptions;
+    const link = target.server && !isOperator ? await throughProxy(asNode) : undefined;
     if (this.isClosed) throw new Error('The cluster was closed');
     const config: NodeConfig = {
       node: name,

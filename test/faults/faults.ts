@@ -2,13 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { realNow } from '../support/clock.js';
 import type { Aftermath } from '../support/proxy.js';
 import type { Cluster, ClusterNode } from './cluster.js';
+import { changePassword, demotePrimary, lockTable } from './database-faults.js';
 import { computeTogether, deployDuringLongRuns, runKiller } from './handler-faults.js';
 import type { FaultEntry } from './journal.js';
 import type { Random } from './random.js';
 import { awaitProgress } from './recovery.js';
 import type { Server } from '../support/server-process.js';
 import type { Target } from './targets.js';
-import { LEASE_MS, periodInRelease, POOL_SIZE } from './workload.js';
+import { DAY, LEASE_MS, periodInRelease, POOL_SIZE } from './workload.js';
 
 export interface Strike {
   cluster: Cluster;
@@ -21,15 +22,17 @@ export interface Strike {
 export interface Fault {
   /** What it needs of a target. */
   needs?: 'server' | 'pooler';
+  /** Whether it needs the nodes' connections to end at the server, and not at a pooler. */
+  needsNoPooler?: boolean;
   /** Otherwise another node may meet another fault at the same time. */
   alone?: boolean;
   /** Which runs it may cost. The engine must ride out the other faults without a loss. */
   costs?: 'transactions' | 'node' | 'cluster' | 'task';
+  /** Even so, it may cost no tick whose handler has not begun. */
+  keepsTicks?: boolean;
   /** Resolves when the fault is over. */
   strike(strike: Strike): Promise<unknown>;
 }
-
-const DAY = 86_400_000;
 
 /** The statements whose replies are lost, as the dialects spell them. */
 const STATEMENTS = {
@@ -130,6 +133,18 @@ export const FAULTS = {
   },
   'pool-exhausted': { needs: 'server', strike: exhaustPool },
   'open-transaction': { alone: true, costs: 'task', strike: leaveTransactionOpen },
+  'table-locked': { ...operation((cluster) => lockTable(cluster, 'exclusive')), needs: 'server' },
+  'table-share-locked': operation((cluster) => lockTable(cluster, 'share')),
+  // Behind a pooler, the connections to the old primary are the pooler's, and no node can close them.
+  'primary-demoted': { ...operation(demotePrimary), needs: 'server', needsNoPooler: true },
+  'password-changed': {
+    ...operation((cluster) => changePassword(cluster, 'kept')),
+    needs: 'server',
+  },
+  'password-changed-sessions-ended': {
+    ...operation((cluster) => changePassword(cluster, 'ended')),
+    needs: 'server',
+  },
   // The handlers' own entries in the journal tell which nodes the first two have struck.
   'killer-task': { alone: true, strike: ({ cluster }) => runKiller(cluster) },
   'computing-handlers': { alone: true, strike: ({ cluster }) => computeTogether(cluster) },
@@ -141,7 +156,8 @@ export type FaultKind = keyof typeof FAULTS;
 /** The faults that a target can have. */
 export function faultsOf(target: Target): FaultKind[] {
   return (Object.keys(FAULTS) as FaultKind[]).filter((kind) => {
-    const { needs } = FAULTS[kind] as Fault;
+    const { needs, needsNoPooler } = FAULTS[kind] as Fault;
+    if (needsNoPooler && target.pooler) return false;
     return needs === undefined || target[needs] !== undefined;
   });
 }
@@ -157,7 +173,8 @@ export async function inflict(kind: FaultKind, strike: Strike): Promise<void> {
   try {
     await fault.strike(strike);
   } finally {
-    cluster.journal.write({ type: 'fault', kind, from, node: node.name, costs });
+    const { keepsTicks } = fault;
+    cluster.journal.write({ type: 'fault', kind, from, node: node.name, costs, keepsTicks });
   }
 }
 
@@ -173,6 +190,16 @@ function outage(part: 'server' | 'pooler', how: Parameters<Server['stop']>[0]): 
       const answers = () => cluster.operator.request('query', 'SELECT 1').catch(() => false);
       await cluster.waitFor(answers, 'the database to answer the operator');
     },
+  };
+}
+
+/** Something that is done to the running database, and that every node lives through. */
+function operation(perform: (cluster: Cluster) => Promise<void>): Fault {
+  return {
+    alone: true,
+    costs: 'cluster',
+    keepsTicks: true,
+    strike: ({ cluster }) => perform(cluster),
   };
 }
 

@@ -39,6 +39,8 @@ export interface FaultEntry {
   node?: string;
   /** Which runs it may cost: the node's transactional ones, all the node's, any, or one task's. */
   costs?: 'transactions' | 'node' | 'cluster' | { task: string };
+  /** Whether each tick that is claimed meanwhile must come to its handler. */
+  keepsTicks?: boolean;
 }
 
 export type Fact =
@@ -55,6 +57,8 @@ export type Fact =
   | { type: 'handover'; name: string; node: string; heldBy?: string; dueAt?: number }
   /** A process did not get to run, or the database was slow. Without `node`, all are held up. */
   | { type: 'stall'; from: number; node?: string }
+  /** How many connections of so many nodes the server has, while a table is locked. */
+  | { type: 'connections'; count: number; nodes: number }
   | { type: 'log'; node: string; level: string; message: string };
 
 /** `at` is the machine's time, which is the database's too. */

@@ -28,6 +28,20 @@ export async function awaitProgress(
   }
 }
 
+/** Waits until each node has stored a task and committed a transactional run, both through the app's pool. */
+export async function awaitWrites(cluster: Cluster): Promise<void> {
+  await Promise.all(
+    cluster.nodes.map(async (node) => {
+      const call = { handler: `transactional-on-${node.name}`, work: { ms: 0 } };
+      const name = await cluster.schedule('canary', call, node.process);
+      await cluster.waitFor(
+        async () => (await cluster.stateOf(name)) === 'done',
+        `${node.name} to commit ${name}`,
+      );
+    }),
+  );
+}
+
 /** Waits for the tasks that a fault gave to one node, which no other could end if the next fault took it. */
 export async function awaitCauses(cluster: Cluster): Promise<void> {
   await cluster.waitFor(async () => {

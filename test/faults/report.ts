@@ -16,6 +16,7 @@ const LABELS: Record<keyof Counts, string> = {
   interrupted: 'runs interrupted by a shutdown',
   killersStopped: 'killer tasks failed for good',
   excusedFailures: 'others, struck as the sole recovery',
+  mostConnections: 'most connections under a table lock',
   slowestNotice: 'slowest notice of a kill, undisturbed, ms',
 };
 
@@ -67,7 +68,7 @@ export class Report {
         this.totals,
         LABELS[key as keyof Counts],
         value,
-        key === 'slowestNotice' ? Math.max : sum,
+        key === 'slowestNotice' || key === 'mostConnections' ? Math.max : sum,
       );
     }
     add(this.totals, 'violations', violations.length);

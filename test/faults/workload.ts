@@ -3,6 +3,9 @@ import type { DataSourceOptions } from 'typeorm';
 
 export const LEASE_MS = 3000;
 export const POOL_SIZE = 6;
+/** The size of the scheduler's private pool. */
+export const OWN_CONNECTIONS = 5;
+export const DAY = 86_400_000;
 export const RETRY_DELAY_MS = 200;
 /** The slots of the pool `own`, which no backlog of the traffic takes. */
 export const OWN_SLOTS = 2 * POOL_SIZE;
@@ -66,6 +69,7 @@ export interface Call {
   name: string;
   tick?: number;
   delay?: number;
+  /** Makes the task recur, from `delay` on. */
   fixedRate?: number;
   handler?: string;
   work?: Work;

@@ -77,6 +77,20 @@ describeEachDatabase(
       const notes = await (await connect(direct)).query('SELECT id FROM note ORDER BY id');
       expect(notes).toEqual([{ id: 1 }, { id: 2 }]);
     });
+
+    it('makes the open links read-only once their transactions end, and no new link', async () => {
+      const { proxy, options } = await throughProxy(await database.create());
+      const before = await connect({ ...options, poolSize: 1 });
+      await before.query('CREATE TABLE note (id integer)');
+      await before.transaction(async (manager) => {
+        proxy.demote(database.name === 'postgres' ? 'postgres' : 'mysql');
+        await manager.query('INSERT INTO note VALUES (1)');
+      });
+
+      await expect(before.query('INSERT INTO note VALUES (2)')).rejects.toThrow(/read.only/i);
+      await (await connect(options)).query('INSERT INTO note VALUES (3)');
+      expect(await before.query('SELECT id FROM note ORDER BY id')).toEqual([{ id: 1 }, { id: 3 }]);
+    });
   },
   ['postgres', 'mariadb', 'mysql'],
 );

@@ -17,6 +17,39 @@ const BEGINS = /BEGIN(?: ISOLATION|\0)|START TRANSACTION/;
 const COMMITS = /COMMIT(?:\0|$)/;
 const ROLLS_BACK = /ROLLBACK(?:\0|$)/;
 
+/** How the proxy makes a session read-only, with a statement of its own. */
+interface Demotion {
+  /** That statement, to be sent ahead of the client's bytes. None if they begin no statement, as in the login. */
+  requestBefore(bytes: Buffer): Buffer | undefined;
+  isWholeReply(bytes: Buffer): boolean;
+}
+
+const DEMOTIONS = {
+  postgres: {
+    requestBefore(bytes) {
+      if (!/^[QP]/.test(bytes.toString('latin1', 0, 1))) return undefined;
+      const text = 'SET default_transaction_read_only = on\0';
+      return Buffer.concat([
+        Buffer.from('Q'),
+        Buffer.of(0, 0, 0, 4 + text.length),
+        Buffer.from(text),
+      ]);
+    },
+    // ReadyForQuery ends it.
+    isWholeReply: (bytes) => bytes.includes('Z\0\0\0\x05'),
+  },
+  mysql: {
+    requestBefore(bytes) {
+      // COM_QUERY. MySQL 8 puts an empty list of query attributes before the text.
+      if (bytes[3] !== 0 || bytes[4] !== 3) return undefined;
+      const command = bytes[5] === 0 ? '\x03\0\x01' : '\x03';
+      const payload = `${command}SET SESSION TRANSACTION READ ONLY`;
+      return Buffer.concat([Buffer.of(payload.length, 0, 0, 0), Buffer.from(payload)]);
+    },
+    isWholeReply: () => true,
+  },
+} satisfies Record<string, Demotion>;
+
 /** One client's connection. */
 class Link {
   inTransaction = false;
@@ -26,6 +59,13 @@ class Link {
   losing: Trap | undefined;
   /** It will never deliver anything again. */
   dead = false;
+  /** Whether the server has spoken last, so that the client's next bytes begin a request. */
+  isClientsTurn = false;
+  /** Set for good once the link leads to a demoted primary. */
+  demotion: Demotion | undefined;
+  isReadOnly = false;
+  /** The client's bytes that wait while the session is being made read-only. */
+  postponed: Buffer[] | undefined;
   private held: (() => void)[] | undefined;
 
   constructor(
@@ -104,6 +144,19 @@ export class FaultProxy {
     for (const link of this.links) link.dead = true;
   }
 
+  /**
+   * The links that are open now lead to a demoted primary: each stays open, and is read-only from the
+   * end of its current transaction. New links can write.
+   */
+  demote(protocol: keyof typeof DEMOTIONS): void {
+    for (const link of this.links) link.demotion = DEMOTIONS[protocol];
+  }
+
+  /** Closes the links that `demote` has left open. */
+  cutDemoted(): void {
+    for (const link of this.links) if (link.demotion) link.cut();
+  }
+
   /** Ends `refuse` and `silence`: what was held back arrives late. Disarms `loseReply`. */
   restore(): void {
     this.state = 'open';
@@ -133,15 +186,8 @@ export class FaultProxy {
     this.links.add(link);
     if (this.state === 'silent') link.hold();
 
-    client.on('data', (bytes: Buffer) =>
-      link.deliver(() => {
-        this.watchRequest(link, bytes.toString('latin1'));
-        server.write(bytes);
-      }),
-    );
-    server.on('data', (bytes: Buffer) =>
-      link.deliver(() => (link.losing ? this.lose(link, link.losing) : client.write(bytes))),
-    );
+    client.on('data', (bytes: Buffer) => link.deliver(() => this.passRequest(link, bytes)));
+    server.on('data', (bytes: Buffer) => link.deliver(() => this.passReply(link, bytes)));
     for (const [from, to] of [
       [client, server],
       [server, client],
@@ -152,6 +198,33 @@ export class FaultProxy {
         if (to.destroyed) this.links.delete(link);
       });
     }
+  }
+
+  private passRequest(link: Link, bytes: Buffer): void {
+    const canDemote = !link.isReadOnly && link.isClientsTurn && !link.inTransaction;
+    const request = canDemote && link.demotion?.requestBefore(bytes);
+    if (request) {
+      link.isReadOnly = true;
+      link.postponed = [];
+      link.server.write(request);
+    }
+    link.isClientsTurn = false;
+    if (link.postponed) return void link.postponed.push(bytes);
+    this.watchRequest(link, bytes.toString('latin1'));
+    link.server.write(bytes);
+  }
+
+  private passReply(link: Link, bytes: Buffer): void {
+    const { postponed } = link;
+    if (postponed) {
+      if (!link.demotion!.isWholeReply(bytes)) return;
+      link.postponed = undefined;
+      for (const held of postponed) this.passRequest(link, held);
+      return;
+    }
+    link.isClientsTurn = true;
+    if (link.losing) this.lose(link, link.losing);
+    else link.client.write(bytes);
   }
 
   private watchRequest(link: Link, text: string): void {

@@ -48,6 +48,15 @@ export class Calls {
     this.openTransaction.resolve();
   }
 
+  /** Reopens the app's DataSource with another password. */
+  async takePassword(password: string): Promise<void> {
+    await this.dataSource.destroy();
+    this.dataSource.setOptions({ password });
+    // TypeORM's driver for MySQL has a copy of the options, which `setOptions` does not reach.
+    Object.assign(this.dataSource.driver.options, { password });
+    await this.dataSource.initialize();
+  }
+
   /** Records when the database is slow to commit, so that a busy machine is not held against the engine. */
   async probeDatabase(): Promise<never> {
     for (;;) {
@@ -63,7 +72,8 @@ export class Calls {
     const when = tick === undefined ? { delay: delay! } : new Date(tick);
     if (verb === 'schedule') {
       const work = { handler: call.handler!, payload: call.work };
-      if (fixedRate) await this.tasks.scheduleTask(name, { fixedRate }, work, { manager });
+      const rate = fixedRate && { fixedRate, initialDelay: delay };
+      if (rate) await this.tasks.scheduleTask(name, rate, work, { manager });
       else await this.tasks.scheduleOnce(name, when, work, { manager });
       return 'done';
     }

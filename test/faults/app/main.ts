@@ -73,6 +73,7 @@ serve({
   },
   call: (call: Call) => app.get(Calls).make(call),
   endTransaction: () => app.get(Calls).endTransaction(),
+  takePassword: (password: string) => app.get(Calls).takePassword(password),
   probeDatabase: () => void app.get(Calls).probeDatabase(),
   scheduleMany: (tasks: Pick<Call, 'name' | 'work'>[], handler: string, tick: number) =>
     app.get(DynamicTaskService).scheduleMany(

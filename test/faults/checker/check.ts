@@ -13,6 +13,7 @@ import {
   noTaskLost,
   noticedCrashes,
 } from './completeness.js';
+import { connectionsAreBounded, noTickLost } from './database.js';
 import { type Case, type Evidence, type Rule, sortEvidence } from './evidence.js';
 import {
   callsShareTheirTransaction,
@@ -37,6 +38,7 @@ const RULES = {
   'caller-transaction': callsShareTheirTransaction,
   unaccounted: everyTickAccountedFor,
   'task-lost': noTaskLost,
+  'tick-lost': noTickLost,
   'crash-unnoticed': crashesNoticed,
   'needless-loss': noNeedlessLoss,
   'healthy-task-failed': noHealthyTaskFails,
@@ -48,7 +50,7 @@ const RULES = {
 
 export interface Violation {
   /** `not-resumed` comes from a trial, when what it waits for does not happen. */
-  rule: keyof typeof RULES | 'log' | 'not-resumed';
+  rule: keyof typeof RULES | 'log' | 'connections' | 'not-resumed';
   message: string;
 }
 
@@ -64,7 +66,11 @@ export function check(evidence: Evidence): Violation[] {
     rule: 'log',
     message,
   }));
-  return [...violations, ...inLogs] as Violation[];
+  const onServer = [...connectionsAreBounded(whole)].map((message) => ({
+    rule: 'connections',
+    message,
+  }));
+  return [...violations, ...inLogs, ...onServer] as Violation[];
 }
 
 /** Beside failed runs, a node logs no error but an outage, and the same one only once in a fault. */
@@ -118,6 +124,7 @@ export function count(evidence: Evidence) {
     killersStopped: whole.tasks.filter(({ role, state }) => role === 'killer' && state === 'failed')
       .length,
     excusedFailures: abandoned.filter(({ objection }) => objection === undefined).length,
+    mostConnections: Math.max(0, ...whole.connections.map(({ count }) => count)),
     slowestNotice: Math.max(0, ...crashes.map(({ ms, heldUp }) => (heldUp === 0 ? ms : 0))),
   };
 }

@@ -64,6 +64,7 @@ export interface Case {
   kills: Extract<Entry, { type: 'kill' }>[];
   shutdowns: Extract<Entry, { type: 'shutdown' }>[];
   handovers: Extract<Entry, { type: 'handover' }>[];
+  connections: Extract<Entry, { type: 'connections' }>[];
   /** The runs of handlers that block their node's event loop. */
   computations: Run[];
   logs: Extract<Entry, { type: 'log' }>[];
@@ -111,6 +112,7 @@ export function sortEvidence(evidence: Evidence): Case {
     kills: journal.filter((entry) => entry.type === 'kill'),
     shutdowns: journal.filter((entry) => entry.type === 'shutdown'),
     handovers: journal.filter((entry) => entry.type === 'handover'),
+    connections: journal.filter((entry) => entry.type === 'connections'),
     computations: [...runs.values()].filter(({ role }) => role === 'computing'),
     logs: journal.filter((entry) => entry.type === 'log'),
   };
