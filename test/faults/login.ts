@@ -1,5 +1,5 @@
 // The nodes' user on a server. The operator is `root`, so what befalls this user spares it.
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { OwnServer } from '../support/own-server.js';
 import { openSession } from '../support/servers.js';
@@ -28,8 +28,12 @@ export class Login {
     return login;
   }
 
-  get credentials(): { username: string; password: string } {
-    return { username: USER, password: `password-${this.changes}` };
+  get credentials(): { username: string; password: string; extra?: object } {
+    const credentials = { username: USER, password: `password-${this.changes}` };
+    if (this.server.name !== 'mysql') return credentials;
+    // Without TLS, mysql2 sends a password only to a server whose key it has been given.
+    const key = join(this.server.process.folder, 'data', 'public_key.pem');
+    return { ...credentials, extra: { serverPublicKey: readFileSync(key, 'utf8') } };
   }
 
   /** Open sessions go on. New ones need the new password. */
