@@ -1,6 +1,9 @@
 // What a locked table, a failover or a new password may not cost.
 import { OWN_CONNECTIONS, POOL_SIZE } from '../workload.js';
-import { type Case, describe, endedClaims, pairs, type Rule } from './evidence.js';
+import { type Case, describe, endedClaims, type Rule } from './evidence.js';
+
+/** A private connection that has timed out stays on the server until its replacement has stopped it. */
+const MOST_CONNECTIONS = POOL_SIZE + 2 * OWN_CONNECTIONS;
 
 /** The nodes live through these faults, so each tick that one of them claims meanwhile comes to its handler. */
 export const noTickLost: Rule = function* (task, { faults, until }) {
@@ -15,12 +18,9 @@ export const noTickLost: Rule = function* (task, { faults, until }) {
   }
 };
 
-/** However long a table is locked, the server has no more connections of a node than its two pools hold. */
+/** However long a table is locked, the nodes' connections do not pile up on the server. */
 export function* connectionsAreBounded({ connections }: Case): Iterable<string> {
-  // The server may list a connection that has just closed beside its replacement, so two counts must agree.
-  const excesses = pairs(connections).filter((counts) =>
-    counts.every(({ count, nodes }) => count > nodes * (POOL_SIZE + OWN_CONNECTIONS)),
-  );
-  const [worst] = excesses.flat().sort((a, b) => b.count - a.count);
+  const excesses = connections.filter(({ count, nodes }) => count > nodes * MOST_CONNECTIONS);
+  const [worst] = excesses.sort((a, b) => b.count - a.count);
   if (worst) yield `${worst.nodes} nodes had ${worst.count} connections while a table was locked`;
 }

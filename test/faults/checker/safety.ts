@@ -73,6 +73,9 @@ export const noStaleCompletion: Rule = function* (task) {
     const run = runOf(task, claim);
     // The handler ended with its process, so another node wrote the record.
     if (claim.isInterrupted && !run?.end) continue;
+    // A transactional run that got no connection is put off, unless a call has ended its tick meanwhile.
+    const isChanged = task.calls.slice(1).some(({ sentAt }) => sentAt <= claim.finishedAt);
+    if (claim.status === 'skipped' && !run && isChanged) continue;
     if (!run?.end || run.end.at > claim.finishedAt || run.node !== claim.node) {
       yield `${describe(claim)} is recorded as ${claim.status}, before its handler had ended`;
       continue;
