@@ -6,11 +6,12 @@ import {
   pruneRuns,
   readOrphanedFunctions,
   readPastRetention,
-  readQueues,
   readUnreportedOverdue,
 } from '../store/queries/maintenance.js';
 import { deleteNode, readNodes } from '../store/queries/nodes.js';
+import { readQueueDueTimes } from '../store/queries/queues.js';
 import { readTasks, writeChanges } from '../store/queries/tasks.js';
+import { SELECTS_IN_A_STATEMENT } from '../store/sql.js';
 import { Routine } from '../support/routine.js';
 import { show } from '../support/show.js';
 import { dependenciesOf, hasUnusedSuccess } from '../task/edit/dependencies.js';
@@ -25,7 +26,6 @@ import type { Reconciler } from './reconciler.js';
 
 // A backlog is reported bit by bit rather than in one flood.
 const OVERDUE_PER_QUEUE = 20;
-const QUEUES_PER_STATEMENT = 100;
 
 interface MaintenanceParts extends Pick<
   Runtime,
@@ -50,18 +50,34 @@ export class Maintenance {
 
   private async round(): Promise<void> {
     const { store, catalog, settings, clock, membership } = this.parts;
-    while (!this.routine.isStopped && (await this.releaseFunctions()));
+    await this.repeat(() => this.releaseFunctions());
     const { live, dead } = await readNodes(store);
     if (dead.length > 0 || idsOf(live) !== this.searchedAmong) this.searchedAmong = undefined;
     // After an outage, the other nodes need time to show that they are alive.
     if (live[0]?.id !== catalog.node || membership.healthy.ms < settings.lease) return;
     const now = await clock.recent(store);
-    for (const node of dead) await deleteNode(store, node, true);
-    await this.reportOverdue(live, now);
-    await this.findOrphans(live, now);
-    while (!this.routine.isStopped && (await this.deletePastRetention(live, now)));
-    while (!this.routine.isStopped && (await pruneRuns(store, now - settings.history.retention)));
-    await pruneFences(store);
+    const chores = [
+      async (): Promise<void> => {
+        for (const node of dead) await deleteNode(store, node, true);
+      },
+      () => this.reportOverdue(live, now),
+      () => this.findOrphans(live, now),
+      () => this.repeat(() => this.deletePastRetention(live, now)),
+      () => this.repeat(() => pruneRuns(store, now - settings.history.retention)),
+      () => pruneFences(store),
+    ];
+    // A chore that fails in every round must not keep the later ones from being done.
+    const errors: unknown[] = [];
+    for (const chore of chores) {
+      if (errors.length > 0 && this.routine.isStopped) break;
+      await chore().catch((error: unknown) => errors.push(error));
+    }
+    if (errors.length > 0) throw errors[0];
+  }
+
+  /** Does one batch after the other, while there may be more. */
+  private async repeat(batch: () => Promise<boolean>): Promise<void> {
+    while (!this.routine.isStopped && (await batch()));
   }
 
   /** Forgets some functions whose task has ended or changed on another node. Returns whether there may be more. */
@@ -78,8 +94,12 @@ export class Maintenance {
 
   private async reportOverdue(live: readonly ClusterNode[], now: number): Promise<void> {
     const { store, settings, reporter } = this.parts;
-    const overdue = await inBatches(await readQueues(store), QUEUES_PER_STATEMENT, (queues) =>
-      readUnreportedOverdue(store, queues, now - settings.overdueAfter, OVERDUE_PER_QUEUE),
+    const before = now - settings.overdueAfter;
+    const queues = [...(await readQueueDueTimes(store, 0))].flatMap(([queue, dueAt]) =>
+      dueAt < before ? queue : [],
+    );
+    const overdue = await inBatches(queues, SELECTS_IN_A_STATEMENT, (batch) =>
+      readUnreportedOverdue(store, batch, before, OVERDUE_PER_QUEUE),
     );
     const marks = overdue.map((task) => changeOf(task, { reportedOverdue: task.dueAt }));
     for (const { before: task } of await this.write(marks)) {

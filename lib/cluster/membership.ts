@@ -9,14 +9,14 @@ import { processZone } from '../time/zone.js';
 
 type MembershipParts = Pick<
   Runtime,
-  'settings' | 'store' | 'clock' | 'catalog' | 'guest' | 'reporter'
+  'settings' | 'store' | 'clock' | 'catalog' | 'guest' | 'reporter' | 'eventLoop'
 >;
 
 /** Keeps this node's row among the live nodes. The row says what the node can run, never what it holds. */
 export class Membership {
   readonly heartbeat: Routine;
-  /** How long the heartbeats have been succeeding. */
-  readonly healthy = new HealthyDuration();
+  /** How long ago the heartbeats last had an outage. */
+  readonly healthy: HealthyDuration;
   private lifetimeMs = 0;
   /** When the node began to shut down, if it has, and ran tasks until then. */
   private leftAt?: number;
@@ -27,6 +27,7 @@ export class Membership {
   private sentAt = Infinity;
 
   constructor(private readonly parts: MembershipParts) {
+    this.healthy = new HealthyDuration(parts.settings.lease, parts.eventLoop);
     this.heartbeat = new Routine(() => this.beat(), parts.reporter.unexpected);
   }
 
@@ -107,13 +108,13 @@ export class Membership {
     this.isOutdated = false;
     try {
       const sentAt = Date.now();
-      await writeHeartbeat(this.parts.store, node, this.lifetimeMs);
+      await this.healthy.track(() => writeHeartbeat(this.parts.store, node, this.lifetimeMs));
       // While the node counted as dead, others may have removed it from the holders of its added jobs.
       if (Date.now() - this.sentAt >= this.lifetimeMs) this.parts.catalog.added.storeAgain();
       this.sentAt = sentAt;
-      this.healthy.succeeded();
     } catch (error) {
-      this.healthy.failed();
+      // Without a prompt retry, one error would look like an outage until the next heartbeat.
+      this.heartbeat.retry(this.parts.settings.lease / 10);
       this.isOutdated = true;
       throw error;
     }

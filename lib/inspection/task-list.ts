@@ -1,4 +1,4 @@
-import { queuesOfNodes, readServedQueues } from '../store/reports/queues.js';
+import { readServedQueues } from '../store/reports/queues.js';
 import { readClaimed } from '../store/reports/running.js';
 import { readTaskPage } from '../store/reports/task-page.js';
 import { readNodes } from '../store/queries/nodes.js';
@@ -19,7 +19,7 @@ export async function listTasks(store: Store, filter: ParsedTaskFilter): Promise
   const query = {
     ...filter,
     queues: await readServedQueues(store, snapshot.nodes),
-    possibleQueues: queuesOfNodes(snapshot.nodes),
+    pools: snapshot.nodes.flatMap(({ pools }) => Object.keys(pools)),
     runningParents: [...new Set(snapshot.children.map(publicName))],
   };
   const isWanted = (task: Task): boolean =>

@@ -1,8 +1,7 @@
 import { EventEmitter } from 'node:events';
-import type { ClaimFilter, Store } from '../store/store.js';
+import type { ClaimFilter } from '../store/store.js';
 import { type ClusterNode, servesQueue } from '../task/nodes/cluster-node.js';
 import { declarersOf, isRunner } from '../task/nodes/who-runs.js';
-import { readFirstDueTimes } from './first-due-times.js';
 
 /** How long a process that does not listen on a port is taken to be a script, a command or a test. */
 export const GUEST_MS = 10_000;
@@ -54,13 +53,10 @@ export class Guest extends EventEmitter<{ ended: [] }> {
     return jobs.length > 0 ? { ...recent, jobs } : undefined;
   }
 
-  /** Whether the guest leaves a whole queue or job to other nodes, or an overdue row unclaimed. */
-  async isHoldingBack(store: Store, filters: readonly ClaimFilter[]): Promise<boolean> {
-    const dueTimes = await readFirstDueTimes(store, filters, 0);
-    const leavesToOthers = (filter: ClaimFilter): boolean => {
-      const narrowed = this.narrow(filter);
-      return narrowed === undefined || narrowed.jobs?.length !== filter.jobs?.length;
-    };
-    return filters.some(leavesToOthers) || dueTimes.some((time) => time < this.since);
+  /** Whether the guest leaves a filter's whole queue, or one of its jobs, to other nodes. */
+  leavesToOthers(filter: ClaimFilter | undefined): boolean {
+    if (filter === undefined) return false;
+    const narrowed = this.narrow(filter);
+    return narrowed === undefined || narrowed.jobs?.length !== filter.jobs?.length;
   }
 }

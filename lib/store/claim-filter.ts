@@ -12,6 +12,11 @@ export function optionalConditions({ dialect }: Store, filter: ClaimFilter): Sql
     ${maxLosses === undefined ? NOTHING : sql`AND ${hasFewLosses(maxLosses)}`}`;
 }
 
+/** Whether a filter selects every row of its queue. */
+export function isWholeQueue({ queue: _, ...conditions }: ClaimFilter): boolean {
+  return Object.values(conditions).every((condition) => condition === undefined);
+}
+
 /** LIKE is safe here: the JSON in `next_attempt` holds no user input, and a comma follows `losses`. */
 function hasFewLosses(most: number): Sql {
   const few = Array.from(

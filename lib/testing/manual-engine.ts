@@ -1,10 +1,11 @@
 import type { WaitOptions } from '../client/controls.js';
 import type { Intervals } from '../cluster/cluster.js';
 import { Engine } from '../engine.js';
-import { readFirstDueTimes } from '../runtime/first-due-times.js';
+import { ANY_TIME_AHEAD_MS } from '../store/queries/queues.js';
 import { LOCK_PATIENCE_MS } from '../support/backoff.js';
 import type { AwaitedRun } from '../task/views.js';
 import type { ClaimTarget } from '../worker/claimer.js';
+import { findDueQueues } from '../worker/due-queues.js';
 
 // Under the manual clock, a year may pass between two heartbeats.
 const FOR_EVER_MS = 1e14;
@@ -56,15 +57,15 @@ export class ManualEngine extends Engine {
     only?: string,
   ): Promise<{ target: ClaimTarget; dueAt: number } | undefined> {
     const { queues, claimer } = this.worker;
-    const open = queues.all.flatMap((queue) => {
-      const filter = claimer.filterOf({ queue, by: 'caller' });
-      return filter ? { queue, filter: { ...filter, only } } : [];
+    const { due } = await findDueQueues(this.runtime.store, queues, {
+      filterOf(queue) {
+        const filter = claimer.filterOf({ queue, by: 'caller' });
+        return filter && { ...filter, only };
+      },
+      withinMs: ANY_TIME_AHEAD_MS,
     });
-    const filters = open.map(({ filter }) => filter);
-    const dueTimes = await readFirstDueTimes(this.runtime.store, filters, 10 * FOR_EVER_MS);
-    const dueAt = Math.min(...dueTimes);
-    if (dueAt === Infinity) return undefined;
-    const { queue, filter } = open[dueTimes.indexOf(dueAt)]!;
+    if (due.length === 0) return undefined;
+    const { queue, filter, dueAt } = due.reduce((a, b) => (b.dueAt < a.dueAt ? b : a));
     return { target: { queue, by: 'caller', filter: () => filter }, dueAt };
   }
 }

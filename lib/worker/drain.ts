@@ -11,6 +11,13 @@ export interface DrainTarget extends ClaimTarget {
   left: number;
 }
 
+/** What a drain tells its caller. */
+interface DrainListeners {
+  readonly onEnded?: (completion: Completion | undefined) => void;
+  /** Takes the error of a claim, so that the drain goes on with the other targets, unless this rejects. */
+  readonly onFailed?: (target: DrainTarget, error: unknown) => Promise<void>;
+}
+
 /**
  * Claims and runs rows until the targets have none left that can be claimed, and waits for those
  * runs. Returns how many rows it claimed. `runDue` also waits for slots that other runs occupy.
@@ -18,14 +25,17 @@ export interface DrainTarget extends ClaimTarget {
 export async function drain(
   claimer: Claimer,
   targets: readonly DrainTarget[],
-  onEnded?: (completion: Completion | undefined) => void,
+  { onEnded, onFailed }: DrainListeners = {},
 ): Promise<number> {
+  // A target whose claim came back short is asked again only after one of its own runs has ended.
+  const open = new Set(targets);
   const sleeper = new Sleeper();
   let claimed = 0;
   let ended = 0;
   const onRunEnded = (target: DrainTarget, completion: Completion | undefined): void => {
     // A claim that only created a child has not run the task yet.
     if (completion?.writes.some(({ before }) => before === null)) target.left++;
+    open.add(target);
     onEnded?.(completion);
     ended++;
     sleeper.wake();
@@ -35,8 +45,16 @@ export async function drain(
     for (;;) {
       const eventsBefore = claimed + ended;
       let waitsForSlot = false;
-      for (const target of targets.filter(({ left }) => left > 0)) {
-        const { runs, isFull } = await claimer.claim(target, target.left);
+      for (const target of Array.from(open)) {
+        open.delete(target);
+        if (target.left <= 0) continue;
+        const { runs, isFull } = await claimer.claim(target, target.left).catch(async (error) => {
+          if (onFailed === undefined) throw error;
+          await onFailed(target, error);
+          target.left = 0;
+          return { runs: [], isFull: false };
+        });
+        if (isFull) open.add(target);
         waitsForSlot ||= isFull && target.by === 'runDue';
         target.left -= runs.length;
         claimed += runs.length;

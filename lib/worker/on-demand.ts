@@ -1,7 +1,7 @@
 import type { Job } from '../runtime/job.js';
 import type { Completion } from '../runtime/publisher.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { readDueNames } from '../store/queries/claims.js';
+import { probeWrites, readDueNames, readFirstDueTimes } from '../store/queries/claims.js';
 import { retryWhileLocked } from '../support/backoff.js';
 import { showSome } from '../support/errors.js';
 import type { RunRecord } from '../task/run-record.js';
@@ -9,7 +9,8 @@ import type { RunDueResult } from '../task/views.js';
 import { formatDuration } from '../time/duration.js';
 import type { Claimer, ClaimTarget } from './claimer.js';
 import { drain, type DrainTarget } from './drain.js';
-import type { Queues } from './queues.js';
+import { findDueQueues } from './due-queues.js';
+import type { Queues, QueueState } from './queues.js';
 
 const NAMES_READ = 10;
 
@@ -30,39 +31,52 @@ export class OnDemand {
 
   /**
    * Runs all that is due at `until`, and then once each job that this makes due. `scheduleDependants`
-   * makes those jobs due, and returns the names of the rows that it found locked.
+   * makes those jobs due, and returns the names of the rows that it found locked. If a claim fails, it
+   * runs the other queues, and then rejects.
    */
   async runDue(
     until: number,
     scheduleDependants: () => Promise<readonly string[]>,
   ): Promise<RunDueResult> {
-    const { settings, clock, catalog, reporter, queues, claimer } = this.parts;
+    const { settings, store, clock, catalog, reporter, claimer } = this.parts;
     const by = 'runDue';
-    const due = queues.all.map((queue): DrainTarget => ({ queue, by, until, left: Infinity }));
+    const failures = new Map<QueueState, unknown>();
+    const findDue = async (): Promise<DrainTarget[]> =>
+      (await this.findDue(until)).filter(({ queue }) => !failures.has(queue));
     const dependants = [...catalog.jobs.values()]
       .filter((job) => job.isClaimable && job.declaration.schedule?.type === 'dependsOn')
       .map((job): DrainTarget => ({ ...this.targetOfDeclared(job), by, left: 1 }));
     const waitingDependants = (): string[] =>
       dependants.flatMap((target) => (target.left > 0 && claimer.filterOf(target)?.jobs) || []);
     const result = { succeeded: 0, failed: 0 };
-    const count = (completion: Completion | undefined): void => {
-      const status = completion ? statusOfRun(completion) : 'lost';
-      if (status === 'succeeded') result.succeeded++;
-      if (status === 'failed' || status === 'lost') result.failed++;
+    const listeners = {
+      onEnded(completion: Completion | undefined): void {
+        const status = completion ? statusOfRun(completion) : 'lost';
+        if (status === 'succeeded') result.succeeded++;
+        if (status === 'failed' || status === 'lost') result.failed++;
+      },
+      async onFailed({ queue }: DrainTarget, error: unknown): Promise<void> {
+        failures.set(queue, error);
+        // If no write succeeds, the other claims are not tried.
+        await probeWrites(store).catch(() => Promise.reject(error));
+      },
     };
 
     const locked = await retryWhileLocked(settings.lease, async () => {
-      await drain(claimer, due, count);
+      // A run may make a row due in a queue that had none.
+      while ((await drain(claimer, await findDue(), listeners)) > 0);
       let unscheduled: readonly string[] = [];
       // Each round goes one step further down the chains of dependants.
       while (waitingDependants().length > 0) {
         unscheduled = await scheduleDependants();
         await clock.catchUp();
-        if ((await drain(claimer, dependants, count)) === 0) break;
+        if ((await drain(claimer, await this.dueAmong(dependants), listeners)) === 0) break;
       }
       const heldBack = waitingDependants().filter((name) => unscheduled.includes(name));
-      return [...heldBack, ...(await this.readStillDue([...due, ...dependants]))];
+      const stillDue = [...(await findDue()), ...(await this.dueAmong(dependants))];
+      return [...heldBack, ...(await this.readStillDue(stillDue))];
     });
+    if (failures.size > 0) throw [...failures.values()][0];
     if (locked.length > 0) {
       reporter.logger.warn(
         `runDue left out ${showSome([...new Set(locked)])}: ` +
@@ -96,6 +110,31 @@ export class OnDemand {
   private targetOfDeclared({ name, policy }: Job): ClaimTarget {
     const queue = this.parts.queues.ofJob(policy);
     return { queue, by: 'caller', filter: () => ({ queue: queue.name, jobs: [name] }) };
+  }
+
+  /** The targets for the queues that have a row which was due at `until`, locked or not. */
+  private async findDue(until: number): Promise<DrainTarget[]> {
+    const { store, queues, claimer } = this.parts;
+    const by = 'runDue';
+    const { due } = await findDueQueues(store, queues, {
+      filterOf: (queue) => claimer.filterOf({ queue, by }),
+      withinMs: 0,
+    });
+    return due.flatMap(({ queue, dueAt }) =>
+      dueAt <= until ? { queue, by, until, left: Infinity } : [],
+    );
+  }
+
+  /** The targets that are still wanted and have a due row, locked or not. */
+  private async dueAmong(targets: readonly DrainTarget[]): Promise<DrainTarget[]> {
+    const { store, claimer } = this.parts;
+    const wanted = targets.flatMap((target) => {
+      const filter = target.left > 0 ? claimer.filterOf(target) : undefined;
+      return filter ? { target, filter } : [];
+    });
+    const filters = wanted.map(({ filter }) => filter);
+    const dueTimes = await readFirstDueTimes(store, filters, 0);
+    return wanted.filter((_, index) => dueTimes[index] !== Infinity).map(({ target }) => target);
   }
 
   /** The names of some rows that are still wanted and due, locked or not. */

@@ -1,38 +1,50 @@
 import { setImmediate } from 'node:timers/promises';
 import { GUEST_MS } from '../runtime/guest.js';
-import type { Runtime } from '../runtime/runtime.js';
-import { peek } from '../store/queries/claims.js';
+import { type Peek, peek } from '../store/queries/claims.js';
+import type { ClaimFilter } from '../store/store.js';
 import { backoffMs } from '../support/backoff.js';
-import { HealthyDuration } from '../support/healthy-duration.js';
+import { RetryTimer } from '../support/retry-timer.js';
 import { Sleeper } from '../support/sleeper.js';
 import { formatDuration } from '../time/duration.js';
 import type { Claimer } from './claimer.js';
-import type { Queues, QueueState } from './queues.js';
-import { type ReaperParts, reapExpired } from './reaper.js';
+import { findDueQueues } from './due-queues.js';
+import { ExpiryWatch, type ExpiryWatchParts } from './expiry-watch.js';
+import type { QueueState } from './queues.js';
 
-const ALL_TIME = -1;
-
-interface PollerParts extends ReaperParts, Pick<Runtime, 'settings' | 'clock' | 'guest'> {
-  readonly queues: Queues;
+interface PollerParts extends ExpiryWatchParts {
   readonly claimer: Claimer;
 }
 
-/** The node's one loop. It has due rows claimed and expired leases reaped, and sleeps in between. */
+/**
+ * The node's one loop. It has due rows claimed and expired leases reaped, and sleeps in between. Each
+ * kind of statement, and each queue's claim, backs off by itself, so one that keeps failing stops no other.
+ */
 export class Poller {
   private readonly sleeper = new Sleeper();
-  private readonly healthy = new HealthyDuration();
+  private readonly expiries: ExpiryWatch;
+  /** The queues that have had a due time since the last poll. The loop looks at no other. */
+  private readonly active = new Set<QueueState>();
+  private readonly retries = {
+    read: new RetryTimer(),
+    readBack: new RetryTimer(),
+    probe: new RetryTimer(),
+    reap: new RetryTimer(),
+  };
   private running?: Promise<void>;
   private isStopped = false;
   private steppedAt = 0;
   private pollAt = 0;
   /** The index of the queue that was served last, for the round-robin. */
   private lastServed = 0;
-  private nextExpiry = Infinity;
-  private reapAgainAt = Infinity;
-  private reapedUntil = ALL_TIME;
   private hasLoggedHoldingBack = false;
 
-  constructor(private readonly parts: PollerParts) {}
+  constructor(private readonly parts: PollerParts) {
+    this.expiries = new ExpiryWatch(parts);
+    // Every queue then counts as behind, until a poll finds nothing due in it.
+    parts.guest.on('ended', () => {
+      for (const queue of parts.queues.all) this.active.add(queue);
+    });
+  }
 
   /** False if the loop was started and has not come round lately. Its statements all have a time limit. */
   get isAlive(): boolean {
@@ -54,7 +66,7 @@ export class Poller {
   expect(queueName: string, dueAt: number): void {
     for (const queue of this.parts.queues.named(queueName)) {
       if (dueAt < queue.dueAt) this.wake();
-      queue.dueAt = Math.min(queue.dueAt, dueAt);
+      this.cache(queue, dueAt);
     }
   }
 
@@ -72,152 +84,233 @@ export class Poller {
   }
 
   private async repeat(): Promise<void> {
-    const { reporter, settings, catalog, queues } = this.parts;
-    let failingSince: number | undefined;
     while (!this.isStopped) {
       this.steppedAt = performance.now();
-      try {
-        await this.step();
-        failingSince = undefined;
-      } catch (error) {
-        reporter.unexpected(error);
-        this.healthy.failed();
-        // Ticks that pass during an outage are not waiting for a slot.
-        for (const queue of queues.all) queue.behindSince = Infinity;
-        // The first pauses are short: one broken connection is no outage, and the next may work.
-        const now = performance.now();
-        const retryAt = now + backoffMs(now - (failingSince ??= now), settings.pollInterval);
-        while (!this.isStopped && performance.now() < retryAt) {
-          await this.sleeper.sleep(retryAt - performance.now(), catalog.keepsProcessAlive);
-        }
-        this.pollAt = 0;
-      }
+      await this.step();
     }
   }
 
-  /** One turn of the loop: poll, reap, claim, or else sleep until one of them is due. */
+  /** One turn of the loop: poll, probe, reap, claim, or else sleep until one of them is due. */
   private async step(): Promise<void> {
-    const { clock, settings, catalog, guest, queues, claimer } = this.parts;
-    if (performance.now() >= this.pollAt) {
-      this.pollAt = performance.now() + settings.pollInterval;
-      this.reapedUntil = this.reapsAfter;
-      await this.readDueTimes(queues.all, ALL_TIME);
-      await claimer.readBack();
-      if (guest.isActive && !this.hasLoggedHoldingBack) await this.logHoldingBack();
-    }
-    if (this.msUntilReaping() <= 0) await this.reap();
-    const due = this.pickDueQueues(clock.earliest());
-    for (const queue of due) await this.claim(queue);
-    if (due.length > 0) return;
+    const { clock, catalog } = this.parts;
+    const { expiries, retries } = this;
+    if (this.msUntilPoll() <= 0) await this.poll();
+    if (this.msUntilProbe() <= 0) await this.attempt(retries.probe, () => expiries.probe());
+    // While the table takes no write at all, each claim would only fail too, perhaps after a long wait.
+    const mayWrite = !retries.probe.isFailing;
+    if (mayWrite && this.msUntilReaping() <= 0) await this.reap();
+    const due = mayWrite ? this.pickDueQueues(clock.earliest()) : [];
+    if (due.length > 0) return this.claimEach(due);
 
-    // A queue that waits for a slot needs no timer, as a freed slot wakes the loop.
-    const timed = queues.all.filter(
-      (queue) => queue.behindSince === Infinity || claimer.capacity(queue) > 0,
-    );
     const waitMs = Math.min(
-      this.pollAt - performance.now(),
-      // Timers count whole milliseconds, so the last fraction is waited in turns of the event loop.
-      Math.floor(clock.until(Math.min(...timed.map(({ dueAt }) => dueAt)))),
-      this.msUntilReaping(),
+      this.msUntilPoll(),
+      this.msUntilProbe(),
+      mayWrite ? Math.min(this.msUntilReaping(), this.msUntilClaim()) : Infinity,
     );
     if (waitMs > 0 && !this.isStopped) await this.sleeper.sleep(waitMs, catalog.keepsProcessAlive);
     // All runs that end in this turn of the event loop free their slots for one claim.
     await setImmediate();
   }
 
+  /** Runs one kind of work, and returns whether it succeeded. */
+  private async attempt(retry: RetryTimer, work: () => Promise<void>): Promise<boolean> {
+    const { reporter, settings } = this.parts;
+    const { reads, writes } = this.expiries;
+    const startedAt = writes.now();
+    try {
+      await work();
+      // A long wait may have been for a lock on the table, which no probe was sent to see.
+      writes.waited(startedAt);
+      retry.reset();
+      return true;
+    } catch (error) {
+      reporter.unexpected(error);
+      // By the second failure, a probe has told whether other writes wait too.
+      if (!retry.isFailing) writes.waited(startedAt);
+      retry.failed(settings.pollInterval);
+      // Ticks that pass during an outage are not waiting for a slot.
+      if (reads.isDown || writes.isDown) {
+        for (const queue of this.active) queue.behindSince = Infinity;
+      }
+      return false;
+    } finally {
+      this.steppedAt = performance.now();
+    }
+  }
+
+  private async poll(): Promise<void> {
+    const { store, settings, guest, queues, claimer } = this.parts;
+    const { expiries, retries, active } = this;
+    this.pollAt = performance.now() + settings.pollInterval;
+    expiries.rewind();
+    // The due times are forgotten first, so that one which arrives during the read is kept.
+    for (const queue of active) queue.dueAt = Infinity;
+    const polled = await this.read(() =>
+      findDueQueues(store, queues, {
+        filterOf: (queue) => claimer.filterOf({ queue, by: 'poller' }),
+        withinMs: 2 * settings.pollInterval,
+        leases: expiries.query,
+      }),
+    );
+    if (polled === undefined) return;
+    for (const { queue, dueAt } of polled.due) this.cache(queue, dueAt);
+    for (const queue of active) {
+      if (queue.dueAt > polled.now) queue.behindSince = Infinity;
+      if (queue.dueAt < Infinity) continue;
+      queue.retry.reset();
+      active.delete(queue);
+    }
+    const hasReadBack = await this.attempt(retries.readBack, async () => {
+      await claimer.readBack();
+      if (guest.isActive && !this.hasLoggedHoldingBack) await this.logHoldingBack();
+    });
+    if (!hasReadBack) this.pollWithin(retries.readBack.ms);
+  }
+
   /** The queues to claim from next: those of all declared jobs that are due, then one other, round-robin. */
   private pickDueQueues(now: number): QueueState[] {
     const { queues, claimer } = this.parts;
-    const ready = queues.all.filter((queue) => {
-      if (queue.dueAt > now) return false;
-      if (claimer.capacity(queue) > 0) return true;
-      queue.behindSince = Math.min(queue.behindSince, now);
-      return false;
-    });
-    const others = ready.filter(({ name }) => name !== 'declared');
-    const next = others.find((queue) => queues.all.indexOf(queue) > this.lastServed) ?? others[0];
-    if (next) this.lastServed = queues.all.indexOf(next);
-    return ready.filter((queue) => queue.name === 'declared' || queue === next);
+    const turnOf = ({ index }: QueueState): number =>
+      index > this.lastServed ? index : index + queues.all.length;
+    const picked: QueueState[] = [];
+    let next: QueueState | undefined;
+    for (const queue of this.active) {
+      if (queue.dueAt > now || (queue.retry.isFailing && queue.retry.ms > 0)) continue;
+      if (claimer.capacity(queue) === 0) queue.behindSince = Math.min(queue.behindSince, now);
+      else if (queue.name === 'declared') picked.push(queue);
+      else if (next === undefined || turnOf(queue) < turnOf(next)) next = queue;
+    }
+    if (next === undefined) return picked;
+    this.lastServed = next.index;
+    return [...picked, next];
   }
 
-  private async claim(queue: QueueState): Promise<void> {
+  /** Claims from each queue, and only then reads what is due next, so that no claim waits for that read. */
+  private async claimEach(due: readonly QueueState[]): Promise<void> {
     const { clock, claimer } = this.parts;
-    const target = { queue, by: 'poller' } as const;
     const now = clock.earliest();
-    // The due time is forgotten first, so that one which arrives during the claim is kept.
-    queue.dueAt = Infinity;
-    if (claimer.filterOf(target) === undefined) return;
-    if ((await claimer.claim(target)).isFull) {
-      queue.dueAt = Math.min(queue.dueAt, now);
-      queue.behindSince = Math.min(queue.behindSince, now);
-      await setImmediate();
-    } else {
+    const emptied: QueueState[] = [];
+    let hasFilled = false;
+    for (const queue of due) {
+      const target = { queue, by: 'poller' } as const;
+      // The due time is forgotten first, so that one which arrives during the claim is kept.
+      queue.dueAt = Infinity;
+      const hasClaimed = await this.attempt(queue.retry, async () => {
+        if (claimer.filterOf(target) === undefined) return;
+        if ((await claimer.claim(target)).isFull) {
+          this.cache(queue, now);
+          queue.behindSince = Math.min(queue.behindSince, now);
+          hasFilled = true;
+        } else {
+          queue.behindSince = Infinity;
+          emptied.push(queue);
+        }
+      });
+      if (hasClaimed) continue;
+      this.cache(queue, now);
       queue.behindSince = Infinity;
-      // A row that was due and is still there is locked, by another node's claim or for a user.
-      await this.readDueTimes([queue], now);
+      // The claim may have committed, in which case the poll reads its rows back.
+      this.pollWithin(queue.retry.ms);
+      this.expiries.doubtWrites();
+      break;
     }
+    // A row that was due and is still there is locked, by another node's claim or for a user.
+    if (emptied.length > 0) await this.readDueTimes(emptied, now);
+    if (hasFilled) await setImmediate();
+  }
+
+  private async reap(): Promise<void> {
+    const { expiries, retries } = this;
+    if (await this.attempt(retries.reap, () => expiries.reap())) await this.readDueTimes([], 0);
+    else expiries.doubtWrites();
   }
 
   /** Reads, in one statement, the first due time after `after` of each queue, and the next end of a lease. */
   private async readDueTimes(queues: readonly QueueState[], after: number): Promise<void> {
-    const { store, clock, catalog, settings, claimer } = this.parts;
-    const asked = queues.flatMap((queue) => {
-      if (after === ALL_TIME) queue.dueAt = Infinity;
+    const { store, settings, claimer } = this.parts;
+    // Another node's claim may have hidden a due row from ours by locking it, without taking it.
+    const starts = store.dialect.locksScannedRows
+      ? [after, after - settings.pollInterval]
+      : [after];
+    const filters = queues.flatMap((queue) => {
       const filter = claimer.filterOf({ queue, by: 'poller' });
-      if (filter === undefined) return [];
-      // Another node's claim may have hidden a due row from ours by locking it, without taking it.
-      const mayBeHidden = after !== ALL_TIME && store.dialect.locksScannedRows;
-      const starts = mayBeHidden ? [after, after - settings.pollInterval] : [after];
-      return starts.map((start) => ({ queue, filter, after: start }));
+      return filter ? starts.map((start) => ({ queue, filter, after: start })) : [];
     });
-    const sentAt = performance.now();
-    const { now, dueTimes, expiry } = await peek(store, {
-      filters: asked,
-      handlers: [...catalog.handlers.keys()],
-      expiryAfter: this.reapedUntil,
-      withinMs: 2 * settings.pollInterval,
-    });
-    clock.observe(now, sentAt);
-    this.healthy.succeeded();
-    this.nextExpiry = expiry ?? Infinity;
-    asked.forEach(({ queue }, index) => {
+    const withinMs = 2 * settings.pollInterval;
+    const leases = this.expiries.query;
+    const reply = await this.read(() => peek(store, { filters, withinMs, leases }));
+    if (reply === undefined) return;
+    const { now, dueTimes } = reply;
+    filters.forEach(({ queue }, index) => {
       const dueAt = dueTimes[index] ?? Infinity;
-      const claimAt = dueAt > after ? dueAt : now + backoffMs(now - dueAt);
-      queue.dueAt = Math.min(queue.dueAt, claimAt);
-      if (queue.dueAt > now) queue.behindSince = Infinity;
+      this.cache(queue, dueAt > after ? dueAt : now + backoffMs(now - dueAt));
     });
   }
 
-  /** A guest leaves the leases that ended before its boot, as their recovery is overdue work too. */
-  private get reapsAfter(): number {
-    const { guest } = this.parts;
-    return guest.isActive ? guest.since : ALL_TIME;
+  /** Sends a read of due times, and takes the clock and the next expiry from it. A poll follows a failure. */
+  private async read<T extends Omit<Peek, 'dueTimes'>>(
+    send: () => Promise<T>,
+  ): Promise<T | undefined> {
+    let reply: T | undefined;
+    await this.attempt(this.retries.read, async () => {
+      const sentAt = performance.now();
+      reply = await this.expiries.reads.track(send);
+      this.parts.clock.observe(reply.now, sentAt);
+      this.expiries.nextExpiry = reply.expiry ?? Infinity;
+    });
+    if (reply === undefined) this.pollAt = 0;
+    return reply;
   }
 
-  /** After an outage, the other nodes get the time of one renewal before their leases count as expired. */
+  private cache(queue: QueueState, dueAt: number): void {
+    queue.dueAt = Math.min(queue.dueAt, dueAt);
+    this.active.add(queue);
+  }
+
+  private pollWithin(ms: number): void {
+    this.pollAt = Math.min(this.pollAt, performance.now() + ms);
+  }
+
+  private msUntilPoll(): number {
+    return Math.max(this.pollAt - performance.now(), this.retries.read.ms);
+  }
+
+  private msUntilProbe(): number {
+    return Math.max(this.expiries.msUntilProbe, this.retries.probe.ms);
+  }
+
   private msUntilReaping(): number {
-    const { clock, settings } = this.parts;
-    return Math.max(
-      clock.until(Math.min(this.nextExpiry, this.reapAgainAt)),
-      settings.lease / 3 - this.healthy.ms,
-    );
+    return Math.max(this.expiries.msUntilReaping, this.retries.reap.ms);
   }
 
-  private async reap(): Promise<void> {
-    const { clock } = this.parts;
-    const until = clock.earliest();
-    const lockedSince = await reapExpired(this.parts, until, this.reapsAfter);
-    const now = clock.earliest();
-    this.reapAgainAt = lockedSince === undefined ? Infinity : now + backoffMs(now - lockedSince);
-    this.reapedUntil = until;
-    await this.readDueTimes([], until);
+  private msUntilClaim(): number {
+    const { clock, claimer } = this.parts;
+    let dueAt = Infinity;
+    let retryMs = Infinity;
+    for (const queue of this.active) {
+      // A queue that waits for a slot needs no timer, as a freed slot wakes the loop.
+      if (queue.behindSince < Infinity && claimer.capacity(queue) === 0) continue;
+      const pauseMs = queue.retry.isFailing ? queue.retry.ms : 0;
+      if (pauseMs > 0) retryMs = Math.min(retryMs, pauseMs);
+      else dueAt = Math.min(dueAt, queue.dueAt);
+    }
+    // Timers count whole milliseconds, so the last fraction is waited in turns of the event loop.
+    return Math.min(retryMs, Math.floor(clock.until(dueAt)));
   }
 
   private async logHoldingBack(): Promise<void> {
     const { guest, store, reporter, queues, claimer } = this.parts;
-    const filters = queues.all.flatMap((queue) => claimer.filterOf({ queue, by: 'caller' }) ?? []);
+    const filterOf = (queue: QueueState): ClaimFilter | undefined =>
+      claimer.filterOf({ queue, by: 'caller' });
+    const hasOverdueRows = async (): Promise<boolean> => {
+      const { due } = await findDueQueues(store, queues, { filterOf, withinMs: 0 });
+      return due.some(({ dueAt }) => dueAt < guest.since);
+    };
+    const isHoldingBack =
+      queues.basic.some((queue) => guest.leavesToOthers(filterOf(queue))) ||
+      (await hasOverdueRows());
     // The process may have begun to listen during the query, and a server needs no such advice.
-    if (!(await guest.isHoldingBack(store, filters)) || !guest.isActive) return;
+    if (!isHoldingBack || !guest.isActive) return;
     this.hasLoggedHoldingBack = true;
     reporter.logger.log(
       `This process listens on no port, so it may be a script. For its first ${formatDuration(GUEST_MS)} it takes ` +

@@ -1,13 +1,19 @@
 import type { Catalog } from '../runtime/catalog.js';
 import type { Settings } from '../runtime/settings.js';
 import type { ClaimFilter } from '../store/store.js';
+import { RetryTimer } from '../support/retry-timer.js';
 import type { Policy } from '../task/policy.js';
-import { queueName } from '../task/queue.js';
+import { parseQueue, queueName } from '../task/queue.js';
 import { Slots } from './slots.js';
+
+// A poll asks about this many queues in about the time that a second statement would take.
+const FEW_QUEUES = 50;
 
 /** The rows of one queue that this node runs under one limit, and what the node knows about them. */
 export interface QueueState {
   readonly name: string;
+  /** Its place in `Queues.all`. */
+  readonly index: number;
   readonly slots: Slots;
   /** Selects the rows. Returns undefined while the node has no code for any of them. */
   readonly filter: () => ClaimFilter | undefined;
@@ -16,11 +22,16 @@ export interface QueueState {
   dueAt: number;
   /** Since when due rows have been waiting for a slot. That wait is no misfire. */
   behindSince: number;
+  /** When the poller may try again after a claim that failed. */
+  readonly retry: RetryTimer;
 }
 
 /** This node's work, split into queues so that none has to wait behind another's backlog. */
 export class Queues {
+  /** There is one for each handler in each pool, so recurring work goes through these only if they `areFew`. */
   readonly all: QueueState[] = [];
+  /** The queues of jobs, and of tasks that name no pool. A node that serves any queue serves one of these. */
+  readonly basic: QueueState[] = [];
   private readonly byName = new Map<string, QueueState[]>();
   private readonly ofJobsByPool = new Map<string | undefined, QueueState>();
 
@@ -28,6 +39,11 @@ export class Queues {
     private readonly catalog: Catalog,
     private readonly settings: Pick<Settings, 'pools' | 'concurrency' | 'defaults'>,
   ) {}
+
+  /** Whether a statement may name every queue, or every handler. */
+  get areFew(): boolean {
+    return this.all.length <= FEW_QUEUES;
+  }
 
   /** Creates the queues, once the node knows all its jobs and handlers. */
   open(): void {
@@ -76,13 +92,16 @@ export class Queues {
   ): QueueState {
     const queue: QueueState = {
       name,
+      index: this.all.length,
       slots,
       filter: () => filter(name),
       isTransactional: transactional === true,
       dueAt: Infinity,
       behindSince: Infinity,
+      retry: new RetryTimer(),
     };
     this.all.push(queue);
+    if (parseQueue(name).pool === '') this.basic.push(queue);
     this.byName.set(name, [...this.named(name), queue]);
     return queue;
   }

@@ -1,6 +1,8 @@
 import type { Completion } from '../runtime/publisher.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { readExpired } from '../store/queries/claims.js';
+import { batches } from '../store/batches.js';
+import { probeWrites, readExpired, readExpiredWork } from '../store/queries/claims.js';
+import { LOCK_PATIENCE_MS } from '../support/backoff.js';
 import { show } from '../support/show.js';
 import { planLoss } from '../task/run/plan.js';
 import { resultOfShutdown, type RunResult } from '../task/run/retry.js';
@@ -15,7 +17,7 @@ export interface ReaperParts extends Pick<Runtime, 'store' | 'catalog' | 'publis
 
 /**
  * Frees the rows whose lease ended after `after` and by `now`, and records their runs as lost. If it
- * finds some of those rows locked, it returns the latest end of a lease among them.
+ * finds some of those rows locked, or cannot write them, it returns the latest end of a lease among them.
  */
 export async function reapExpired(
   parts: ReaperParts,
@@ -24,9 +26,15 @@ export async function reapExpired(
 ): Promise<number | undefined> {
   const { store, catalog, leases, publisher } = parts;
   const { batchSize } = store.dialect;
+  // A stored task's policy is in its handler's code. The next read names only the handlers that it needs.
+  const work = (await readExpiredWork(store, now, after)).filter(
+    (it) => it.kind !== 'stored' || catalog.handlerOf(it),
+  );
+  if (work.length === 0) return undefined;
+  const handlers = work.flatMap((it) => catalog.handlerOf(it)?.name ?? []);
   let lockedSince: number | undefined;
   for (;;) {
-    const expired = await readExpired(store, [...catalog.handlers.keys()], now, batchSize, after);
+    const expired = await readExpired(store, handlers, now, batchSize, after);
     // This node may still renew or complete its own claims.
     const losses = expired
       .filter((task) => !leases.find(task))
@@ -39,9 +47,36 @@ export async function reapExpired(
       completed++;
       publisher.publish(stored);
     };
-    await completeBatch(store, losses, finish, true);
+    await completeApart(parts, losses, finish);
     for (const { task } of locked) lockedSince = Math.max(lockedSince ?? 0, task.leaseUntil);
     if (expired.length < batchSize || completed === 0) return lockedSince;
+  }
+}
+
+/**
+ * Completes losses. If the database refuses some and takes other writes, it halves the batch to find
+ * them. It gives up at `giveUpAt`, because the node claims nothing meanwhile.
+ */
+async function completeApart(
+  parts: ReaperParts,
+  losses: readonly EndedClaim[],
+  finish: (loss: EndedClaim, stored?: Completion) => void,
+  giveUpAt = performance.now() + LOCK_PATIENCE_MS,
+): Promise<void> {
+  const left = new Set(losses);
+  const finishOne: typeof finish = (loss, stored) => {
+    left.delete(loss);
+    finish(loss, stored);
+  };
+  try {
+    await completeBatch(parts.store, losses, finishOne, true);
+  } catch (error) {
+    if (performance.now() > giveUpAt) throw error;
+    await probeWrites(parts.store);
+    if (losses.length === 1) return parts.reporter.unexpected(error);
+    for (const half of batches([...left], Math.ceil(left.size / 2))) {
+      await completeApart(parts, half, finish, giveUpAt);
+    }
   }
 }
 

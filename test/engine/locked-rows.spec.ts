@@ -85,7 +85,9 @@ describeEachDatabase(
       const node = await startNode(await database.create(), { handlers, jobs, runTasks: false });
       await node.tasks.schedule(dueNow('first'));
       const release = await lockRow(node, 'after');
-      const { result } = await claimsMissed(node, 20, () => node.runDue());
+      const tries = jest.spyOn(node.cluster.dependants, 'scheduleAll');
+      const result = node.runDue();
+      await waitFor(() => tries.mock.calls.length >= 3);
       await release();
 
       expect(await result).toEqual({ succeeded: 2, failed: 0 });
@@ -141,7 +143,7 @@ describeEachDatabase(
         await crash(holder);
         const release = await lockRow(holder, 'report');
         const node = await startNode(options, { lease: '1s', pollInterval: '1h' });
-        await waitFor(() => node.worker.poller.reapedUntil > 0);
+        await waitFor(() => node.worker.poller.expiries.reapedUntil > 0);
         await release();
 
         expect(await recorded(node, {})).toMatchObject([{ status: 'lost' }]);

@@ -97,8 +97,9 @@ describeEachDatabase('the store', (database) => {
     expect(await claim(store)).toMatchObject([
       { name: 'at 0', claimedBy: 'node', claimedAt: START, leaseUntil: START + LEASE, dueAt: null },
     ]);
-    const request = { filters: [{ filter, after: -1 }], handlers: ['work'], expiryAfter: 0 };
-    expect(await peek(store, { ...request, withinMs: LEASE })).toEqual({
+    const leases = { handlers: ['work'], after: 0, withinMs: LEASE };
+    const request = { filters: [{ filter, after: -1 }], withinMs: LEASE, leases };
+    expect(await peek(store, request)).toEqual({
       now: START,
       dueTimes: [START + 1],
       expiry: START + LEASE,

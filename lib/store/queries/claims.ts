@@ -1,25 +1,32 @@
-import type { ClaimedTask } from '../../task/task.js';
-import { inBatches } from '../batches.js';
+import type { ClaimedTask, Task } from '../../task/task.js';
+import { batches, inBatches } from '../batches.js';
 import { optionalConditions } from '../claim-filter.js';
 import { numberOrNull, TASK_WITHOUT_PAYLOAD, WHOLE_TASK } from '../columns.js';
-import { join, NOTHING, raw, sql, type Sql } from '../sql.js';
+import { join, NOTHING, raw, SELECTS_IN_A_STATEMENT, sql, type Sql } from '../sql.js';
 import type { ClaimFilter, DueRows, LeaseKey, RenewedLease, Store } from '../store.js';
 import { fromTasks, IS_CLAIMED, queryTasks, selectNames } from './select-tasks.js';
+
+/** Among which leases to find the one that ends first. */
+export interface LeaseQuery {
+  /** Leaves out stored tasks of other handlers, whose lost runs a node without their policy cannot reap. */
+  readonly handlers?: readonly string[];
+  /** Leases that end by this time are ignored. */
+  readonly after: number;
+  /** How far ahead to look. */
+  readonly withinMs: number;
+}
 
 /** What the poller asks before it sleeps. */
 interface PeekRequest {
   /** Rows that are due by a filter's `after` are ignored, because they were just found locked. */
   readonly filters: readonly { filter: ClaimFilter; after: number }[];
-  /** The handlers whose policy the node knows, and whose lost runs it can therefore reap. */
-  readonly handlers: readonly string[];
-  /** Leases that end by this time are ignored. */
-  readonly expiryAfter: number;
-  /** How far ahead to look. */
+  /** How far ahead to look for due times. */
   readonly withinMs: number;
+  readonly leases?: LeaseQuery;
 }
 
 /** The current time, and the next times at which the poller has work. */
-interface Peek {
+export interface Peek {
   readonly now: number;
   /** The earliest due time for each filter. */
   readonly dueTimes: (number | null)[];
@@ -29,28 +36,63 @@ interface Peek {
 
 /** Reads the clock and one index entry for each filter, however many tasks wait. */
 export async function peek(store: Store, request: PeekRequest): Promise<Peek> {
-  const horizon = sql`${store.now()} + ${request.withinMs}`;
-  const dueTimes = request.filters.map(
+  const { withinMs } = request;
+  const [filters = [], ...rest] = batches(request.filters, SELECTS_IN_A_STATEMENT);
+  const first = await peekOnce(store, { ...request, filters });
+  for (const batch of rest) {
+    first.dueTimes.push(...(await peekOnce(store, { filters: batch, withinMs })).dueTimes);
+  }
+  return first;
+}
+
+async function peekOnce(store: Store, { filters, withinMs, leases }: PeekRequest): Promise<Peek> {
+  const dueTimes = filters.map(
     ({ filter, after }, index) => sql`(
       SELECT t.due_at ${fromTasks(store, 'task_due')} AND t.queue = ${filter.queue}
-        ${optionalConditions(store, filter)} AND t.due_at > ${after} AND t.due_at <= ${horizon}
+        ${optionalConditions(store, filter)}
+        AND t.due_at > ${after} AND t.due_at <= ${store.now()} + ${withinMs}
       ORDER BY t.due_at LIMIT 1
     ) AS ${raw(`due_${index}`)}`,
   );
-  const expiry = sql`(
-    SELECT t.lease_until ${fromLeased(store, request.handlers)}
-      AND t.lease_until > ${request.expiryAfter} AND t.lease_until <= ${horizon}
+  const expiry =
+    leases &&
+    sql`(
+    SELECT t.lease_until ${fromLeased(store, leases.handlers)} AND t.lease_until > ${leases.after}
+      AND t.lease_until <= ${store.now()} + ${Math.ceil(leases.withinMs)}
     ORDER BY t.lease_until LIMIT 1
-  ) AS expiry`;
-  const { rows } = await store.connection.query(
-    sql`SELECT ${join([sql`${store.now()} AS now`, expiry, ...dueTimes])}`,
-  );
-  const row = rows[0] ?? {};
+  )`;
+  const columns = [
+    sql`${store.now()} AS now`,
+    sql`${expiry ?? raw('NULL')} AS expiry`,
+    ...dueTimes,
+  ];
+  const row = (await store.connection.query(sql`SELECT ${join(columns)}`)).rows[0] ?? {};
   return {
     now: Number(row.now),
     dueTimes: dueTimes.map((_, index) => numberOrNull(row[`due_${index}`])),
     expiry: numberOrNull(row.expiry),
   };
+}
+
+/** The earliest due time under each filter, looking `withinMs` ahead. Infinity where there is none. */
+export async function readFirstDueTimes(
+  store: Store,
+  wanted: readonly ClaimFilter[],
+  withinMs: number,
+): Promise<number[]> {
+  if (wanted.length === 0) return [];
+  const filters = wanted.map((filter) => ({ filter, after: -1 }));
+  return (await peek(store, { filters, withinMs })).dueTimes.map((time) => time ?? Infinity);
+}
+
+/**
+ * Updates no row, as no task has an empty name. It waits or fails as a renewal would when the whole
+ * table takes no write: under a lock on the table, or on a read-only server.
+ */
+export async function probeWrites({ connection, tables, namespace }: Store): Promise<void> {
+  await connection.query(
+    sql`UPDATE ${tables.task} SET fence = fence WHERE namespace = ${namespace} AND name = ''`,
+  );
 }
 
 /** Reads the names that a claim would take, and includes the rows that it would skip as locked. */
@@ -75,6 +117,18 @@ export function renewLeases(
 ): Promise<RenewedLease[]> {
   const { dialect } = store;
   return inBatches(held, dialect.batchSize, (batch) => dialect.renew(store, batch, leaseMs));
+}
+
+/** Reads which kinds of task, and which handlers, have a lease that ended after `after` and by `until`. */
+export async function readExpiredWork(
+  store: Store,
+  until: number,
+  after: number,
+): Promise<Pick<Task, 'kind' | 'handler'>[]> {
+  const { rows } = await store.connection.query(sql`
+    SELECT DISTINCT t.kind, t.handler ${fromLeased(store)}
+      AND t.lease_until > ${after} AND t.lease_until <= ${until}`);
+  return rows as unknown as Pick<Task, 'kind' | 'handler'>[];
 }
 
 /** Reads the rows whose lease ended after `after` and by `until`, the oldest first. */

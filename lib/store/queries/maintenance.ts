@@ -1,17 +1,11 @@
 import type { Task } from '../../task/task.js';
 import { numberOrNull, TASK_WITHOUT_PAYLOAD } from '../columns.js';
-import { queryColumn } from '../connection.js';
 import { anyOf, sql, unionAll } from '../sql.js';
 import type { Store } from '../store.js';
 import { fromTasks, IS_FUNCTION, queryTasks } from './select-tasks.js';
 
 /** The most rows that one maintenance statement reads or removes. */
 export const MAINTENANCE_BATCH = 500;
-
-/** Reads the queues that have a row with a due time. */
-export function readQueues(store: Store): Promise<string[]> {
-  return queryColumn(store.connection, store.dialect.selectQueues(store), 'queue');
-}
 
 /** Reads each queue's earliest rows that were due before a time and have not been reported. */
 export function readUnreportedOverdue(

@@ -1,10 +1,10 @@
 import type { SchedulerOverview } from '../../task/views.js';
-import { inBatches } from '../batches.js';
+import { batches, inBatches } from '../batches.js';
 import { fromTasks, HAS_FAILED, IS_CLAIMED, IS_PAUSED } from '../queries/select-tasks.js';
 import { join, raw, SELECTS_IN_A_STATEMENT, sql, type Sql, unionAll } from '../sql.js';
 import type { Store } from '../store.js';
 import { fromHistory } from './history.js';
-import { fromQueue, isDueBy, type Queue } from './queues.js';
+import { fromQueue, isDueBy, type Queue, withRowsDueBy } from './queues.js';
 
 const RUN_STATUSES = ['succeeded', 'failed', 'lost', 'skipped', 'missed'] as const;
 
@@ -16,7 +16,7 @@ export async function countTasks(
   limit: number,
 ): Promise<SchedulerOverview['tasks']> {
   const scheduled = await countInQueues(store, queues, sql`t.due_at > ${now}`, limit);
-  const due = await countInQueues(store, queues, isDueBy(now), limit);
+  const due = await countInQueues(store, withRowsDueBy(queues, now), isDueBy(now), limit);
   // Each count is ordered like its index, because a limit alone invites a table scan.
   const byName = raw(store.dialect.needsOrderForIndex ? 'ORDER BY t.name' : '');
   const others = [
@@ -49,25 +49,32 @@ export async function countInQueues(
   condition: Sql,
   limit: number,
 ): Promise<number> {
-  const selects = queues.map(
-    (it) => sql`${rowsOf(fromQueue(store, it, condition))} LIMIT ${limit}`,
-  );
-  const counts = await inBatches(selects, SELECTS_IN_A_STATEMENT, (batch) =>
-    countEach(store, [unionAll(batch)], limit),
-  );
-  const total = counts.reduce((sum, count) => sum + count, 0);
+  let total = 0;
+  for (const batch of batches(queues, SELECTS_IN_A_STATEMENT)) {
+    const selects = batch.map(
+      (it) => sql`${rowsOf(fromQueue(store, it, condition))} LIMIT ${limit}`,
+    );
+    const [count = 0] = await countEach(store, [unionAll(selects)], limit);
+    total += count;
+    if (total >= limit) break;
+  }
   return Math.min(total, limit);
 }
 
 /** Counts the due rows of each queue, up to `limit` each. */
-export function countDueByQueue(
+export async function countDueByQueue(
   store: Store,
   queues: readonly Queue[],
   now: number,
   limit: number,
 ): Promise<number[]> {
-  const selects = queues.map((queue) => rowsOf(fromQueue(store, queue, isDueBy(now))));
-  return inBatches(selects, SELECTS_IN_A_STATEMENT, (batch) => countEach(store, batch, limit));
+  const due = withRowsDueBy(queues, now);
+  const selects = due.map((queue) => rowsOf(fromQueue(store, queue, isDueBy(now))));
+  const counts = await inBatches(selects, SELECTS_IN_A_STATEMENT, (batch) =>
+    countEach(store, batch, limit),
+  );
+  const byQueue = new Map(due.map((queue, index) => [queue, counts[index]]));
+  return queues.map((queue) => byQueue.get(queue) ?? 0);
 }
 
 /** Counts the rows that have an expiry, up to `limit`. */

@@ -10,6 +10,7 @@ import {
   ofRunTimeTasks,
   type Queue,
   readInQueues,
+  withRowsDueBy,
 } from './queues.js';
 import { readClaimed } from './running.js';
 
@@ -29,7 +30,7 @@ export async function readProblemCandidates(
   limit: number,
 ): Promise<Task[]> {
   const queues = ofRunTimeTasks(allQueues);
-  const served = queues.filter(({ nodes }) => nodes.length > 0);
+  const overdue = withRowsDueBy(queues, overdueBy).filter(({ nodes }) => nodes.length > 0);
   const isUnserved = (queue: Queue): Sql => sql`NOT (${isServed(queue)})`;
   // A quote inside a JSON string is escaped, so this pattern matches nothing but the key.
   const invalid = sql`t.override IS NOT NULL AND t.override LIKE ${'%"error":"%'}
@@ -41,7 +42,7 @@ export async function readProblemCandidates(
     ...(await readDeclared(store)),
     ...(await readClaimed(store)),
     ...(await selectTasks(store, 'task_override', invalid)),
-    ...(await readInQueues(store, served, () => isDueBy(overdueBy), limit)),
+    ...(await readInQueues(store, overdue, () => isDueBy(overdueBy), limit)),
     ...(await readInQueues(store, queues.filter(mayHaveOrphans), isUnserved, limit)),
     ...(await selectTasks(store, 'task_failing', failing)),
   ];

@@ -1,10 +1,10 @@
 import { type ClusterNode, servesQueue } from '../../task/nodes/cluster-node.js';
 import { parseQueue, queueName } from '../../task/queue.js';
 import type { Task, TaskKind } from '../../task/task.js';
-import { inBatches } from '../batches.js';
+import { batches } from '../batches.js';
 import { isHeldBy } from '../claim-filter.js';
 import { TASK_WITHOUT_PAYLOAD } from '../columns.js';
-import { readQueues } from '../queries/maintenance.js';
+import { readQueueDueTimes } from '../queries/queues.js';
 import { fromTasks, queryTasks } from '../queries/select-tasks.js';
 import { anyOf, raw, SELECTS_IN_A_STATEMENT, sql, type Sql, unionAll } from '../sql.js';
 import type { Store } from '../store.js';
@@ -15,6 +15,8 @@ export interface Queue {
   readonly kind: TaskKind;
   /** The handler of a queue of stored tasks. */
   readonly handler: string | null;
+  /** The first due time among its rows. */
+  readonly dueAt: number;
   /** The live nodes that claim from the queue. A node claims only the function tasks that it holds. */
   readonly nodes: readonly ClusterNode[];
 }
@@ -24,24 +26,15 @@ export async function readServedQueues(
   store: Store,
   nodes: readonly ClusterNode[],
 ): Promise<Queue[]> {
-  return (await readQueues(store)).map((name) => queueNamed(name, nodes));
+  return Array.from(await readQueueDueTimes(store), ([name, dueAt]) => {
+    const { kind, handler } = parseQueue(name);
+    return { name, kind, handler, dueAt, nodes: nodes.filter((node) => servesQueue(node, name)) };
+  });
 }
 
-/** The queues that the nodes claim from, in use or not. A run that ends can put a row into any of them. */
-export function queuesOfNodes(nodes: readonly ClusterNode[]): Queue[] {
-  const names = nodes.flatMap(({ pools, handlers }) =>
-    ['', ...Object.keys(pools)].flatMap((pool) => [
-      queueName('declared'),
-      queueName('function', pool),
-      ...handlers.map((handler) => queueName('stored', pool, handler)),
-    ]),
-  );
-  return [...new Set(names)].map((name) => queueNamed(name, nodes));
-}
-
-function queueNamed(name: string, nodes: readonly ClusterNode[]): Queue {
-  const { kind, handler } = parseQueue(name);
-  return { name, kind, handler, nodes: nodes.filter((node) => servesQueue(node, name)) };
+/** The queues that have a row which is due at a time. */
+export function withRowsDueBy(queues: readonly Queue[], time: number): Queue[] {
+  return queues.filter(({ dueAt }) => dueAt <= time);
 }
 
 /** The queues of run-time tasks. The jobs' queue is left out, because jobs are few and are all read. */
@@ -67,13 +60,15 @@ export async function readInQueues(
   condition: (queue: Queue) => Sql,
   limit: number,
 ): Promise<Task[]> {
-  const selects = queues.map(
-    (it) =>
-      sql`SELECT ${TASK_WITHOUT_PAYLOAD} ${fromQueue(store, it, condition(it))} LIMIT ${limit}`,
-  );
-  const tasks = await inBatches(selects, SELECTS_IN_A_STATEMENT, (batch) =>
-    queryTasks(store, sql`${unionAll(batch)} LIMIT ${limit}`),
-  );
+  const tasks: Task[] = [];
+  for (const batch of batches(queues, SELECTS_IN_A_STATEMENT)) {
+    const selects = batch.map(
+      (it) =>
+        sql`SELECT ${TASK_WITHOUT_PAYLOAD} ${fromQueue(store, it, condition(it))} LIMIT ${limit}`,
+    );
+    tasks.push(...(await queryTasks(store, sql`${unionAll(selects)} LIMIT ${limit}`)));
+    if (tasks.length >= limit) break;
+  }
   return tasks.slice(0, limit);
 }
 

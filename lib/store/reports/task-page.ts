@@ -1,3 +1,4 @@
+import { queueName } from '../../task/queue.js';
 import type { Task } from '../../task/task.js';
 import type { TaskFilter } from '../../task/views.js';
 import { TASK_WITHOUT_PAYLOAD } from '../columns.js';
@@ -19,8 +20,8 @@ import { isServed, type Queue } from './queues.js';
 /** Selects the rows for a page of tasks. */
 interface TaskQuery extends Omit<TaskFilter, 'cursor' | 'limit'> {
   readonly queues: readonly Queue[];
-  /** The queues that may have come into use since `queues` was read. */
-  readonly possibleQueues: readonly Queue[];
+  /** The pools of the live nodes. */
+  readonly pools: readonly string[];
   /** The tasks that have a running child. */
   readonly runningParents: readonly string[];
 }
@@ -73,7 +74,7 @@ function rangesOf(store: Store, query: TaskQuery): IndexRange[] {
   switch (state) {
     case undefined:
       return [
-        ...waitingIn(store, queues, query.possibleQueues.filter(isWanted)),
+        waitingIn(store, queues, isInWantedQueue(query, queues)),
         claimed,
         where(IS_IDLE),
         where(HAS_FAILED),
@@ -102,15 +103,26 @@ function rangesOf(store: Store, query: TaskQuery): IndexRange[] {
 }
 
 /** A queue implies its kind and handler, so the columns in the primary key are enough. */
-function waitingIn(
-  store: Store,
-  queues: readonly Queue[],
-  possible: readonly Queue[] = [],
-): IndexRange[] {
-  const names = new Set([...queues, ...possible].map(({ name }) => name));
-  if (names.size === 0) return [];
-  const condition = sql`t.due_at IS NOT NULL AND t.queue IN (${join([...names])})`;
-  return [{ condition, count: (limit) => countInQueues(store, queues, raw('1 = 1'), limit) }];
+function waitingIn(store: Store, queues: readonly Queue[], isInQueue: Sql): IndexRange {
+  return {
+    condition: sql`t.due_at IS NOT NULL AND ${isInQueue}`,
+    count: (limit) => countInQueues(store, queues, raw('1 = 1'), limit),
+  };
+}
+
+/** Covers more than the queues `inUse`, because a run that ends meanwhile can put a row into another. */
+function isInWantedQueue({ kind, handler, pools }: TaskQuery, inUse: readonly Queue[]): Sql {
+  if (handler) {
+    if (kind && kind !== 'stored') return raw('1 = 0');
+    const possible = ['', ...pools].map((pool) => queueName('stored', pool, handler));
+    return isOneOf([...inUse.map(({ name }) => name), ...possible]);
+  }
+  // A queue's name is its kind, and then a colon or nothing. A semicolon is the next character.
+  return kind ? sql`t.queue >= ${kind} AND t.queue < ${`${kind};`}` : raw('1 = 1');
+}
+
+function isOneOf(queues: readonly string[]): Sql {
+  return sql`t.queue IN (${join([...new Set(queues)])})`;
 }
 
 /** The waiting run-time tasks that a live node can run or, without `served`, that no node can. */
@@ -124,5 +136,6 @@ function waitingFor(store: Store, queues: readonly Queue[], served: boolean): In
       condition: sql`${IS_FUNCTION} AND t.due_at IS NOT NULL AND t.queue = ${queue.name}
         AND ${raw(served ? '' : 'NOT')} (${isServed(queue)})`,
     }));
-  return [...waitingIn(store, stored), ...functions];
+  if (stored.length === 0) return functions;
+  return [waitingIn(store, stored, isOneOf(stored.map(({ name }) => name))), ...functions];
 }

@@ -1,3 +1,4 @@
+import { memoizeByObject } from '../../support/memoize.js';
 import { isStarted, nodeOfHolder } from '../holders.js';
 import { parseQueue } from '../queue.js';
 import { scheduleKey } from '../schedule/schedule.js';
@@ -42,9 +43,18 @@ export interface ClusterNode {
   readonly workPools?: Readonly<Record<string, string>>;
 }
 
+// A node may have thousands of jobs and handlers, and is asked about each row or queue of a report.
+const jobsByName = memoizeByObject(
+  (jobs: ClusterNode['jobs']) =>
+    new Map<string | null, JobDeclaration>(jobs.map((job) => [job.name, job])),
+);
+const setOf = memoizeByObject(
+  (handlers: ClusterNode['handlers']) => new Set<string | null>(handlers),
+);
+
 /** Returns the node's declaration of a job, if it has one. */
 export function declarationOf(node: ClusterNode, name: string | null): JobDeclaration | undefined {
-  return node.jobs.find((job) => job.name === name);
+  return jobsByName(node.jobs).get(name);
 }
 
 /** Whether the node has the task's work, even if it does not run it at present. */
@@ -53,7 +63,7 @@ export function hasWork(
   task: Pick<Task, 'kind' | 'handler' | 'holders'>,
 ): boolean {
   if (task.kind === 'declared') return declarationOf(node, task.handler) !== undefined;
-  if (task.kind === 'stored') return node.handlers.some((handler) => handler === task.handler);
+  if (task.kind === 'stored') return setOf(node.handlers).has(task.handler);
   return task.holders.some((holder) => nodeOfHolder(holder) === node.id);
 }
 
@@ -67,7 +77,7 @@ export function isOn(node: ClusterNode, task: Pick<Task, 'handler' | 'schedule'>
 export function servesQueue(node: ClusterNode, queue: string): boolean {
   const { pool, handler } = parseQueue(queue);
   if (!node.runsTasks || (pool !== '' && !Object.hasOwn(node.pools, pool))) return false;
-  return handler === null || node.handlers.includes(handler);
+  return handler === null || setOf(node.handlers).has(handler);
 }
 
 /** Whether the node would claim the task. */
