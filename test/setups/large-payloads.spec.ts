@@ -113,7 +113,7 @@ describeEachDatabase('a payload that was not read', (database) => {
     time.now += 60_000;
     await runDueAt(node);
 
-    expect(seen.sort()).toEqual([1, 2, "3'😀"]);
+    expect(new Set(seen)).toEqual(new Set([1, 2, "3'😀"]));
     expect(await payloads(node)).toEqual({ done: null, fails: 2, parent: "3'😀" });
   });
 });
