@@ -13,8 +13,9 @@ import { createRuntime, type EngineHost, type Runtime } from './runtime/runtime.
 import { parseSettings, type Settings } from './runtime/settings.js';
 import type { HandlerRegistration, JobRegistration } from './runtime/work.js';
 import { Database } from './store/database/database.js';
+import { tryTables } from './store/trial/trial.js';
 import { Detached } from './store/typeorm-internals/detached.js';
-import type { App, WorkCode } from './task/nodes/app-record.js';
+import type { App, BootingNode, WorkCode } from './task/nodes/app-record.js';
 import type { AwaitedRun, RunDueResult } from './task/views.js';
 import type { ClaimTarget } from './worker/claimer.js';
 import { Worker } from './worker/worker.js';
@@ -32,6 +33,7 @@ export class Engine {
   protected readonly cluster: Cluster;
   // Runs and their abort listeners must not be inside the lock or transaction of whoever set them off.
   private readonly detached = new Detached();
+  private registered?: BootingNode;
   private hasStarted = false;
   private stopping?: Promise<void>;
   private closing?: Promise<void>;
@@ -56,6 +58,7 @@ export class Engine {
       runtime,
       (task) => void this.detached.run(async () => this.worker.abort(task)),
     );
+    database.keeper.refill = () => this.detached.run(() => this.storeAgain());
     this.inspector = new Inspector(database.reads, settings);
   }
 
@@ -75,7 +78,13 @@ export class Engine {
       const clock = new DatabaseClock(host.clock);
       await clock.read(database.own);
       const engine = new this(settings, database, clock, host);
-      await engine.cluster.join(engine.intervals());
+      const intervals = engine.intervals();
+      await tryTables(database.own, database.shared, {
+        node: engine.cluster.membership.own().self,
+        lifetimeMs: intervals.nodeLifetimeMs,
+        warn: (message) => host.logger.warn(message),
+      });
+      await engine.cluster.join(intervals);
       return engine;
     } catch (error) {
       await database.close();
@@ -99,8 +108,10 @@ export class Engine {
   }
 
   /** Stores which app this node is, before `start`. Rejects if another app uses one of its names for other code. */
-  registerApp(app: App, work: readonly WorkCode[]): Promise<void> {
-    return registerApp(this.runtime.store, { id: this.runtime.catalog.node, app, work });
+  async registerApp(app: App, work: readonly WorkCode[]): Promise<void> {
+    const node = { id: this.runtime.catalog.node, app, work };
+    await registerApp(this.runtime.store, node);
+    this.registered = node;
   }
 
   /** Wraps every run from now on. Returns the function that ends that. */
@@ -198,6 +209,18 @@ export class Engine {
     const hasRun = await this.detached.run(() => this.worker.onDemand.runOne(target, patienceMs));
     await this.cluster.catchUp();
     return hasRun;
+  }
+
+  /** Fills tables that were dropped and made again with what the boot had stored. */
+  private async storeAgain(): Promise<void> {
+    const { store, reporter } = this.runtime;
+    if (this.closing) return;
+    try {
+      await this.cluster.storeAgain();
+      if (this.registered) await registerApp(store, this.registered);
+    } catch (error) {
+      reporter.unexpected(error);
+    }
   }
 
   private checkStarted(): void {

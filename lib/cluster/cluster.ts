@@ -102,6 +102,18 @@ export class Cluster {
     await this.catchUp();
   }
 
+  /** Stores the node and its jobs again, after their tables were dropped. */
+  async storeAgain(): Promise<void> {
+    const { catalog } = this.parts;
+    // Under a manual clock, a new row could pass for an older reading of the dropped one.
+    for (const job of catalog.jobs.values()) job.row = undefined;
+    catalog.added.storeAgain();
+    await this.membership.heartbeat.run();
+    if (!this.hasStarted) return;
+    await this.reconciler.routine.run();
+    await this.added.catchUp();
+  }
+
   /** Stops calling the app's triggers, and tells the other nodes that this one takes no further task. */
   beginLeaving(): void {
     void this.triggers.stop();

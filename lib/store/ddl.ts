@@ -20,6 +20,8 @@ export interface Ddl {
   indexStatements(index: IndexDefinition, tables: Tables): { add: Sql[]; remove: Sql[] };
 
   isMissingTable(error: unknown): boolean;
+  /** Whether row-level security applies to the user on a table. */
+  hasRowSecurity?(connection: Connection, table: Sql): Promise<boolean>;
   /** The names of a table's columns, or none if the table is missing. */
   columnsOf(connection: Connection, table: Sql): Promise<string[]>;
   /** The names of a table's usable indexes. */

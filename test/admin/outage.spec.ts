@@ -14,7 +14,7 @@ const CALLS: [method: string, rest: string, body?: object][] = [
 ];
 
 describeEachDatabase('without its database', (database) => {
-  /** A database that can be taken away and given back. SQLite has no link to cut, so it loses its tables. */
+  /** A database that can be taken away and given back. SQLite has no link to cut, so its tables lose a column. */
   async function unreliable() {
     const direct = await database.create();
     if (database.name !== 'sqlite') {
@@ -24,13 +24,13 @@ describeEachDatabase('without its database', (database) => {
     const dataSource = await connect(direct);
     const rename = async (from: string, to: string) => {
       for (const table of ['task', 'run', 'node']) {
-        await dataSource.query(`ALTER TABLE ${from}_${table} RENAME TO ${to}_${table}`);
+        await dataSource.query(`ALTER TABLE scheduler_${table} RENAME COLUMN ${from} TO ${to}`);
       }
     };
     return {
       options: direct,
-      lose: () => rename('scheduler', 'gone'),
-      regain: () => rename('gone', 'scheduler'),
+      lose: () => rename('namespace', 'gone'),
+      regain: () => rename('gone', 'namespace'),
     };
   }
 

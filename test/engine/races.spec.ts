@@ -237,8 +237,8 @@ describeEachDatabase('a statement that keeps failing while the others succeed', 
     await dying.tasks.schedule(dueNow('task'));
     await started.promise;
     const node = await startNode(options, { handlers: [{ name: 'work', run: () => {} }] });
-    await node.dataSource.query('DROP TABLE scheduler_schedule');
-    await waitFor(() => node.logs.some((line) => line.includes('scheduler_schedule')));
+    await node.dataSource.query('ALTER TABLE scheduler_schedule DROP COLUMN time_zone');
+    await waitFor(() => node.logs.some((line) => line.includes('time_zone')));
     await crash(dying);
 
     expect((await recorded(node, {}, 2)).map((run) => run.status)).toEqual(['lost', 'succeeded']);

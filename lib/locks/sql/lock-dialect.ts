@@ -43,6 +43,8 @@ export interface TableSql {
 export interface OwnTableSql extends Omit<TableSql, 'timeIn'> {
   readonly create: readonly Sql[];
   readonly drop: readonly Sql[];
+  /** The sequence that issues the fencing tokens, if the table does not. */
+  readonly sequence?: Sql;
 }
 
 /** The values of a statement that takes a lock. */

@@ -1,8 +1,10 @@
 import type { DataSource } from 'typeorm';
 import type { Connection } from '../../store/connection.js';
 import { dialectOf } from '../../store/drivers/dialect-of.js';
+import { TokenSequence } from '../../store/postgres/token-sequence.js';
 import { join, raw, sql, type Sql } from '../../store/sql.js';
 import { type TableOptions, tablesOf } from '../../store/tables.js';
+import { explainCreation, READ_WRITE, type TableGrant } from '../../store/trial/grants.js';
 import { messageOf } from '../../support/errors.js';
 import type { LockClaim } from '../lock-provider.js';
 import { LOCK_DIALECTS } from './dialects.js';
@@ -18,32 +20,42 @@ const SWEEP_BATCH = 500;
  */
 export class OwnTable extends LockTable {
   declare readonly syntax: OwnTableSql & TableSql;
+  /** Guards the counter against a reset, if it is a sequence. */
+  readonly tokens?: TokenSequence;
+  readonly grants: readonly TableGrant[];
 
   constructor(dataSource: DataSource, options: TableOptions, clock?: () => number) {
     const dialect = dialectOf(dataSource);
-    const { named } = tablesOf(dataSource, dialect.ddl, options);
+    const { named, app } = tablesOf(dataSource, dialect.ddl, options);
     const timeIn = (milliseconds: number): Sql => {
       if (clock) return sql`${Math.floor(clock()) + milliseconds}`;
       return milliseconds === 0 ? dialect.now : sql`(${dialect.now} + ${milliseconds})`;
     };
     const syntax = LOCK_DIALECTS[dialect.family].ownTable(named('lock'), named('lock_fence'));
     super(dialect, { ...syntax, timeIn });
+    const { table, sequence } = syntax;
+    this.tokens = sequence && new TokenSequence(sequence, app, 'lock_fence');
+    this.grants = [
+      { on: table, rights: READ_WRITE },
+      ...(sequence ? [{ on: sequence, rights: ['USAGE'] } as const] : []),
+    ];
   }
 
   /** Probes the table before creating it, because even `IF NOT EXISTS` needs the right to create. */
-  async open(connection: Connection, mayCreate: boolean): Promise<this> {
+  async prepare(connection: Connection, mayCreate: boolean): Promise<void> {
+    const { ddl } = this.dialect;
     const probe = sql`SELECT ${COLUMNS} FROM ${this.syntax.table} WHERE 1 = 0`;
     try {
       await connection.query(probe);
     } catch (cause) {
+      if (!ddl.isMissingTable(cause)) throw cause;
       if (!mayCreate) {
         const advice = 'With createTables: false, schedulerMigrations() makes the lock table';
         throw new Error(`${messageOf(cause)}. ${advice}`, { cause });
       }
-      await this.dialect.ddl.createOnce(connection, this.syntax.create);
+      await ddl.createOnce(connection, this.syntax.create).catch(explainCreation);
       await connection.query(probe);
     }
-    return this;
   }
 
   override release(claim: LockClaim, keepFor: number): Sql {

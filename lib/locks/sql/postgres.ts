@@ -11,6 +11,7 @@ export const postgresLocks: LockDialect = {
 
   ownTable: (table, sequence) => ({
     table,
+    sequence,
     create: [
       sql`CREATE SEQUENCE IF NOT EXISTS ${sequence}`,
       sql`CREATE TABLE IF NOT EXISTS ${table} (name varchar(255) COLLATE "C" PRIMARY KEY, ${GRANT_COLUMNS})`,

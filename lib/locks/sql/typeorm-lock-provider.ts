@@ -3,8 +3,11 @@ import { type Connection, errorCode, type QueryResult } from '../../store/connec
 import type { Dialect } from '../../store/dialect.js';
 import type { OwnConnection } from '../../store/driver.js';
 import { dialectOf } from '../../store/drivers/dialect-of.js';
+import { TableKeeper } from '../../store/migrations/table-keeper.js';
 import type { Sql } from '../../store/sql.js';
 import { type TableOptions, tablesOf } from '../../store/tables.js';
+import { type TableGrant, withAdvice } from '../../store/trial/grants.js';
+import { checkAccess } from '../../store/trial/trial.js';
 import { Routine } from '../../support/routine.js';
 import type { LockClaim, LockExtension, LockProvider } from '../lock-provider.js';
 import { LOCK_DIALECTS } from './dialects.js';
@@ -28,6 +31,14 @@ interface TypeOrmLockOptions extends LockTableOptions {
   readonly sweepInterval: number;
 }
 
+/** A lock table that is ready for use. */
+interface OpenTable {
+  readonly table: LockTable;
+  /** The connection for the table's statements. */
+  readonly connection: Connection;
+  readonly grants: readonly TableGrant[];
+}
+
 const POOL_SIZE = 4;
 const BATCH_ROUNDS = 2;
 const ATTEMPTS = 10;
@@ -37,7 +48,7 @@ export class TypeOrmLockProvider implements LockProvider {
   readonly concurrency = POOL_SIZE;
   private readonly dialect: Dialect;
   private sweeper?: Routine;
-  private opened?: { readonly own: OwnConnection; readonly table: LockTable };
+  private opened?: OpenTable & { readonly own: OwnConnection };
 
   constructor(
     private readonly dataSource: DataSource,
@@ -57,7 +68,7 @@ export class TypeOrmLockProvider implements LockProvider {
       ? { connection: this.borrowed, close: async (): Promise<void> => {} }
       : await this.dialect.driver.openOwn(this.dataSource, POOL_SIZE, this.options.timeout);
     try {
-      this.opened = { own, table: await this.openTable(own.connection) };
+      this.opened = { own, ...(await this.openTable(own.connection)) };
     } catch (error) {
       await own.close();
       throw error;
@@ -74,8 +85,13 @@ export class TypeOrmLockProvider implements LockProvider {
   }
 
   async acquire(claim: LockClaim, ttl: number): Promise<number | null> {
-    const { rows, insertId } = await this.run((table) => table.acquire(claim, ttl));
-    return Number(rows[0]?.token ?? insertId) || null;
+    const { table, own } = this.state;
+    const tokens = table instanceof OwnTable ? table.tokens : undefined;
+    const floor = (await tokens?.floor(own.connection)) ?? 0;
+    const token = await this.take(claim, ttl);
+    if (token === null || !tokens) return token;
+    // A lock is free for its own holder, so taking it again only draws another token.
+    return (await tokens.confirm(own.connection, token, floor)) ? token : this.take(claim, ttl);
   }
 
   async extend(claim: LockClaim, ttl: number): Promise<boolean> {
@@ -111,6 +127,16 @@ export class TypeOrmLockProvider implements LockProvider {
     return (await this.run((table) => table.release(claim, keepFor))).affected > 0;
   }
 
+  private get state(): NonNullable<typeof this.opened> {
+    if (this.opened === undefined) throw new Error('the lock table is not open');
+    return this.opened;
+  }
+
+  private async take(claim: LockClaim, ttl: number): Promise<number | null> {
+    const { rows, insertId } = await this.run((table) => table.acquire(claim, ttl));
+    return Number(rows[0]?.token ?? insertId) || null;
+  }
+
   private async stillHeld(
     extensions: readonly LockExtension[],
     mode: 'read' | 'skip locked',
@@ -120,27 +146,45 @@ export class TypeOrmLockProvider implements LockProvider {
     return new Set(extensions.filter(({ claim }) => owners.has(claim.owner)));
   }
 
-  private async openTable(connection: Connection): Promise<LockTable> {
+  private async openTable(connection: Connection): Promise<OpenTable> {
     const { dataSource, dialect, options } = this;
     const { shedLock, clock } = options;
-    if (shedLock === undefined) {
-      const table = new OwnTable(dataSource, options, clock);
-      return table.open(connection, options.createTables ?? true);
-    }
+    if (shedLock === undefined) return this.openOwnTable(connection);
     const schema = shedLock.schema ?? tablesOf(dataSource, dialect.ddl, options).schema;
     const locks = LOCK_DIALECTS[dialect.family];
     const syntax = await locks.shedLockTable(connection, { ...shedLock, schema }, clock);
-    return new LockTable(dialect, syntax);
+    const grants = [{ on: syntax.table, rights: ['SELECT', 'INSERT', 'UPDATE'] } as const];
+    await checkAccess(connection, dialect, grants);
+    return { table: new LockTable(dialect, syntax), connection, grants };
+  }
+
+  /** The grants are checked first, because a lock that cannot be released or renewed must not be taken. */
+  private async openOwnTable(connection: Connection): Promise<OpenTable> {
+    const { dataSource, dialect, options } = this;
+    const table = new OwnTable(dataSource, options, options.clock);
+    const { grants, tokens } = table;
+    const prepare = async (): Promise<void> => {
+      try {
+        await table.prepare(connection, options.createTables ?? true);
+        await checkAccess(connection, dialect, grants);
+        await tokens?.check(connection);
+      } catch (error) {
+        throw withAdvice(error, grants);
+      }
+    };
+    await prepare();
+    return { table, connection: new TableKeeper(dialect.ddl, prepare).keep(connection), grants };
   }
 
   private async run(statement: (table: LockTable) => Sql): Promise<QueryResult> {
     const { retryableCodes } = LOCK_DIALECTS[this.dialect.family];
     for (let attempt = 1; ; attempt++) {
-      if (this.opened === undefined) throw new Error('the lock table is not open');
+      const { connection, table, grants } = this.state;
       try {
-        return await this.opened.own.connection.query(statement(this.opened.table));
+        return await connection.query(statement(table));
       } catch (error) {
-        if (attempt === ATTEMPTS || !retryableCodes.includes(errorCode(error))) throw error;
+        const isFinal = attempt === ATTEMPTS || !retryableCodes.includes(errorCode(error));
+        if (isFinal) throw withAdvice(error, grants);
       }
     }
   }

@@ -4,10 +4,13 @@ import type { Listener, OnDue } from '../dialect.js';
 import type { OwnConnection } from '../driver.js';
 import { dialectOf } from '../drivers/dialect-of.js';
 import { prepareTables } from '../migrations/prepare.js';
+import { TableKeeper } from '../migrations/table-keeper.js';
 import type { Store } from '../store.js';
 import { type TableOptions, tablesOf } from '../tables.js';
+import { interceptDrops } from '../typeorm-internals/drops.js';
 import { Integration, type TransactionSources } from '../typeorm-internals/integration.js';
 import { OpenRun } from '../typeorm-internals/open-run.js';
+import type { Restore } from '../typeorm-internals/patch.js';
 import { checkManager, joinTransaction } from './joined-connection.js';
 import { limited } from './limited-connection.js';
 import { RunTransactions } from './run-transactions.js';
@@ -44,20 +47,31 @@ export class Database {
    * connection. Others use the private pool, so that probes neither drain nor wait for the app's.
    */
   readonly reads: Store;
+  /** The store for users' calls, which share the app's pool and its timeouts. */
+  readonly shared: Store;
   readonly transactions: RunTransactions;
+  readonly keeper: TableKeeper;
   private readonly integration: Integration;
+  private readonly ignoreDrops: Restore;
   private isClosed = false;
 
   private constructor(
     private readonly dataSource: DataSource,
-    /** The store for users' calls, which share the app's pool and its timeouts. */
-    readonly shared: Store,
+    app: Store,
     private readonly ownConnection: OwnConnection,
     options: DatabaseOptions,
   ) {
-    this.own = { ...shared, connection: ownConnection.connection };
+    const keeper = (this.keeper = new TableKeeper(app.dialect.ddl, () => {
+      const { connection } = this.isClosed ? app : ownConnection;
+      return prepareTables({ ...app, connection }, options.createTables);
+    }));
+    this.ignoreDrops = interceptDrops(dataSource, (drop) => keeper.aroundDrop(drop));
+    const shared = (this.shared = { ...app, connection: keeper.keepFilled(app.connection) });
+    this.own = { ...app, connection: keeper.keep(ownConnection.connection) };
     const timeoutMs = timeoutOf(options);
-    const reading = limited(ownConnection.connection, READING_CONNECTIONS, timeoutMs);
+    const reading = keeper.keepFilled(
+      limited(ownConnection.connection, READING_CONNECTIONS, timeoutMs),
+    );
     const connection = switching(() => {
       const target = this.targetOf();
       if (target.isOpen()) return target.store.connection;
@@ -131,6 +145,7 @@ export class Database {
   /** Closes the private pool. The app's DataSource stays open. */
   close(): Promise<void> {
     this.isClosed = true;
+    this.ignoreDrops();
     this.integration.close();
     return this.ownConnection.close();
   }

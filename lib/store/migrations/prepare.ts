@@ -1,10 +1,12 @@
-import { messageOf } from '../../support/errors.js';
+import { messageOf, SchedulerDatabaseError } from '../../support/errors.js';
 import { show } from '../../support/show.js';
 import type { Connection } from '../connection.js';
 import type { Ddl, Product } from '../ddl.js';
 import { join, raw, sql } from '../sql.js';
 import type { Store } from '../store.js';
 import type { Tables } from '../tables.js';
+import { engineGrants, explainCreation, withAdvice } from '../trial/grants.js';
+import { hiddenRows } from '../trial/postgres.js';
 import { applyStep } from './run-step.js';
 import type { Target } from './steps/step.js';
 import { STEPS } from './steps/index.js';
@@ -36,16 +38,22 @@ export function identifyServer(ddl: Ddl, version: string): Product {
   );
 }
 
-/** Checks the server and the tables at boot. With `mayCreate`, adds the missing tables and steps. */
+/** Checks the server and the tables. With `mayCreate`, adds the missing tables and steps. */
 export async function prepareTables(
   { connection, dialect, tables }: Store,
   mayCreate: boolean,
 ): Promise<void> {
   const target = await readTarget(connection, dialect.ddl, tables);
-  const missing = await findMissing(connection, target);
+  const missing = await findMissing(connection, target).catch((error: unknown) => {
+    const reads = engineGrants(tables, dialect.ddl).filter((it) => it.rights.includes('SELECT'));
+    throw withAdvice(
+      error,
+      reads.map(({ on }) => ({ on, rights: ['SELECT'] })),
+    );
+  });
   if (missing !== undefined) {
     if (!mayCreate) throw needsMigrations(`are missing (${missing})`);
-    await createTables(connection, target);
+    await createTables(connection, target).catch(explainCreation);
   }
   for (const step of STEPS) {
     const lacking: string[] = [];
@@ -60,7 +68,7 @@ export async function prepareTables(
 }
 
 function needsMigrations(problem: string): Error {
-  return new Error(
+  return new SchedulerDatabaseError(
     `The scheduler's tables ${problem}, and createTables is false. ` +
       "Add schedulerMigrations() to the DataSource's migrations and run them",
   );
@@ -86,6 +94,9 @@ async function findMissing(connection: Connection, target: Target): Promise<stri
         `The scheduler's tables are in format ${version}, written by a newer release; ` +
           `this one reads format ${NEWEST_KNOWN_FORMAT}. Upgrade nestjs-distributed-schedule`,
       );
+    }
+    if (version < 1 && (await ddl.hasRowSecurity?.(connection, tables.version))) {
+      throw hiddenRows(tables.version);
     }
     if (version < 1) return 'no format version is stored';
     // A sequence is not probed, because reading it needs a right that using it does not.

@@ -49,6 +49,12 @@ export const ddl: Ddl = {
   },
 
   isMissingTable: (error) => errorCode(error) === '42P01',
+  async hasRowSecurity(connection, table) {
+    const { rows } = await connection.query(
+      sql`SELECT row_security_active(${table.render(true).text}) AS secured`,
+    );
+    return rows[0]?.secured === true;
+  },
   columnsOf: (connection, table) =>
     queryColumn(
       connection,

@@ -38,7 +38,7 @@ interface Addition {
 /** A column at the end of a table, which every database adds without rewriting its rows. */
 export function newColumn({ ddl }: Target, table: Sql, name: string, type: string): Addition {
   return {
-    description: `column ${unquoted(table)}.${name}`,
+    description: `column ${bareName(table)}.${name}`,
     alters: table,
     add: [sql`ALTER TABLE ${table} ADD COLUMN ${raw(name)} ${raw(type)}`],
     remove: [sql`ALTER TABLE ${table} DROP COLUMN ${raw(name)}`],
@@ -49,7 +49,7 @@ export function newColumn({ ddl }: Target, table: Sql, name: string, type: strin
 /** A table. `definition` is its columns and keys. */
 export function newTable({ ddl, product }: Target, table: Sql, definition: string): Addition {
   return {
-    description: `table ${unquoted(table)}`,
+    description: `table ${bareName(table)}`,
     add: [sql`CREATE TABLE ${table} (${raw(definition)}) ${raw(product.tableOptions)}`],
     remove: [sql`DROP TABLE ${table}`],
     isPresent: async (connection) => (await ddl.columnsOf(connection, table)).length > 0,
@@ -75,4 +75,8 @@ export function newIndex(
     isPresent: async (connection) =>
       (await ddl.indexesOf(connection, table)).includes(unquoted(index)),
   };
+}
+
+function bareName(table: Sql): string {
+  return unquoted(table).split('.').at(-1)!;
 }
