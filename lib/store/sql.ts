@@ -23,11 +23,12 @@ export class Sql {
   /** The text, with what `write` returns in place of each value. */
   format(write: (value: unknown) => string, encoding?: Encoding): string {
     let text = this.strings[0] ?? '';
-    this.parts.forEach((given, index) => {
+    for (let index = 0; index < this.parts.length; index++) {
+      const given = this.parts[index];
       const part = given instanceof ByEncoding ? given.choose(encoding) : given;
       text += part instanceof Sql ? part.format(write, encoding) : write(part);
       text += this.strings[index + 1] ?? '';
-    });
+    }
     return text;
   }
 }

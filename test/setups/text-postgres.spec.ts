@@ -89,6 +89,17 @@ describeOwnServers(
       ]);
     });
 
+    it('finds a prefix by the index in LATIN1', async () => {
+      const node = await startNode({ ...(await create('LATIN1')), poolSize: 1 }, { clock });
+      await node.tasks.scheduleMany(Array.from({ length: 2000 }, (_, n) => dueNow(`é ${n}`)));
+      await node.dataSource.query('ANALYZE scheduler_task');
+      const logQuery = jest.spyOn(node.dataSource.logger, 'logQuery');
+      expect(await node.tasks.activeNames({ prefix: 'é 199' })).toHaveLength(11);
+      const [text, values] = logQuery.mock.lastCall;
+      const plan = await node.dataSource.query(`EXPLAIN ${text}`, values);
+      expect(JSON.stringify(plan)).toMatch(/Index Cond: [^"]*>= 'é 199'/);
+    });
+
     it('names the encoding when it refuses a lock', async () => {
       const { locks } = await openLocks({ database: await create('LATIN1') });
       await expect(locks.withLock('日本', () => {})).rejects.toThrow(/"日本".*LATIN1/);

@@ -8,7 +8,7 @@ import { literal } from './literal.js';
 
 /** The members of a connection of `mysql2` or `mysql` that the scheduler uses. */
 export interface Client {
-  readonly config: { readonly typeCast?: unknown; readonly queryFormat?: unknown };
+  readonly config: Record<'typeCast' | 'rowsAsArray' | 'nestTables' | 'queryFormat', unknown>;
   /** Only `mysql2` has this. */
   readonly execute?: unknown;
   query(this: Client, request: string | Request, values: unknown[], done: Done): unknown;
@@ -16,13 +16,13 @@ export interface Client {
 }
 
 /** A statement with the driver's options for it. */
-export interface Request {
+interface Request {
   readonly sql: string;
   readonly timeout?: number;
 }
 
 /** The driver's callback. */
-export type Done = (error: unknown, result?: unknown, fields?: Field[]) => void;
+type Done = (error: unknown, result?: unknown, fields?: Field[]) => void;
 
 /** A column of a result. The two drivers have different names for the id of its collation. */
 interface Field {
@@ -48,10 +48,15 @@ const RESTORE = 'SET character_set_results = @scheduler_results';
 const doubleEncoding = new WeakMap<Client, boolean>();
 
 /** Runs a statement, and calls `done` as the driver would. */
-export function send(client: Client, statement: Sql, request: Request, done: Done): void {
+export function send(
+  client: Client,
+  statement: Sql,
+  timeout: number | undefined,
+  done: Done,
+): void {
   checkDoubleEncoding(client, done, (isDoubleEncoded) => {
     const charset = isDoubleEncoded ? 'latin1' : 'utf8mb4';
-    const whole = { ...request, sql: statement.format((value) => literal(value, charset)) };
+    const whole = { sql: statement.format((value) => literal(value, charset)), timeout };
     enqueue(client, whole, (error, result, fields = []) => {
       if (error) done(error);
       else if (!Array.isArray(result)) done(null, countMatched(result as Summary));
@@ -121,7 +126,12 @@ function countMatched(summary: Summary): Summary {
 
 /** Queues a statement that has no placeholders, with the driver's defaults in place of the app's options. */
 function enqueue(client: Client, request: Request, done: Done): void {
-  const { typeCast, queryFormat } = client.config;
+  const { typeCast, rowsAsArray, nestTables, queryFormat } = client.config;
+  // The drivers take a plain string faster than options.
+  if (typeCast === true && !(rowsAsArray || nestTables || queryFormat || request.timeout)) {
+    client.query(request.sql, [], done);
+    return;
+  }
   // `mysql2` lets only a function override the app's function.
   const cast = typeof typeCast === 'function' ? (_: unknown, next: () => unknown) => next() : true;
   const options = { ...request, typeCast: cast, rowsAsArray: false, nestTables: false };

@@ -11,9 +11,8 @@ const PLAIN = /^[ -[\]-~]+$/;
 export function literal(value: unknown, charset: 'utf8mb4' | 'latin1'): string {
   if (typeof value === 'string') {
     // The empty text is hex too, because MariaDB's EMPTY_STRING_IS_NULL reads '' as NULL.
-    return PLAIN.test(value)
-      ? `_${charset}'${value.replaceAll("'", "''")}'`
-      : `_${charset} X'${Buffer.from(value).toString('hex')}'`;
+    if (!PLAIN.test(value)) return `_${charset} X'${Buffer.from(value).toString('hex')}'`;
+    return `_${charset}'${value.includes("'") ? value.replaceAll("'", "''") : value}'`;
   }
   if (value === null || value === undefined) return 'NULL';
   if (typeof value === 'number' || typeof value === 'bigint' || typeof value === 'boolean')

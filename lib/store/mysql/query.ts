@@ -38,7 +38,7 @@ function intercept(client: Client): Interception {
     const [request, values, done] = given;
     const statement = statements.get(values);
     if (statement === undefined) return original.apply(client, given);
-    return send(client, statement, typeof request === 'string' ? { sql: request } : request, done);
+    return send(client, statement, typeof request === 'string' ? undefined : request.timeout, done);
   });
   const restore = (): void => {
     unpatch();
