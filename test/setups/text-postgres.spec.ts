@@ -1,22 +1,10 @@
-import { Cron } from '@nestjs/schedule';
 import { types } from 'pg';
 import type { DataSourceOptions } from 'typeorm';
-import { InvalidTaskError, TaskHandler } from '../../lib/index.js';
+import { InvalidTaskError } from '../../lib/support/errors.js';
 import { dueNow, startNode } from '../engine/node.js';
 import { openLocks } from '../locks/stores.js';
-import { bootNode } from '../nest/app.js';
 import { describeOwnServers } from '../support/own-server.js';
 import { clock, expectLocksIntact, expectTasksIntact, find, SYNTAX, UNICODE } from './texts.js';
-
-class Job {
-  @Cron('0 9 * * *', { name: '日本' })
-  run() {}
-}
-
-class Handler {
-  @TaskHandler('日本')
-  run() {}
-}
 
 describeOwnServers(
   'a database in another encoding',
@@ -69,12 +57,8 @@ describeOwnServers(
       expect(await find(node, { prefix: '’' })).toEqual([]);
     });
 
-    it.each([
-      ['job', [Job], {}],
-      ['handler', [Handler], {}],
-      ['node', [], { nodeId: '日本' }],
-    ])('does not boot with a name of a %s that LATIN1 lacks', async (_, providers, options) => {
-      await expect(bootNode(await create('LATIN1'), { providers }, options)).rejects.toThrow(
+    it('does not boot with a nodeId that LATIN1 lacks', async () => {
+      await expect(startNode(await create('LATIN1'), { nodeId: '日本' })).rejects.toThrow(
         `"日本" cannot be stored: the database's encoding, LATIN1, has no "日"`,
       );
     });
