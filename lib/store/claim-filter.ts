@@ -2,14 +2,15 @@ import { join, NOTHING, sql, type Sql } from './sql.js';
 import type { ClaimFilter, Store } from './store.js';
 
 /** The conditions of a filter other than its queue, each starting with AND. */
-export function optionalConditions({ dialect }: Store, filter: ClaimFilter): Sql {
-  const { jobs, holder, only, notHeldBy, since, maxLosses } = filter;
+export function optionalConditions({ dialect, now }: Store, filter: ClaimFilter): Sql {
+  const { jobs, holder, only, notHeldBy, since, maxLosses, deadline } = filter;
   return sql`${jobs ? sql`AND t.handler ${dialect.oneOf(jobs)}` : NOTHING}
     ${holder ? sql`AND ${isHeldBy(holder)}` : NOTHING}
     ${only ? sql`AND (t.name = ${only} OR t.parent = ${only})` : NOTHING}
     ${notHeldBy?.length ? sql`AND NOT (${join(notHeldBy.map(isHeldBy), ' OR ')})` : NOTHING}
     ${since === undefined ? NOTHING : sql`AND ${isRecent(since)}`}
-    ${maxLosses === undefined ? NOTHING : sql`AND ${hasFewLosses(maxLosses)}`}`;
+    ${maxLosses === undefined ? NOTHING : sql`AND ${hasFewLosses(maxLosses)}`}
+    ${deadline === undefined ? NOTHING : sql`AND ${now()} <= ${deadline}`}`;
 }
 
 /** Whether a filter selects every row of its queue. */

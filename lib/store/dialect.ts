@@ -19,6 +19,8 @@ export interface Dialect {
   readonly now: Sql;
   /** The most rows or names in one statement. */
   readonly batchSize: number;
+  /** Whether a claim is one statement, which commits even if its node has given up on it. */
+  readonly claimCommitsItself?: boolean;
   /** Whether locking a missing row can block other sessions from inserting rows. */
   readonly locksGaps?: boolean;
   /** Whether a claim also locks rows that it scans and rejects, which hides them from other claims. */

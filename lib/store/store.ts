@@ -43,6 +43,8 @@ export interface ClaimFilter {
   readonly since?: number;
   /** Leaves out each recovery whose tick has been lost more often than this. */
   readonly maxLosses?: number;
+  /** No row at all if the server comes to the statement after this time. */
+  readonly deadline?: number;
 }
 
 /** The earliest due rows that match a filter. */

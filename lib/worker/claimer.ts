@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events';
 import type { Completion } from '../runtime/publisher.js';
 import type { Runtime } from '../runtime/runtime.js';
+import { timeoutOf } from '../store/database/database.js';
 import { readClaim } from '../store/queries/claims.js';
 import { type ClaimFilter, newToken } from '../store/store.js';
 import { show } from '../support/show.js';
@@ -79,7 +80,7 @@ export class Claimer extends EventEmitter<{ slotFreed: [] }> {
     target: ClaimTarget,
     most = Infinity,
   ): Promise<{ runs: Promise<Completion | undefined>[]; isFull: boolean }> {
-    const { store, settings } = this.parts;
+    const { store, settings, clock } = this.parts;
     const { queue, until } = target;
     const filter = this.filterOf(target);
     const limit = Math.min(this.capacity(queue), most);
@@ -89,8 +90,18 @@ export class Claimer extends EventEmitter<{ slotFreed: [] }> {
     const token = newToken();
     const behindSince = target.by === 'poller' ? queue.behindSince : Infinity;
     const batch = { target, sentAt: performance.now(), behindSince };
-    const request = { filter, limit, until, token, node: settings.nodeId, leaseMs: settings.lease };
-    const reply = store.dialect.claim(store, request);
+    // A claim can be held up, as by a table's lock, until `readBack` no longer looks for it.
+    const deadline = store.dialect.claimCommitsItself
+      ? clock.latest() + timeoutOf(settings)
+      : undefined;
+    const reply = store.dialect.claim(store, {
+      filter: { ...filter, deadline },
+      limit,
+      until,
+      token,
+      node: settings.nodeId,
+      leaseMs: settings.lease,
+    });
     let tasks: ClaimedTask[];
     queue.slots.running += limit;
     this.inFlight.add(reply);
@@ -110,8 +121,8 @@ export class Claimer extends EventEmitter<{ slotFreed: [] }> {
   async readBack(): Promise<void> {
     const { store, settings } = this.parts;
     for (const [token, batch] of this.unanswered) {
-      // Such a claim may still commit later, so it is looked for until its lease has passed.
-      const isLastLook = performance.now() - batch.sentAt > settings.lease;
+      // Such a claim may still commit later, so it is looked for until well past its deadline.
+      const isLastLook = performance.now() - batch.sentAt > 3 * timeoutOf(settings);
       const tasks = await readClaim(store, token);
       if (tasks.length === 0 && !isLastLook) continue;
       if (this.unanswered.delete(token)) for (const task of tasks) void this.start(task, batch);

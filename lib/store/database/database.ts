@@ -178,6 +178,6 @@ export class Database {
 }
 
 /** The statement timeout. A renewal that times out still has time for a second try within the lease. */
-function timeoutOf({ lease }: DatabaseOptions): number {
+export function timeoutOf({ lease }: Pick<DatabaseOptions, 'lease'>): number {
   return Math.max(Math.ceil(lease / 3), SHORTEST_TIMEOUT_MS);
 }

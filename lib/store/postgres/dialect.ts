@@ -22,6 +22,7 @@ export const postgres: Dialect = {
   now: raw("floor(date_part('epoch'::text, statement_timestamp()) * 1000::float8)::bigint"),
   batchSize: 2000,
   needsOrderForIndex: true,
+  claimCommitsItself: true,
   timeParameter: (time) => sql`${time}::bigint`,
   lock: (mode) => raw(mode === 'skip' ? 'FOR UPDATE OF t SKIP LOCKED' : 'FOR UPDATE OF t'),
   // The subquery hides the number of values from the planner, as in `asRows`.
