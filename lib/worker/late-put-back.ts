@@ -61,6 +61,6 @@ async function undo(
   const change = { before, ...undone };
   const [isApplied] = await writeChanges(store, [change]);
   if (!isApplied) return 'busy';
-  if (record) await deleteRecord(store, record.id);
+  if (record) await deleteRecord(store, record);
   return { writes: [change], previousFailures: undone.after.failures, misfired: true };
 }

@@ -186,6 +186,13 @@ describeOwnServers(
         await expect(startNode(options)).rejects.toThrow('sql_select_limit is 100');
       });
     });
+
+    it('works under sql_safe_updates', async () => {
+      const options = await server().create();
+      await withSetting('sql_safe_updates = ON', 'sql_safe_updates = OFF', () =>
+        useEverything(options),
+      );
+    });
   },
 );
 

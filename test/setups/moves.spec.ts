@@ -1,8 +1,11 @@
 import { schedulerMigrations } from 'nestjs-distributed-schedule';
 import type { DataSource, DataSourceOptions } from 'typeorm';
 import { currentRun } from '../../lib/runtime/current-run.js';
-import { dueNow, runDueAt, startNode } from '../engine/node.js';
+import { deleteRecord } from '../../lib/store/queries/claims.js';
+import { readHistory } from '../../lib/store/reports/history.js';
+import { dueNow, history, runDueAt, startNode } from '../engine/node.js';
 import { openLocks } from '../locks/stores.js';
+import { openStore } from '../store/open-store.js';
 import { connect, describeEachDatabase } from '../support/databases.js';
 import { startOldProcess } from '../support/old-release.js';
 import { describeOwnServers } from '../support/own-server.js';
@@ -126,6 +129,27 @@ describeEachDatabase(
       expectRising([lock, await idle.lock()]);
     });
 
+    it("lets history's ids repeat, and a record is still deleted alone", async () => {
+      const options = await database.create();
+      let now = START;
+      const node = await startNode(options, {
+        clock: () => now,
+        handlers: [{ name: 'work', run: () => {} }],
+      });
+      for (const name of ['before', 'after']) {
+        await node.dataSource.query('ALTER TABLE scheduler_run ALTER id RESTART');
+        now++;
+        await node.tasks.schedule(dueNow(name));
+        await runDueAt(node);
+      }
+      const { store } = await openStore(options);
+      const [after, before] = await readHistory(store, {}, 2);
+      expect(after.id).toBe(before.id);
+
+      await deleteRecord(store, after);
+      expect(await history(node)).toMatchObject([{ name: 'before' }]);
+    });
+
     it('is mended with only USAGE, or else no token is issued until setval has run', async () => {
       const { admin, options } = await createLimitedUser(database);
       const node = await startDrawing(options);
@@ -148,6 +172,30 @@ describeEachDatabase(
     });
   },
   ['postgres'],
+);
+
+describeEachDatabase(
+  'a restore without AUTO_INCREMENT values',
+  (database) => {
+    it('keeps the tokens rising, also if an earlier lock was held at the time', async () => {
+      const options = await database.create();
+      const { node, task, lock } = await startDrawing(options);
+      await (await openLocks({ database: options })).locks.acquire('held');
+      const [tasks, locks] = [
+        [await task(), await task()],
+        [await lock(), await lock()],
+      ];
+      for (const table of ['scheduler_fence', 'scheduler_lock']) {
+        await node.dataSource.query(`CREATE TABLE restored LIKE ${table}`);
+        await node.dataSource.query(`INSERT INTO restored SELECT * FROM ${table}`);
+        await node.dataSource.query(`RENAME TABLE ${table} TO old_${table}, restored TO ${table}`);
+      }
+
+      expectRising([...tasks, await task()]);
+      expectRising([...locks, await lock()]);
+    });
+  },
+  ['mariadb', 'mysql'],
 );
 
 describeEachDatabase("a row's own token", (database) => {
@@ -184,5 +232,5 @@ describeEachDatabase(
       expectRising([...tokens, await lock(), await oldLock(), await lock()]);
     });
   },
-  ['postgres'],
+  ['postgres', 'mariadb', 'mysql'],
 );

@@ -18,6 +18,12 @@ import {
 } from './shedlock-table.js';
 
 /**
+ * The floor of a token, since a restore can start the counter of an empty table again. Storing the token
+ * advances the counter too, so nodes of older releases draw above it.
+ */
+const MICROSECONDS = raw("TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))");
+
+/**
  * The lock tables on MySQL and MariaDB. There is no RETURNING, so a token is passed to LAST_INSERT_ID,
  * whose last value comes with the reply. Each assignment of an upsert sees the ones before it, so
  * `locked_by` is assigned first, which keeps `isFree` true for the rest.
@@ -49,7 +55,8 @@ export const mysqlLocks: LockDialect = {
           locked_at = IF(${free}, ${now}, locked_at),
           lock_until = IF(${free}, ${until}, lock_until),
           fencing_token = IF(${free},
-            LAST_INSERT_ID(VALUES(fencing_token)), fencing_token + LAST_INSERT_ID(0))`;
+            LAST_INSERT_ID(GREATEST(VALUES(fencing_token), ${MICROSECONDS})),
+            fencing_token + LAST_INSERT_ID(0))`;
     },
   }),
 

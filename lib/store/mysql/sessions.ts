@@ -11,8 +11,9 @@ const commitsEach = new WeakMap<object, boolean>();
 /** Gives each private connection its settings once. They make the server itself end a statement that waits too long. */
 export function createSessions(timeoutMs: number): PrivateSessions {
   const seconds = Math.ceil(timeoutMs / 1000);
+  // `sql_safe_updates` refuses a DELETE whose plan scans a small table, whatever its WHERE.
   // MariaDB reads only the first of the two comments, and MySQL only the second.
-  const settings = raw(`SET SESSION ${COMMIT_EACH},
+  const settings = raw(`SET SESSION ${COMMIT_EACH}, sql_safe_updates = 0,
     lock_wait_timeout = ${seconds}, innodb_lock_wait_timeout = ${seconds}
     /*M! , max_statement_time = ${seconds}, tx_isolation = 'READ-COMMITTED' */
     /*!80000 , max_execution_time = ${seconds * 1000}, transaction_isolation = 'READ-COMMITTED' */`);

@@ -146,9 +146,14 @@ export function readExpired(
   return queryTasks(store, select);
 }
 
-/** Removes the record of a run that turned out never to have begun. */
-export async function deleteRecord({ connection, tables }: Store, id: number): Promise<void> {
-  await connection.query(sql`DELETE FROM ${tables.run} WHERE id = ${id}`);
+/** Removes the record of a run that turned out never to have begun. Ids repeat after a move that resets their sequence. */
+export async function deleteRecord(
+  { connection, tables, namespace }: Store,
+  { id, finishedAt }: { readonly id: number; readonly finishedAt: number },
+): Promise<void> {
+  await connection.query(sql`
+    DELETE FROM ${tables.run}
+    WHERE namespace = ${namespace} AND finished_at = ${finishedAt} AND id = ${id}`);
 }
 
 /** The FROM and WHERE of claimed rows. With `handlers`, stored tasks of other handlers are left out. */
