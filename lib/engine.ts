@@ -7,7 +7,7 @@ import { Inspector } from './inspection/inspector.js';
 import type { AddedJobHandle, AddedJobRegistration } from './runtime/added-job.js';
 import type { JobHandle } from './runtime/job.js';
 import { DatabaseClock } from './runtime/clock.js';
-import type { RunInterceptor, SchedulerEvents } from './runtime/events.js';
+import type { RunInterceptor, SchedulerErrorEvent, SchedulerEvents } from './runtime/events.js';
 import type { EngineOptions } from './runtime/options.js';
 import { createRuntime, type EngineHost, type Runtime } from './runtime/runtime.js';
 import { parseSettings, type Settings } from './runtime/settings.js';
@@ -118,6 +118,11 @@ export class Engine {
   intercept(interceptor: RunInterceptor): () => void {
     this.worker.interceptors.add(interceptor);
     return () => void this.worker.interceptors.delete(interceptor);
+  }
+
+  /** Logs an error that was found outside the engine, and emits the `error` event. */
+  reportError(subject: string, event: SchedulerErrorEvent): void {
+    this.runtime.reporter.error(subject, event);
   }
 
   /** Declares the jobs, and begins to run tasks unless `runTasks` is false. */

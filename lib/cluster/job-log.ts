@@ -69,9 +69,11 @@ export function warnOfUnknownNames(
   catalog: Catalog,
   { tasks, rows }: ReconcileSnapshot,
 ): void {
+  let byLooseName: Map<string, string> | undefined;
   for (const name of rows.keys()) {
     if (tasks.has(name)) continue;
-    const meant = [...tasks.keys()].find((other) => isAlike(other, name));
+    byLooseName ??= new Map([...tasks.keys()].map((other) => [loosely(other), other]));
+    const meant = byLooseName.get(loosely(name));
     const hint =
       meant === undefined ? '' : `; letter case and spaces count, and there is ${show(meant)}`;
     reporter.warnOnce(`The schedule table has a row for ${show(name)}, which is no task${hint}`);
@@ -85,6 +87,6 @@ export function warnOfUnknownNames(
   }
 }
 
-function isAlike(a: string, b: string): boolean {
-  return a.trim().toLowerCase() === b.trim().toLowerCase();
+function loosely(name: string): string {
+  return name.trim().toLowerCase();
 }

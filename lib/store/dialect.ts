@@ -57,8 +57,8 @@ export interface Dialect {
   insert(store: Store, tasks: readonly NewTask[], locksTaken: boolean): Promise<string[]>;
   /** Tells other nodes the time at which each queue has a row due, if the database has notifications. */
   notify?(store: Store, dueTimes: ReadonlyMap<string, number>): Promise<void>;
-  /** Creates the listener for other nodes' notifications. */
-  createListener?(pool: DataSource, store: Store, onDue: OnDue): Listener;
+  /** Creates the listener for other nodes' notifications. `pool` gives the private pool of the moment. */
+  createListener?(pool: () => DataSource, store: Store, onDue: OnDue): Listener;
 }
 
 /** Receives the notification that a queue has a row due at `dueAt`. */

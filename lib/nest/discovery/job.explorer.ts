@@ -62,8 +62,10 @@ export class JobExplorer {
       const { methods, configurers } = this.takeUnseen(seen);
       for (const { origin, module } of [...methods.filter(isOn), ...configurers]) {
         const error = new InvalidTaskError(`${origin} will not run: ${reasonFor(module)}`);
-        const { reporter } = this.setup.engine['runtime'];
-        reporter.error('A job or task handler is ignored', { source: 'schedule', error });
+        this.setup.engine.reportError('A job or task handler is ignored', {
+          source: 'schedule',
+          error,
+        });
       }
     };
     report();

@@ -137,8 +137,7 @@ export class Database {
 
   /** Creates a listener for tasks that other nodes schedule, if the database has notifications. */
   createListener(onDue: OnDue): Listener | undefined {
-    const own = this.ownConnection;
-    const pool = { createQueryRunner: () => own.pool?.createQueryRunner('master') } as DataSource;
+    const pool = (): DataSource => this.ownConnection.pool as DataSource;
     return this.own.dialect.createListener?.(pool, this.own, onDue);
   }
 

@@ -42,14 +42,14 @@ export class PostgresListener implements Listener {
   private client?: Client;
 
   constructor(
-    private readonly pool: DataSource,
+    private readonly pool: () => DataSource,
     private readonly store: Store,
     private readonly onDue: OnDue,
   ) {}
 
   async listen(): Promise<void> {
     if (this.runner) return;
-    const runner = (this.runner = this.pool.createQueryRunner('master'));
+    const runner = (this.runner = this.pool().createQueryRunner('master'));
     const channel = channelOf(this.store);
     try {
       const client = (await runner.connect()) as Client;

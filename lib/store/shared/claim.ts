@@ -1,4 +1,5 @@
 import type { ClaimedTask } from '../../task/task.js';
+import { nameBatches } from '../batches.js';
 import { optionalConditions } from '../claim-filter.js';
 import { readTask, WHOLE_TASK } from '../columns.js';
 import { NOTHING, raw, sql } from '../sql.js';
@@ -42,12 +43,14 @@ export function claim(outer: Store, request: ClaimRequest): Promise<ClaimedTask[
       lease_until: claimedAt + leaseMs,
       fence,
     };
-    await connection.query(sql`
-      UPDATE ${tables.task} AS t ${dialect.using(tables, 'primary')}
-      SET claim = ${token}, revision = ${token}, claimed_by = ${node}, due_at = NULL,
-        claimed_at = ${claimedAt}, lease_until = ${written.lease_until}, fence = ${written.fence}
-      WHERE t.namespace = ${namespace}
-        AND t.name ${dialect.oneOf(rows.map((row) => row.name as string))}`);
+    const names = rows.map((row) => row.name as string);
+    for (const batch of nameBatches(store, names)) {
+      await connection.query(sql`
+        UPDATE ${tables.task} AS t ${dialect.using(tables, 'primary')}
+        SET claim = ${token}, revision = ${token}, claimed_by = ${node}, due_at = NULL,
+          claimed_at = ${claimedAt}, lease_until = ${written.lease_until}, fence = ${written.fence}
+        WHERE t.namespace = ${namespace} AND t.name ${dialect.oneOf(batch)}`);
+    }
     return rows.map((row) => readTask(Object.assign(row, written))) as ClaimedTask[];
   });
 }
