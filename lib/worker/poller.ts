@@ -31,6 +31,9 @@ export class Poller {
     reap: new RetryTimer(),
   };
   private running?: Promise<void>;
+  private polling?: Promise<void>;
+  /** The due times that were cached while a poll was in flight, and that its reply may lack. */
+  private cachedMeanwhile?: Map<QueueState, number>;
   private isStopped = false;
   private steppedAt = 0;
   private pollAt = 0;
@@ -88,13 +91,21 @@ export class Poller {
       this.steppedAt = performance.now();
       await this.step();
     }
+    await this.polling;
   }
 
   /** One turn of the loop: poll, probe, reap, claim, or else sleep until one of them is due. */
   private async step(): Promise<void> {
-    const { clock, catalog } = this.parts;
+    const { clock, catalog, queues } = this.parts;
     const { expiries, retries } = this;
-    if (this.msUntilPoll() <= 0) await this.poll();
+    if (this.msUntilPoll() <= 0) {
+      this.polling = this.poll().finally(() => {
+        this.polling = undefined;
+        this.wake();
+      });
+      // A scan of thousands of queues takes long enough to make a tick late, so claims go on beside it.
+      if (queues.areFew) await this.polling;
+    }
     if (this.msUntilProbe() <= 0) await this.attempt(retries.probe, () => expiries.probe());
     // While the table takes no write at all, each claim would only fail too, perhaps after a long wait.
     const mayWrite = !retries.probe.isFailing;
@@ -143,8 +154,7 @@ export class Poller {
     const { expiries, retries, active } = this;
     this.pollAt = performance.now() + settings.pollInterval;
     expiries.rewind();
-    // The due times are forgotten first, so that one which arrives during the read is kept.
-    for (const queue of active) queue.dueAt = Infinity;
+    const meanwhile = (this.cachedMeanwhile = new Map<QueueState, number>());
     const polled = await this.read(() =>
       findDueQueues(store, queues, {
         filterOf: (queue) => claimer.filterOf({ queue, by: 'poller' }),
@@ -152,6 +162,8 @@ export class Poller {
         leases: expiries.query,
       }),
     );
+    this.cachedMeanwhile = undefined;
+    for (const queue of active) queue.dueAt = meanwhile.get(queue) ?? Infinity;
     if (polled === undefined) return;
     for (const { queue, dueAt } of polled.due) this.cache(queue, dueAt);
     for (const queue of active) {
@@ -265,6 +277,8 @@ export class Poller {
   private cache(queue: QueueState, dueAt: number): void {
     queue.dueAt = Math.min(queue.dueAt, dueAt);
     this.active.add(queue);
+    const meanwhile = this.cachedMeanwhile;
+    meanwhile?.set(queue, Math.min(meanwhile.get(queue) ?? Infinity, dueAt));
   }
 
   private pollWithin(ms: number): void {
@@ -272,6 +286,7 @@ export class Poller {
   }
 
   private msUntilPoll(): number {
+    if (this.polling) return Infinity;
     return Math.max(this.pollAt - performance.now(), this.retries.read.ms);
   }
 

@@ -4,7 +4,7 @@ import { inTransaction, newToken, type Store } from '../../lib/store/store.js';
 import { dueNow, history, type Node, recorded, runDueAt, startNode } from '../engine/node.js';
 import { onCleanup } from '../support/cleanup.js';
 import { describeEachDatabase } from '../support/databases.js';
-import { waitFor } from '../support/wait.js';
+import { deferred, waitFor } from '../support/wait.js';
 
 const START = Date.UTC(2030, 0, 7);
 const range = (count: number) => Array.from({ length: count }, (_, index) => index);
@@ -53,6 +53,32 @@ describeEachDatabase('a node with 1,000 handlers and 10 pools', (database) => {
     expect(Math.max(...reads.map(({ length }) => length))).toBeLessThan(3000);
     await waitFor(() => node.worker.poller.active.size === 0, 'the loop to look at no queue');
     expect(node.logs.filter((line) => line.startsWith('error'))).toEqual([]);
+  });
+
+  it('claims while a poll is in flight, and keeps a due time that the poll has missed', async () => {
+    const node = await startNode(await database.create(), { handlers, pools, pollInterval: '1h' });
+    const { poller } = node.worker;
+    await waitFor(() => !poller.polling);
+    const { connection } = node['runtime'].store;
+    const { query } = connection;
+    const [scanned, arrives] = [deferred(), deferred()];
+    onCleanup(() => arrives.resolve());
+    jest.spyOn(connection, 'query').mockImplementation(async (statement) => {
+      const result = await query(statement);
+      if (/RECURSIVE|COUNT\(DISTINCT/.test(statement.render(false).text)) {
+        scanned.resolve();
+        await arrives.promise;
+      }
+      return result;
+    });
+    poller.pollNow();
+    await scanned.promise;
+    await schedule(node, [inQueue(1)]);
+    await recorded(node, {});
+    await schedule(node, [inQueue(2, { delay: 300 })]);
+    arrives.resolve();
+
+    await recorded(node, {}, 2);
   });
 
   it("reaps the runs of its own handlers, and leaves those of another's", async () => {
