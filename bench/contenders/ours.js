@@ -1,11 +1,14 @@
 // The built package in a Nest application, through its public API.
 import { fromProject } from '../harness/project.js';
+import { range } from '../harness/statistics.js';
 
 /**
  * Beyond the common options: `job` is the options of a `@Scheduled` method to declare, `redisLocks`
  * the address of a Redis store for named locks, and `bare` leaves the package out altogether.
+ * `idleHandlers` and `idleJobs` are how many more of each to declare, and `pools` is the module's option.
  */
-export async function open({ address, settings, work, handle, job, redisLocks, bare }) {
+export async function open({ address, settings, work, handle, job, redisLocks, bare, ...more }) {
+  const { idleHandlers = 0, idleJobs = 0, pools } = more;
   fromProject('reflect-metadata');
   const { Module } = fromProject('@nestjs/common');
   const { NestFactory } = fromProject('@nestjs/core');
@@ -16,8 +19,10 @@ export async function open({ address, settings, work, handle, job, redisLocks, b
   const providers = [];
   if (library) {
     const locks = redisLocks && { provider: redisLockProvider(redisLocks) };
-    imports.push(library.DistributedScheduleModule.forRoot({ ...settings, runTasks: work, locks }));
-    providers.push(handlersClass(library, handle, job));
+    imports.push(
+      library.DistributedScheduleModule.forRoot({ ...settings, runTasks: work, locks, pools }),
+    );
+    providers.push(handlersClass(library, handle, job), idleClass(library, idleHandlers, idleJobs));
   }
   class AppModule {}
   Module({ imports, providers })(AppModule);
@@ -68,6 +73,22 @@ export function handlersClass({ Scheduled, TaskHandler }, handle, job) {
   decorate('work', TaskHandler('work'));
   if (job) decorate('job', Scheduled(job));
   return Handlers;
+}
+
+/** A provider with the handlers `idle-0`, `idle-1` and so on, and with yearly jobs. */
+function idleClass({ Scheduled, TaskHandler }, handlers, jobs) {
+  class Idle {}
+  const { prototype } = Idle;
+  const decorators = [
+    ...range(handlers).map((id) => TaskHandler(`idle-${id}`)),
+    ...range(jobs).map(() => Scheduled({ cron: '@yearly' })),
+  ];
+  for (const [index, decorator] of decorators.entries()) {
+    const key = `idle${index}`;
+    prototype[key] = () => {};
+    decorator(prototype, key, Object.getOwnPropertyDescriptor(prototype, key));
+  }
+  return Idle;
 }
 
 function redisLockProvider({ url, prefix }) {

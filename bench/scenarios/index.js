@@ -14,6 +14,7 @@ const NAMES = [
   'schedule',
   'tenants',
   'waiting',
+  'handlers',
   'scaling',
   'idle',
   'soak',
