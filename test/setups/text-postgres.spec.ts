@@ -84,6 +84,13 @@ describeOwnServers(
       expect(JSON.stringify(plan)).toMatch(/Index Cond: [^"]*>= 'é 199'/);
     });
 
+    it("passes on the server's refusal of a name in a rarer encoding", async () => {
+      const node = await startNode(await create('WIN1251'), { clock });
+      const scheduling = node.tasks.schedule(dueNow('café'));
+      await expect(scheduling).rejects.toThrow(InvalidTaskError);
+      await expect(scheduling).rejects.toThrow(/name cannot be stored.*WIN1251/);
+    });
+
     it('names the encoding when it refuses a lock', async () => {
       const { locks } = await openLocks({ database: await create('LATIN1') });
       await expect(locks.withLock('日本', () => {})).rejects.toThrow(/"日本".*LATIN1/);

@@ -70,8 +70,8 @@ export async function expectTasksIntact(
   expect(await node.controls.updateSchedule(job, { cronExpression: '0 7 * * *' })).toBe(true);
   await node.refresh();
   for (const each of [node, other]) {
-    const runs = await history(each);
-    expect(runs.map((run) => [run.name, run.node, run.status, run.error?.message]).sort()).toEqual([
+    const runs = (await history(each)).sort((a, b) => (a.name < b.name ? -1 : 1));
+    expect(runs.map((run) => [run.name, run.node, run.status, run.error?.message])).toEqual([
       [joined, nodeId, 'succeeded', undefined],
       ...names.map((name) => [name, nodeId, 'failed', `${PROSE} ${name}`]),
     ]);

@@ -1,9 +1,12 @@
 import type { QueryRunner } from 'typeorm';
-import { databaseError, queryOn, type QueryResult } from '../connection.js';
+import { InvalidTaskError, messageOf } from '../../support/errors.js';
+import { databaseError, errorCode, queryOn, type QueryResult } from '../connection.js';
 import { checkStorable, type Encoding, encodingNamed, NON_ASCII } from '../encoding.js';
 import type { Sql } from '../sql.js';
 
 const READ_ENCODING = { text: "SELECT current_setting('server_encoding') AS name", values: [] };
+
+const UNTRANSLATABLE_CHARACTER = '22P05';
 
 /** The encoding behind each client that has had a value outside ASCII to send. */
 const encodings = new WeakMap<object, Encoding | undefined>();
@@ -13,7 +16,9 @@ export function query(runner: QueryRunner, statement: Sql): Promise<QueryResult>
   const rendered = statement.render(true);
   if (!rendered.values.some(hasNonAscii)) return queryOn(runner, rendered);
   return encodingOf(runner).then((encoding) =>
-    queryOn(runner, encoding ? renderIn(encoding, statement) : rendered),
+    encoding
+      ? queryOn(runner, renderIn(encoding, statement)).catch(explain)
+      : queryOn(runner, rendered),
   );
 }
 
@@ -39,4 +44,12 @@ function renderIn(encoding: Encoding, statement: Sql): ReturnType<Sql['render']>
     if (typeof value === 'string') checkStorable(value, encoding);
   }
   return rendered;
+}
+
+/** The server refuses a name itself if the scheduler does not know the encoding's characters. */
+function explain(error: unknown): never {
+  if (errorCode(error) !== UNTRANSLATABLE_CHARACTER) throw error;
+  const { cause } = error as Error;
+  const message = `A name cannot be stored in the database's encoding: ${messageOf(cause)}`;
+  throw new InvalidTaskError(message, { cause });
 }
