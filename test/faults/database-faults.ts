@@ -31,7 +31,13 @@ export async function demotePrimary(cluster: Cluster): Promise<void> {
   const proxies = cluster.nodes.map(({ proxy }) => proxy!);
   await acrossDailyTick(cluster, async () => proxies.forEach((proxy) => proxy.demote(protocol)));
   // The nodes are back at work, and only now is the old primary shut down.
-  for (const proxy of proxies) proxy.cutDemoted();
+  for (const { name, proxy } of cluster.nodes) {
+    for (const refused of proxy!.cutDemoted()) {
+      // What the app itself sends on such a connection is the app's affair.
+      const count = refused.filter((statement) => statement.includes('scheduler_')).length;
+      cluster.journal.write({ type: 'refusals', node: name, count });
+    }
+  }
 }
 
 /** The server changes the nodes' password, and each app reopens its DataSource with the new one. */

@@ -59,6 +59,8 @@ export type Fact =
   | { type: 'stall'; from: number; node?: string }
   /** How many connections of so many nodes the server has, while a table is locked. */
   | { type: 'connections'; count: number; nodes: number }
+  /** How many of the scheduler's statements one connection to a demoted primary has refused. */
+  | { type: 'refusals'; node: string; count: number }
   | { type: 'log'; node: string; level: string; message: string };
 
 /** `at` is the machine's time, which is the database's too. */

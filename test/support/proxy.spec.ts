@@ -90,6 +90,7 @@ describeEachDatabase(
       await expect(before.query('INSERT INTO note VALUES (2)')).rejects.toThrow(/read.only/i);
       await (await connect(options)).query('INSERT INTO note VALUES (3)');
       expect(await before.query('SELECT id FROM note ORDER BY id')).toEqual([{ id: 1 }, { id: 3 }]);
+      expect(proxy.cutDemoted()).toEqual([[expect.stringContaining('VALUES (2)')]]);
     });
   },
   ['postgres', 'mariadb', 'mysql'],

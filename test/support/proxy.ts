@@ -16,6 +16,8 @@ interface Trap {
 const BEGINS = /BEGIN(?: ISOLATION|\0)|START TRANSACTION/;
 const COMMITS = /COMMIT(?:\0|$)/;
 const ROLLS_BACK = /ROLLBACK(?:\0|$)/;
+// The SQLSTATE of a write in a read-only session, as each protocol marks it in an error.
+const REFUSES = /C25006\0|#25006/;
 
 /** How the proxy makes a session read-only, with a statement of its own. */
 interface Demotion {
@@ -64,6 +66,9 @@ class Link {
   /** Set for good once the link leads to a demoted primary. */
   demotion: Demotion | undefined;
   isReadOnly = false;
+  lastRequest = '';
+  /** The statements that the read-only session has refused. */
+  readonly refused: string[] = [];
   /** The client's bytes that wait while the session is being made read-only. */
   postponed: Buffer[] | undefined;
   private held: (() => void)[] | undefined;
@@ -103,6 +108,7 @@ export class FaultProxy {
   private readonly listener = createServer({ allowHalfOpen: true, noDelay: true }, (client) =>
     this.accept(client),
   );
+  private readonly demoted: Link[] = [];
   private state: 'open' | 'refusing' | 'silent' = 'open';
 
   private constructor(private readonly target: { host: string; port: number }) {}
@@ -150,11 +156,13 @@ export class FaultProxy {
    */
   demote(protocol: keyof typeof DEMOTIONS): void {
     for (const link of this.links) link.demotion = DEMOTIONS[protocol];
+    this.demoted.push(...this.links);
   }
 
-  /** Closes the links that `demote` has left open. */
-  cutDemoted(): void {
-    for (const link of this.links) if (link.demotion) link.cut();
+  /** Closes the links that `demote` has left open. Gives, for each demoted link, the statements that it refused. */
+  cutDemoted(): string[][] {
+    for (const link of this.demoted) link.cut();
+    return this.demoted.splice(0).map(({ refused }) => refused);
   }
 
   /** Ends `refuse` and `silence`: what was held back arrives late. Disarms `loseReply`. */
@@ -210,7 +218,8 @@ export class FaultProxy {
     }
     link.isClientsTurn = false;
     if (link.postponed) return void link.postponed.push(bytes);
-    this.watchRequest(link, bytes.toString('latin1'));
+    link.lastRequest = bytes.toString('latin1');
+    this.watchRequest(link, link.lastRequest);
     link.server.write(bytes);
   }
 
@@ -223,6 +232,8 @@ export class FaultProxy {
       return;
     }
     link.isClientsTurn = true;
+    if (link.isReadOnly && REFUSES.test(bytes.toString('latin1')))
+      link.refused.push(link.lastRequest);
     if (link.losing) this.lose(link, link.losing);
     else link.client.write(bytes);
   }

@@ -24,6 +24,13 @@ const SETTINGS: Record<SqlServerName, ServerOptions['settings']> = {
   mysql: { max_connections: 1000, innodb_file_per_table: 0, innodb_doublewrite: 0 },
 };
 
+let cleaning: Promise<void> = Promise.resolve();
+
+/** A signal also ends the command, so two cleanups begin. The process must not exit before the first has ended. */
+function cleanUpInTurn(): Promise<void> {
+  return (cleaning = cleaning.then(cleanUp));
+}
+
 /** Starts a server of this version from conda-forge, or else the machine's. Gives its URL. */
 async function start(name: SqlServerName, version: string | undefined): Promise<string> {
   // The servers that the command starts for itself are of this version too.
@@ -57,7 +64,7 @@ async function runOn(set: string, [program, ...values]: string[]): Promise<boole
     return code === 0;
   } finally {
     process.env = outer;
-    await cleanUp();
+    await cleanUpInTurn();
   }
 }
 
@@ -72,7 +79,7 @@ async function main([list = '', ...command]: string[]): Promise<void> {
 }
 
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
-  process.on(signal, () => void cleanUp().finally(() => process.exit(130)));
+  process.on(signal, () => void cleanUpInTurn().finally(() => process.exit(130)));
 }
 main(process.argv.slice(2)).catch((error: Error) => {
   console.error(error.message);

@@ -13,7 +13,7 @@ import {
   noTaskLost,
   noticedCrashes,
 } from './completeness.js';
-import { connectionsAreBounded, noTickLost } from './database.js';
+import { connectionsAreBounded, noTickLost, staleConnectionsGo } from './database.js';
 import { type Case, type Evidence, type Rule, sortEvidence } from './evidence.js';
 import {
   callsShareTheirTransaction,
@@ -66,10 +66,12 @@ export function check(evidence: Evidence): Violation[] {
     rule: 'log',
     message,
   }));
-  const onServer = [...connectionsAreBounded(whole)].map((message) => ({
-    rule: 'connections',
-    message,
-  }));
+  const onServer = [...connectionsAreBounded(whole), ...staleConnectionsGo(whole)].map(
+    (message) => ({
+      rule: 'connections',
+      message,
+    }),
+  );
   return [...violations, ...inLogs, ...onServer] as Violation[];
 }
 

@@ -65,6 +65,7 @@ export interface Case {
   shutdowns: Extract<Entry, { type: 'shutdown' }>[];
   handovers: Extract<Entry, { type: 'handover' }>[];
   connections: Extract<Entry, { type: 'connections' }>[];
+  refusals: Extract<Entry, { type: 'refusals' }>[];
   /** The runs of handlers that block their node's event loop. */
   computations: Run[];
   logs: Extract<Entry, { type: 'log' }>[];
@@ -113,6 +114,7 @@ export function sortEvidence(evidence: Evidence): Case {
     shutdowns: journal.filter((entry) => entry.type === 'shutdown'),
     handovers: journal.filter((entry) => entry.type === 'handover'),
     connections: journal.filter((entry) => entry.type === 'connections'),
+    refusals: journal.filter((entry) => entry.type === 'refusals'),
     computations: [...runs.values()].filter(({ role }) => role === 'computing'),
     logs: journal.filter((entry) => entry.type === 'log'),
   };
