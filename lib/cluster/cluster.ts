@@ -1,7 +1,7 @@
 import type { Runtime } from '../runtime/runtime.js';
 import { LOCK_PATIENCE_MS, retryWhileLocked } from '../support/backoff.js';
 import { withDeadline } from '../support/deadline.js';
-import { checking } from '../support/errors.js';
+import { checking, InvalidTaskError } from '../support/errors.js';
 import { Routine } from '../support/routine.js';
 import { checkNoCycle } from '../task/edit/dependencies.js';
 import { AddedJobSync } from './added-job-sync.js';
@@ -70,6 +70,8 @@ export class Cluster {
     this.hasStarted = true;
     this.membership.markOutdated();
     await reconciler.routine.run().catch((error: unknown) => {
+      // No retry can store a job's or handler's name that the database's encoding cannot hold.
+      if (error instanceof InvalidTaskError) throw error;
       reporter.unexpected(error);
       reconciler.routine.within(settings.pollInterval);
     });

@@ -106,7 +106,7 @@ describeOwnServers('a claim that waits for a SHARE lock', ['postgres'], {}, (ser
   it('is ended for a user that works under another role', async () => {
     await server().administer('CREATE ROLE owner', 'CREATE ROLE app LOGIN NOINHERIT IN ROLE owner');
     const options = await server().create();
-    await server().administer(`ALTER DATABASE ${options.database} OWNER TO owner`);
+    await server().administer(`ALTER DATABASE ${String(options.database)} OWNER TO owner`);
     const asApp = { ...options, username: 'app', extra: { options: '-c role=owner' } };
     await startNode(asApp, { lease: '1s' });
     const operator = await connect(options);

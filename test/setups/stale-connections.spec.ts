@@ -16,11 +16,11 @@ async function withUser(server: OwnServer) {
     ...(server.name === 'postgres'
       ? [
           `CREATE ROLE ${user} LOGIN PASSWORD 'old'`,
-          `ALTER DATABASE ${options.database} OWNER TO ${user}`,
+          `ALTER DATABASE ${String(options.database)} OWNER TO ${user}`,
         ]
       : [
           `CREATE USER ${user} IDENTIFIED BY 'old'`,
-          `GRANT ALL ON ${options.database}.* TO ${user}`,
+          `GRANT ALL ON ${String(options.database)}.* TO ${user}`,
         ]),
   );
   return {

@@ -57,8 +57,12 @@ describeOwnServers(
       expect(await find(node, { prefix: '’' })).toEqual([]);
     });
 
-    it('does not boot with a nodeId that LATIN1 lacks', async () => {
-      await expect(startNode(await create('LATIN1'), { nodeId: '日本' })).rejects.toThrow(
+    it.each([
+      ['job', { jobs: [{ name: '日本', when: '0 9 * * *', run() {} }] }],
+      ['handler', { handlers: [{ name: '日本', run() {} }] }],
+      ['node', { nodeId: '日本' }],
+    ])('does not boot with a name of a %s that LATIN1 lacks', async (_, options) => {
+      await expect(startNode(await create('LATIN1'), options)).rejects.toThrow(
         `"日本" cannot be stored: the database's encoding, LATIN1, has no "日"`,
       );
     });
