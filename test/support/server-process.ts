@@ -56,7 +56,7 @@ export class Server {
   }
 
   /** Runs a program that fills the folder. */
-  async prepare(command: string[]): Promise<void> {
+  async prepare(command: readonly string[]): Promise<void> {
     this.spawn(command);
     if ((await this.ended) !== 0) throw new Error(`${command[0]} failed:\n${this.output}`);
   }
@@ -88,7 +88,7 @@ export class Server {
     rmSync(this.folder, { recursive: true, force: true });
   }
 
-  private spawn([program, ...values]: string[]): ChildProcess {
+  private spawn([program, ...values]: readonly string[]): ChildProcess {
     if (this.isRemoved) throw new Error(`${this.name} was removed`);
     const child = spawn(program!, values, {
       ...this.user,
