@@ -3,6 +3,7 @@ import type { DataSource, DataSourceOptions } from 'typeorm';
 import { currentRun } from '../../lib/runtime/current-run.js';
 import { deleteRecord } from '../../lib/store/queries/claims.js';
 import { readHistory } from '../../lib/store/reports/history.js';
+import { RESET_MARGIN } from '../../lib/store/shared/claim.js';
 import { dueNow, history, runDueAt, startNode } from '../engine/node.js';
 import { openLocks } from '../locks/stores.js';
 import { openStore } from '../store/open-store.js';
@@ -148,6 +149,39 @@ describeEachDatabase(
 
       await deleteRecord(store, after);
       expect(await history(node)).toMatchObject([{ name: 'before' }]);
+    });
+
+    it('is mended once by busy nodes that have only USAGE', async () => {
+      const { admin, options } = await createLimitedUser(database);
+      const nodes = await Promise.all([1, 2, 3].map(() => openLocks({ database: options })));
+      const draw = (index: number) =>
+        nodes[index].locks.withLock(`${index}`, (lock) => lock.fencingToken);
+      const before = await Promise.all(nodes.map((_, index) => draw(index)));
+      await setSequences(admin, 1);
+
+      const drawMany = async (index: number) => {
+        // Each node joins while the one before it is advancing the sequence.
+        const drawn = 'SELECT last_value AS n FROM scheduler_lock_fence';
+        await waitFor(async () => Number((await admin.query(drawn))[0].n) > index * 10_000);
+        const tokens = [Math.max(...before)];
+        for (let n = 0; n < 4; n++) tokens.push(await draw(index));
+        expectRising([...tokens, 4 * RESET_MARGIN]);
+      };
+      await Promise.all(nodes.map((_, index) => drawMany(index)));
+    });
+
+    it("is watched for without waiting for the mark's row", async () => {
+      const options = await database.create();
+      const { node, task, lock } = await startDrawing(options);
+      await lock();
+      await setSequences(node.dataSource, 10_000);
+
+      const other = await connect(options);
+      await other.transaction(async (operator) => {
+        await operator.query('SELECT 1 FROM scheduler_app FOR UPDATE');
+        expectRising([9999, await lock(), await lock()]);
+        expectRising([9999, await task(), await task()]);
+      });
     });
 
     it('is mended with only USAGE, or else no token is issued until setval has run', async () => {

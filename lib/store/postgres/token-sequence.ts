@@ -11,6 +11,8 @@ const MARK_EVERY = 1000;
 /** Without the right to `setval`, a sequence is advanced by drawing from it, some millions a second. */
 const MOST_DRAWS = 20_000_000;
 const DRAWS_IN_A_STATEMENT = 500_000;
+/** The `details` of a mark that a sequence has yet to reach. It includes the margin already. */
+const TARGET = '{"isTarget":true}';
 /** The first key of the advisory lock around `setval`. It is arbitrary, but all releases must share it. */
 const LOCK_CLASS = 1_684_960_356;
 
@@ -76,11 +78,15 @@ export class TokenSequence {
     const passed = Math.max(stored, seen);
     let drawn = Number(row.drawn);
     const wasReset = drawn <= passed;
-    if (wasReset) drawn = await this.advance(connection, drawn, passed + RESET_MARGIN);
+    const isTarget = row.details === TARGET;
+    // If each node added a margin to another's target, busy nodes would outbid each other without end.
+    const target = isTarget && stored >= seen ? stored : passed + RESET_MARGIN;
+    if (wasReset) drawn = await this.advance(connection, drawn, target);
     // With a low mark, a few draws by older nodes would hide a reset.
     else if (drawn < MARK_EVERY) drawn = await this.drawUpTo(connection, drawn, MARK_EVERY);
-    const isStale = drawn >= stored + MARK_EVERY;
-    if (isStale) await this.writeMark(connection, drawn);
+    const isStale = isTarget || drawn >= stored + MARK_EVERY;
+    if (stored === 0) await this.writeMark(connection, drawn, '{}');
+    else if (isStale) await this.refreshMark(connection, drawn);
     this.mark = isStale ? drawn : stored;
     this.highest = Math.max(this.highest, drawn);
     return wasReset ? drawn : stored;
@@ -88,25 +94,35 @@ export class TokenSequence {
 
   /** The mark is read from the statement's snapshot, so a sequence that was not reset draws above it. */
   private async readMark(connection: Connection): Promise<Row> {
-    const mark = sql`SELECT booted_at FROM ${this.marks} WHERE namespace = '' AND name = ${this.key}`;
-    const { rows } = await connection
-      .query(sql`SELECT (${mark}) AS mark, ${this.next} AS drawn`)
-      .catch((error: unknown) => {
-        // The engine owns that table, and may not have created it again yet after a drop.
-        if (!ddl.isMissingTable(error)) throw error;
-        return connection.query(sql`SELECT ${this.next} AS drawn`);
-      });
+    const select = sql`SELECT booted_at AS mark, details, ${this.next} AS drawn
+      FROM (SELECT 1) one LEFT JOIN ${this.marks} ON namespace = '' AND name = ${this.key}`;
+    const { rows } = await connection.query(select).catch((error: unknown) => {
+      unlessMissing(error);
+      return connection.query(sql`SELECT ${this.next} AS drawn`);
+    });
     return rows[0]!;
   }
 
-  private async writeMark(connection: Connection, mark: number): Promise<void> {
+  private async writeMark(connection: Connection, mark: number, details: string): Promise<void> {
     const upsert = sql`
       INSERT INTO ${this.marks} AS m (namespace, name, booted_at, details)
-      VALUES ('', ${this.key}, ${mark}, '{}') ON CONFLICT (namespace, name)
-      DO UPDATE SET booted_at = GREATEST(m.booted_at, excluded.booted_at)`;
-    await connection.query(upsert).catch((error: unknown) => {
-      if (!ddl.isMissingTable(error)) throw error;
-    });
+      VALUES ('', ${this.key}, ${mark}, ${details}) ON CONFLICT (namespace, name)
+      DO UPDATE SET booted_at = excluded.booted_at, details = excluded.details
+      WHERE m.booted_at <= excluded.booted_at`;
+    await connection.query(upsert).catch(unlessMissing);
+  }
+
+  /** Skips a locked row, because tokens must not wait for it. The margin covers a mark that lags. */
+  private async refreshMark(connection: Connection, mark: number): Promise<void> {
+    await connection
+      .query(
+        sql`
+      UPDATE ${this.marks} SET booted_at = ${mark}, details = '{}' WHERE ctid = ANY (ARRAY(
+        SELECT ctid FROM ${this.marks}
+        WHERE namespace = '' AND name = ${this.key} AND booted_at <= ${mark} FOR UPDATE SKIP LOCKED
+      ))`,
+      )
+      .catch(unlessMissing);
   }
 
   /** Moves the sequence from `drawn` to at least `target`, and returns a value that it has passed. */
@@ -122,7 +138,7 @@ export class TokenSequence {
       );
     }
     // The mark goes first, so that other nodes distrust the values on the way there.
-    await this.writeMark(connection, target);
+    await this.writeMark(connection, target, TARGET);
     if (!maySet) return this.drawUpTo(connection, drawn, target);
     return connection.transaction(async (inside) => {
       // Without the lock, a slower node could set the sequence back below tokens that are in use.
@@ -147,4 +163,9 @@ export class TokenSequence {
     }
     return drawn;
   }
+}
+
+/** Rethrows an error. The engine owns the marks' table, and may not have created it again yet after a drop. */
+function unlessMissing(error: unknown): void {
+  if (!ddl.isMissingTable(error)) throw error;
 }
