@@ -1,5 +1,5 @@
 import type { DataSource } from 'typeorm';
-import { Semaphore } from '../../support/semaphore.js';
+import { ConnectionQueue } from './connection-queue.js';
 import { borrowSession, type ClientSettings, type Pool, type Session } from './session.js';
 
 /** What differs between the databases in the use of the app's pool. */
@@ -10,36 +10,47 @@ export interface AppPoolSettings extends ClientSettings {
 
 interface PoolOptions {
   readonly poolSize?: number;
-  readonly extra?: { readonly max?: number; readonly connectionLimit?: number };
+  readonly connectTimeoutMS?: number;
+  readonly extra?: {
+    readonly max?: number;
+    readonly connectionLimit?: number;
+    readonly connectionTimeoutMillis?: number;
+  };
 }
 
 const DEFAULT_POOL_SIZE = 10;
 
-/** How many connections the app may have open. */
+/** How many connections the app may have open. No driver takes 0 or `NaN` for a limit. */
 export function poolSize(app: DataSource): number {
   const { extra, poolSize } = app.options as PoolOptions;
-  return Number(extra?.max ?? extra?.connectionLimit ?? poolSize ?? DEFAULT_POOL_SIZE);
+  return Number(extra?.max ?? extra?.connectionLimit ?? poolSize) || DEFAULT_POOL_SIZE;
+}
+
+/** How long `pg` lets a call wait for a connection. MySQL's drivers have no such limit. */
+function waitLimitOf(app: DataSource): number {
+  const { extra, connectTimeoutMS } = app.options as PoolOptions;
+  return Number(extra?.connectionTimeoutMillis ?? connectTimeoutMS) || Infinity;
 }
 
 /** The app's own pool, with the app's timeouts. */
 export class AppPool implements Pool {
   readonly mostStale: number;
   /** Calls that wait for a locked table of the scheduler leave one connection for the app's own work. */
-  private readonly permits: Semaphore;
+  private readonly queue: ConnectionQueue;
 
   constructor(
     private readonly app: DataSource,
     private readonly settings: AppPoolSettings,
   ) {
     this.mostStale = poolSize(app) - 1;
-    this.permits = new Semaphore(Math.max(1, poolSize(app) - 1));
+    this.queue = new ConnectionQueue(Math.max(1, poolSize(app) - 1), waitLimitOf(app));
   }
 
   borrow<T>(use: (session: Session) => Promise<T>): Promise<T> {
     const { app, settings } = this;
     const adjusted = (session: Session): Promise<T> =>
       settings.withUsualSettings?.(session, use) ?? use(session);
-    return this.permits.run(() => borrowSession(app, settings, adjusted));
+    return this.queue.run(() => borrowSession(app, settings, adjusted));
   }
 
   discard(session: Session): void {

@@ -1,0 +1,37 @@
+import { Semaphore } from '../../support/semaphore.js';
+import { startTimer } from '../../support/timer.js';
+import { databaseError } from '../connection.js';
+
+/**
+ * Lets `size` calls use a pool at once. A call that waits for its turn fails once none has succeeded for
+ * `timeoutMs`. So a stalled database builds no backlog, and a burst on a sound one loses no call.
+ */
+export class ConnectionQueue {
+  private readonly permits: Semaphore;
+  private succeededAt = -Infinity;
+
+  constructor(
+    size: number,
+    private readonly timeoutMs: number,
+  ) {
+    this.permits = new Semaphore(size);
+  }
+
+  async run<T>(call: () => Promise<T>): Promise<T> {
+    const result = await (this.permits.free > 0 ? this.permits.run(call) : this.runLater(call));
+    this.succeededAt = performance.now();
+    return result;
+  }
+
+  private runLater<T>(call: () => Promise<T>): Promise<T> {
+    const { timeoutMs } = this;
+    const timeout = new AbortController();
+    const check = (): void => {
+      const leftMs = this.succeededAt + timeoutMs - performance.now();
+      if (leftMs > 0) cancel = startTimer(leftMs, check);
+      else timeout.abort(databaseError(`no connection was free within ${timeoutMs} ms`));
+    };
+    let cancel = startTimer(timeoutMs, check);
+    return this.permits.run(call, timeout.signal).finally(() => cancel());
+  }
+}
