@@ -42,8 +42,8 @@ export interface Dialect {
   upsert(key: string, columns: readonly string[]): Sql;
   /** The condition that `t.name` contains a text, in any letter case. */
   nameContains(text: string): Sql;
-  /** Selects each `queue` that has a row with a due time, without reading every row. */
-  selectQueues(store: Store): Sql;
+  /** The first due time of each queue that has a row due within `withinMs`, without reading every row. */
+  readQueueDueTimes(store: Store, withinMs: number): Promise<Map<string, number>>;
   /** The condition for a page's rows, if the planner handles an OR of the ranges badly. */
   pageCondition?(store: Store, page: PageQuery): Promise<Sql>;
 

@@ -43,10 +43,6 @@ export class Poller {
 
   constructor(private readonly parts: PollerParts) {
     this.expiries = new ExpiryWatch(parts);
-    // Every queue then counts as behind, until a poll finds nothing due in it.
-    parts.guest.on('ended', () => {
-      for (const queue of parts.queues.all) this.active.add(queue);
-    });
   }
 
   /** False if the loop was started and has not come round lately. Its statements all have a time limit. */
@@ -66,8 +62,8 @@ export class Poller {
   }
 
   /** Caches a due time that this node has written or was notified of, so that it need not poll for it. */
-  expect(queueName: string, dueAt: number): void {
-    for (const queue of this.parts.queues.named(queueName)) {
+  expect(queues: readonly QueueState[], dueAt: number): void {
+    for (const queue of queues) {
       if (dueAt < queue.dueAt) this.wake();
       this.cache(queue, dueAt);
     }
@@ -77,6 +73,16 @@ export class Poller {
   pollNow(): void {
     this.pollAt = 0;
     this.wake();
+  }
+
+  /** Looks for the rows that the guest held back. They were waiting for it, which is no misfire. */
+  endGuest(): void {
+    const { queues, guest } = this.parts;
+    for (const queue of queues.all) {
+      queue.behindSince = Math.min(queue.behindSince, guest.since);
+      this.active.add(queue);
+    }
+    this.pollNow();
   }
 
   /** Resolves when the loop has ended. */

@@ -3,7 +3,8 @@ import type { Settings } from '../runtime/settings.js';
 import type { ClaimFilter } from '../store/store.js';
 import { RetryTimer } from '../support/retry-timer.js';
 import type { Policy } from '../task/policy.js';
-import { parseQueue, queueName } from '../task/queue.js';
+import { parseQueue, queueName, queueOf } from '../task/queue.js';
+import type { Task } from '../task/task.js';
 import { Slots } from './slots.js';
 
 // A poll asks about this many queues in about the time that a second statement would take.
@@ -77,6 +78,14 @@ export class Queues {
   /** The queue of a declared job with this policy. */
   ofJob({ pool }: Policy): QueueState {
     return this.ofJobsByPool.get(pool) as QueueState;
+  }
+
+  /** The state through which this node would claim a row, if it has one. */
+  ofTask(task: Task): readonly QueueState[] {
+    if (task.kind !== 'declared') return this.named(queueOf(task));
+    const job = this.catalog.jobOf(task);
+    const queue = job && this.ofJobsByPool.get(job.policy.pool);
+    return queue ? [queue] : [];
   }
 
   /** The states of a queue. Declared jobs share one queue, which has a state for each pool. */

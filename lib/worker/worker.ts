@@ -5,7 +5,6 @@ import { withDeadline } from '../support/deadline.js';
 import { showSome } from '../support/errors.js';
 import { Routine } from '../support/routine.js';
 import { publicName, type Task } from '../task/task.js';
-import { queueOf } from '../task/queue.js';
 import type { RunDueResult } from '../task/views.js';
 import { formatDuration } from '../time/duration.js';
 import { Claimer } from './claimer.js';
@@ -53,13 +52,9 @@ export class Worker {
     claimer.on('slotFreed', () => poller.wake());
     recoveries.on('idle', () => poller.pollNow());
     publisher.on('written', (task) => {
-      if (task.dueAt !== null) poller.expect(queueOf(task), task.dueAt);
+      if (task.dueAt !== null) poller.expect(queues.ofTask(task), task.dueAt);
     });
-    guest.on('ended', () => {
-      // The rows that the guest held back were waiting for it, which is no misfire.
-      for (const queue of queues.all) queue.behindSince = Math.min(queue.behindSince, guest.since);
-      poller.pollNow();
-    });
+    guest.on('ended', () => poller.endGuest());
     outage.on('recovered', () => {
       // The listening connection may have died without an error, so it is replaced.
       this.listener?.stop();
@@ -70,7 +65,9 @@ export class Worker {
   /** Runs tasks as they fall due. */
   startPolling(): void {
     const { database, settings } = this.parts;
-    this.listener = database.createListener((queue, at) => this.poller.expect(queue, at));
+    this.listener = database.createListener((queue, at) =>
+      this.poller.expect(this.queues.named(queue), at),
+    );
     this.listening.start(settings.refreshInterval);
     this.listening.within(0);
     this.poller.start();

@@ -191,6 +191,28 @@ async function rowsReadOnPostgres(node: Node, statement: Sql): Promise<number> {
   return rowsOf(row['QUERY PLAN'][0].Plan);
 }
 
+describeEachDatabase(
+  'a node with a job in each of 10 pools',
+  (database) => {
+    it('claims only in the pool of the job that is due', async () => {
+      const jobs = Object.keys(pools).map((pool) => ({
+        name: pool,
+        when: '0 0 1 1 *',
+        policy: { pool },
+        run: () => {},
+      }));
+      const node = await startNode(await database.create(), { jobs, pools, pollInterval: '1h' });
+      await waitFor(() => !node.worker.poller.polling);
+      const statements = watch(node);
+      await node.controls.runNow('pool9');
+      await recorded(node, {});
+
+      expect(statements.claims()).toBe(1);
+    });
+  },
+  ['sqlite', 'mariadb'],
+);
+
 describeEachDatabase('a node with 1,000 jobs', (database) => {
   it('claims one of them without locking the others', async () => {
     const options = await database.create();

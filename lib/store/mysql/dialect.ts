@@ -7,6 +7,7 @@ import { join, raw, sql } from '../sql.js';
 import { inTransaction, type NewTask, newToken, type Store } from '../store.js';
 import { ddl } from './ddl.js';
 import { driver } from './driver.js';
+import { readQueueDueTimes } from './queues.js';
 
 /** MySQL and MariaDB. */
 export const mysql: Dialect = {
@@ -31,10 +32,7 @@ export const mysql: Dialect = {
   // COALESCE gives the pattern the column's collation, so that both sides are folded alike.
   nameContains: (text) =>
     sql`LOWER(UPPER(t.name)) LIKE LOWER(UPPER(COALESCE(${containsPattern(text)}, t.name))) ESCAPE '!'`,
-  selectQueues: ({ tables, namespace }) => sql`
-    SELECT t.queue FROM ${tables.task} t ${mysql.using(tables, 'task_due')}
-    WHERE t.namespace = ${namespace}
-    GROUP BY t.namespace, t.queue HAVING MAX(t.due_at) IS NOT NULL`,
+  readQueueDueTimes,
   claim,
   renew,
   // Only this form of DELETE takes an index hint. Without a hint, it may scan and wait for other rows.

@@ -1,6 +1,6 @@
 import type { Dialect, PageQuery } from '../dialect.js';
 import { nameContains } from '../shared/name-search.js';
-import { onConflictUpdate, skipScanQueues } from '../shared/statements.js';
+import { onConflictUpdate, skipScanDueTimes } from '../shared/statements.js';
 import { join, NOTHING, raw, sql, type Sql } from '../sql.js';
 import type { Store } from '../store.js';
 import { claim, renew } from './claim.js';
@@ -34,7 +34,7 @@ export const postgres: Dialect = {
     sql`LEFT JOIN LATERAL (SELECT * FROM ${table} ${alias} WHERE ${key} LIMIT 1) ${alias} ON true`,
   upsert: onConflictUpdate,
   nameContains,
-  selectQueues: skipScanQueues,
+  readQueueDueTimes: skipScanDueTimes,
   pageCondition,
   claim,
   renew,

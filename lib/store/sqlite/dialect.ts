@@ -2,7 +2,7 @@ import { queryColumn } from '../connection.js';
 import type { Dialect } from '../dialect.js';
 import { claim } from '../shared/claim.js';
 import { nameContains } from '../shared/name-search.js';
-import { onConflictUpdate, skipScanQueues } from '../shared/statements.js';
+import { onConflictUpdate, skipScanDueTimes } from '../shared/statements.js';
 import { insertStatement, renew, write } from '../shared/write.js';
 import { join, NOTHING, raw, sql } from '../sql.js';
 import { newToken } from '../store.js';
@@ -24,7 +24,7 @@ export const sqlite: Dialect = {
     index === 'primary' ? NOTHING : sql`INDEXED BY ${tables.index(index)}`,
   upsert: onConflictUpdate,
   nameContains,
-  selectQueues: skipScanQueues,
+  readQueueDueTimes: skipScanDueTimes,
   claim,
   renew,
   write,
