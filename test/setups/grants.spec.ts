@@ -1,8 +1,9 @@
-import { dueNow, history, type Node, runDueAt, startNode } from '../engine/node.js';
+import { dueNow, history, type Node, recorded, runDueAt, startNode } from '../engine/node.js';
 import { openLocks, shedLockTable } from '../locks/stores.js';
-import { describeEachDatabase, sqlite } from '../support/databases.js';
+import { connect, describeEachDatabase, sqlite } from '../support/databases.js';
 import { describeOwnServers } from '../support/own-server.js';
 import { waitFor } from '../support/wait.js';
+import { lockTable } from './table-locks.js';
 import { createLimitedUser, documentedGrants } from './users.js';
 
 const START = Date.parse('2030-01-07T00:00:00Z');
@@ -203,3 +204,31 @@ it('stops the boot on a read-only SQLite file', async () => {
     'turn off readonly',
   );
 });
+
+describeEachDatabase(
+  'a trial write that gets no answer about the rights',
+  (database) => {
+    it('does not stop the boot, if a table is locked against writes', async () => {
+      const options = await database.create();
+      await startNode(options, { runTasks: false });
+      const unlock = await lockTable(await connect(options), 'scheduler_run', 'writes');
+      const node = await startNode(options, {
+        lease: '6s',
+        handlers: [{ name: 'work', run() {} }],
+      });
+      await unlock();
+      await node.tasks.schedule(dueNow('task'));
+      await recorded(node, { status: 'succeeded' });
+    });
+
+    it('does not stop the boot, if an operator has added a generated column', async () => {
+      const options = await database.create();
+      const { dataSource } = await startNode(options, { runTasks: false });
+      await dataSource.query('ALTER TABLE scheduler_run ADD tenant char(2) AS (LEFT(name, 2))');
+      const node = await startNode(options, { handlers: [{ name: 'work', run() {} }] });
+      await node.tasks.schedule(dueNow('task'));
+      await recorded(node, { status: 'succeeded' });
+    });
+  },
+  ['mariadb', 'mysql'],
+);

@@ -7,6 +7,12 @@ import type { TableGrant } from './grants.js';
 const HARMLESS_SELECT_LIMIT = 1_000_000;
 
 /**
+ * The numbers of errors that say nothing about the scheduler's own writes: a wait for a locked table
+ * that the node or the server has ended, and a generated column, to which `SELECT *` gives a value.
+ */
+const INCONCLUSIVE: readonly unknown[] = [undefined, 1205, 1969, 3105];
+
+/**
  * Checks the settings, and sends writes that match no row. The server checks the user's rights for them
  * all the same, which its catalog cannot do for rights that come from roles or wildcards.
  */
@@ -25,9 +31,15 @@ export async function checkMysql(
     );
   }
   const statements = emptyWrites(grants);
+  const write = (on: Connection): Promise<void> => queryEach(on, statements);
   // The server's filters may keep this database out of the log, so the setting alone proves nothing.
-  if (Number(rows[0]?.logs_statements) !== 1) return queryEach(connection, statements);
-  return connection.transaction((inside) => queryEach(inside, statements));
+  const logsStatements = Number(rows[0]?.logs_statements) === 1;
+  try {
+    await (logsStatements ? connection.transaction(write) : write(connection));
+  } catch (error) {
+    const { errno } = ((error as Error).cause ?? {}) as { errno?: number };
+    if (!INCONCLUSIVE.includes(errno)) throw error;
+  }
 }
 
 function emptyWrites(grants: readonly TableGrant[]): Sql[] {
