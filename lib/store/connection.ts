@@ -92,10 +92,10 @@ export function isRefusal(error: unknown): boolean {
   return hasSqlState(error, /^(22|23|54)\w{3}$/);
 }
 
-/** Whether a failure means that the database is unusable. A refusal or a deadlock does not. */
+/** Whether a failure means that the database is unusable. A refusal, a deadlock or a trigger's error does not. */
 export function isOutage(error: unknown): error is SchedulerDatabaseError {
   if (!(error instanceof SchedulerDatabaseError)) return false;
-  return !isRefusal(error) && !hasSqlState(error, /^40\w{3}$/);
+  return !isRefusal(error) && !hasSqlState(error, /^((40|45|P0)\w{3}|SQLITE_CONSTRAINT_TRIGGER)$/);
 }
 
 /** Whether the server's SQLSTATE for a failure matches a pattern. */

@@ -62,6 +62,7 @@ describeEachDatabase('a trigger that refuses', (database) => {
     const on = database.name === 'postgres' ? 'ON scheduler_task' : '';
     await dead.dataSource.query(`DROP TRIGGER refuse ${on}`);
     await recorded(node, { name: 'refused', status: 'succeeded' });
+    expect(node.logs.join('\n')).not.toContain('No task starts');
   });
 
   it('the reaping of one run puts off neither that of the others nor any claim', async () => {
