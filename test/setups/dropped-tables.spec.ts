@@ -136,3 +136,24 @@ describeEachDatabase('tables that are dropped under a node', (database) => {
     await recorded(node, { name: 'added' });
   });
 });
+
+describeEachDatabase(
+  "a table that an app's trigger misses",
+  (database) => {
+    it('fails the statement once, and holds up no call', async () => {
+      const node = await startNode(await database.create(), { ...WORK, clock: () => START });
+      await node.dataSource.query(`CREATE SEQUENCE tries;
+        CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql
+          AS $$ BEGIN PERFORM nextval('tries'); INSERT INTO scheduler_task_audit VALUES (1); END $$;
+        CREATE TRIGGER audit BEFORE INSERT ON scheduler_task
+          FOR EACH ROW WHEN (NEW.name = 'audited') EXECUTE FUNCTION audit()`);
+
+      await expect(node.tasks.schedule(dueNow('audited'))).rejects.toThrow('scheduler_task_audit');
+      expect(await node.dataSource.query('SELECT last_value FROM tries')).toEqual([
+        { last_value: '1' },
+      ]);
+      expect(await node.tasks.schedule(dueNow('other'))).toBe('created');
+    });
+  },
+  ['postgres'],
+);

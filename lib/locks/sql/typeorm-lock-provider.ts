@@ -173,7 +173,8 @@ export class TypeOrmLockProvider implements LockProvider {
       }
     };
     await prepare();
-    return { table, connection: new TableKeeper(dialect.ddl, prepare).keep(connection), grants };
+    const keeper = new TableKeeper(dialect.ddl, grants, prepare);
+    return { table, connection: keeper.keep(connection), grants };
   }
 
   private async run(statement: (table: LockTable) => Sql): Promise<QueryResult> {

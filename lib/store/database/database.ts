@@ -7,6 +7,7 @@ import { prepareTables } from '../migrations/prepare.js';
 import { TableKeeper } from '../migrations/table-keeper.js';
 import type { Store } from '../store.js';
 import { type TableOptions, tablesOf } from '../tables.js';
+import { engineGrants } from '../trial/grants.js';
 import { interceptDrops } from '../typeorm-internals/drops.js';
 import { Integration, type TransactionSources } from '../typeorm-internals/integration.js';
 import { OpenRun } from '../typeorm-internals/open-run.js';
@@ -61,7 +62,8 @@ export class Database {
     private readonly ownConnection: OwnConnection,
     options: DatabaseOptions,
   ) {
-    const keeper = (this.keeper = new TableKeeper(app.dialect.ddl, () => {
+    const { ddl } = app.dialect;
+    const keeper = (this.keeper = new TableKeeper(ddl, engineGrants(app.tables, ddl), () => {
       const { connection } = this.isClosed ? app : ownConnection;
       return prepareTables({ ...app, connection }, options.createTables);
     }));

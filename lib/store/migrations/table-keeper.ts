@@ -1,6 +1,8 @@
 import { withDeadline } from '../../support/deadline.js';
+import { messageOf } from '../../support/errors.js';
 import type { Connection } from '../connection.js';
 import type { Ddl } from '../ddl.js';
+import { mentions, type TableGrant } from '../trial/grants.js';
 
 /** On MySQL a drop takes one table at a time, so it can take another just after the tables were made. */
 const ATTEMPTS = 10;
@@ -26,6 +28,8 @@ export class TableKeeper {
 
   constructor(
     private readonly ddl: Ddl,
+    /** The tables that `prepare` creates. */
+    private readonly tables: readonly TableGrant[],
     /** Creates the missing tables, or rejects with what to run. */
     private readonly prepare: () => Promise<void>,
   ) {}
@@ -72,13 +76,19 @@ export class TableKeeper {
       try {
         return await call();
       } catch (error) {
-        if (attempt === ATTEMPTS || !this.ddl.isMissingTable(error)) throw error;
+        if (attempt === ATTEMPTS || !this.lacksOwnTable(error)) throw error;
         if (failure) throw failure.error;
         if (generation === this.generation) this.isMissing = true;
       } finally {
         if (--this.inFlight === 0) this.onIdle?.();
       }
     }
+  }
+
+  /** An app's trigger may miss a table too. Each try would then start a refill, whose writes fail alike. */
+  private lacksOwnTable(error: unknown): boolean {
+    const isNamed = ({ on }: TableGrant): boolean => mentions(messageOf(error), on);
+    return this.ddl.isMissingTable(error) && this.tables.some(isNamed);
   }
 
   /** It begins once the statements in flight have ended, which would meet half-made tables. Never rejects. */

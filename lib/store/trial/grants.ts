@@ -97,6 +97,8 @@ export function explainCreation(error: unknown): never {
   );
 }
 
-function mentions(message: string, table: Sql): boolean {
-  return message.split(/\W+/).includes(unquoted(table).split('.').at(-1)!);
+/** Whether a server's message names a table. MySQL may have folded the name to lower case. */
+export function mentions(message: string, table: Sql): boolean {
+  const name = unquoted(table).toLowerCase().split('.').at(-1)!;
+  return message.toLowerCase().split(/\W+/).includes(name);
 }
