@@ -15,6 +15,8 @@ const PROBE_INTERVAL_MS = 100;
 @Injectable()
 export class Calls {
   private openTransaction = deferred();
+  private readonly purchases = new Set<Promise<unknown>>();
+  private isReopening = false;
   private lastWrite: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -36,11 +38,16 @@ export class Calls {
       if (call.purchase === 'rollback') throw ROLLBACK;
       return result;
     };
+    if (this.isReopening) throw new Error('The app is reopening its DataSource');
+    const made = this.inTurn(() => this.dataSource.transaction(purchase));
+    this.purchases.add(made);
     try {
-      return await this.inTurn(() => this.dataSource.transaction(purchase));
+      return await made;
     } catch (error) {
       if (error === ROLLBACK) return 'rolled-back';
       throw error;
+    } finally {
+      this.purchases.delete(made);
     }
   }
 
@@ -50,11 +57,16 @@ export class Calls {
 
   /** Reopens the app's DataSource with another password. */
   async takePassword(password: string): Promise<void> {
+    // pg never answers those who wait for a connection when its pool ends, so the app's own
+    // transactions end first. The scheduler's calls and runs go on.
+    this.isReopening = true;
+    await Promise.allSettled(this.purchases);
     await this.dataSource.destroy();
     this.dataSource.setOptions({ password });
     // TypeORM's driver for MySQL has a copy of the options, which `setOptions` does not reach.
     Object.assign(this.dataSource.driver.options, { password });
     await this.dataSource.initialize();
+    this.isReopening = false;
   }
 
   /** Records when the database is slow to commit, so that a busy machine is not held against the engine. */
