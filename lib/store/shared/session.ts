@@ -3,6 +3,7 @@ import { withDeadline } from '../../support/deadline.js';
 import { databaseError, type QueryResult } from '../connection.js';
 import type { Driver } from '../driver.js';
 import type { Sql } from '../sql.js';
+import { driverPoolOf } from '../typeorm-internals/handles.js';
 
 /** How a database's driver uses and closes the clients of its pool. */
 export interface ClientSettings {
@@ -36,6 +37,8 @@ interface ReplyLimit {
   readonly onTimeout: (session: Session) => void;
 }
 
+const POOL_CHECK_MS = 1000;
+
 /** Borrows a connection from a DataSource's pool, always from that of the primary. */
 export async function borrowSession<T>(
   dataSource: DataSource,
@@ -45,7 +48,8 @@ export async function borrowSession<T>(
 ): Promise<T> {
   const runner = dataSource.createQueryRunner('master');
   const connecting = runner.connect() as Promise<object>;
-  const client = await awaitReply(connecting, limit?.ms).catch((error: unknown) => {
+  const waiting = limit ? awaitReply(connecting, limit.ms) : unlessPoolEnds(connecting, dataSource);
+  const client = await waiting.catch((error: unknown) => {
     // A connection that arrives after the timeout must go back to the pool.
     connecting.then(() => runner.release()).catch(() => {});
     throw databaseError(error);
@@ -67,6 +71,19 @@ export async function borrowSession<T>(
   } finally {
     if (!(isClosed && settings.discardsClosedClients)) await runner.release();
   }
+}
+
+/** When its pool ends, `pg` never answers a call that waits for a connection, and emits no event. */
+function unlessPoolEnds<T>(connecting: Promise<T>, dataSource: DataSource): Promise<T> {
+  const pool = driverPoolOf(dataSource) as { readonly ending?: boolean } | undefined;
+  let timer: NodeJS.Timeout;
+  return new Promise<T>((resolve, reject) => {
+    const check = (): void => {
+      if (pool?.ending) reject(new Error('the DataSource was closed'));
+    };
+    timer = setInterval(check, POOL_CHECK_MS).unref();
+    connecting.then(resolve, reject);
+  }).finally(() => clearInterval(timer));
 }
 
 /** Rejects if the server has not replied within `ms`. */
