@@ -54,8 +54,13 @@ export function programsOf(name: SqlServerName): { install: string[]; serve: str
   }
   if (name === 'mariadb') {
     const find = (program: string) => findProgram(program, 'Install mariadb-server');
+    // With the test database come anonymous users, who would hide a test's own users.
     return {
-      install: [find('mariadb-install-db'), '--auth-root-authentication-method=normal'],
+      install: [
+        find('mariadb-install-db'),
+        '--auth-root-authentication-method=normal',
+        '--skip-test-db',
+      ],
       serve: [find('mariadbd')],
     };
   }
