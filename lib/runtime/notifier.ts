@@ -44,8 +44,7 @@ export class Notifier {
   }
 
   private async send(dueTimes: ReadonlyMap<string, number>): Promise<void> {
-    // A time before 1970 has a minus sign, which listeners do not parse.
-    for (const [queue, dueAt] of dueTimes) keepEarliest(this.pending, queue, Math.max(0, dueAt));
+    for (const [queue, dueAt] of dueTimes) keepEarliest(this.pending, queue, dueAt);
     this.sending ??= this.sendPending();
     if (this.isStopped) await this.stop();
   }
