@@ -21,7 +21,7 @@ export interface ExpiryWatchParts
 export class ExpiryWatch {
   /** The poller's reads of the task table. */
   readonly reads: HealthyDuration;
-  /** Writes to the task table. Only the probe's failures count, as any other write may fail for its rows. */
+  /** Writes to the tasks and their history. Only the probe's failures count, as any other write may fail for its rows. */
   readonly writes: HealthyDuration;
   /** When the first lease ends, as last read. */
   nextExpiry = Infinity;

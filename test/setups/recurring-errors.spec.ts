@@ -150,9 +150,11 @@ describeEachDatabase(
     }
 
     it.each([
-      ['SHARE', 'READ'],
-      ['ACCESS EXCLUSIVE', 'WRITE'],
-    ])('under a lock in %s mode may still be renewed afterwards', async (mode, mysqlMode) => {
+      ['scheduler_task', 'SHARE', 'READ'],
+      ['scheduler_task', 'ACCESS EXCLUSIVE', 'WRITE'],
+      // A completion that waits for history keeps its row locked, and so from being renewed.
+      ['scheduler_run', 'SHARE', 'READ'],
+    ])('while %s is locked in %s mode may still be renewed', async (table, mode, mysqlMode) => {
       const options = await database.create();
       const dead = await leaveRuns(options, 'left');
       const node = await startNode(options, { handlers, lease: LEASE });
@@ -161,8 +163,8 @@ describeEachDatabase(
       await runner.connect();
       const [lock, unlock] =
         database.name === 'postgres'
-          ? [`BEGIN; LOCK TABLE scheduler_task IN ${mode} MODE`, 'COMMIT']
-          : [`LOCK TABLES scheduler_task ${mysqlMode}`, 'UNLOCK TABLES'];
+          ? [`BEGIN; LOCK TABLE ${table} IN ${mode} MODE`, 'COMMIT']
+          : [`LOCK TABLES ${table} ${mysqlMode}`, 'UNLOCK TABLES'];
       const endsAt = Date.now() + LEASE;
       await endLeases(dead, endsAt);
       await runner.query(lock);

@@ -1,7 +1,13 @@
 import type { ClaimedTask, Task } from '../../task/task.js';
 import { batches, inBatches } from '../batches.js';
 import { optionalConditions } from '../claim-filter.js';
-import { numberOrNull, TASK_WITHOUT_PAYLOAD, WHOLE_TASK } from '../columns.js';
+import {
+  namesOf,
+  numberOrNull,
+  RUN_COLUMNS,
+  TASK_WITHOUT_PAYLOAD,
+  WHOLE_TASK,
+} from '../columns.js';
 import { join, NOTHING, raw, SELECTS_IN_A_STATEMENT, sql, type Sql } from '../sql.js';
 import type { ClaimFilter, DueRows, LeaseKey, RenewedLease, Store } from '../store.js';
 import { fromTasks, IS_CLAIMED, queryTasks, selectNames } from './select-tasks.js';
@@ -86,12 +92,19 @@ export async function readFirstDueTimes(
 }
 
 /**
- * Updates no row, as no task has an empty name. It waits or fails as a renewal would when the whole
- * table takes no write: under a lock on the table, or on a read-only server.
+ * Writes no row, as no task has an empty name. It waits or fails as a renewal would when a whole
+ * table takes no write: under a lock on the table, or on a read-only server. History counts too,
+ * because a completion that waits for it keeps its row locked, and a renewal skips that row.
  */
-export async function probeWrites({ connection, tables, namespace }: Store): Promise<void> {
+export async function probeWrites(store: Store): Promise<void> {
+  const { connection, tables, namespace } = store;
   await connection.query(
     sql`UPDATE ${tables.task} SET fence = fence WHERE namespace = ${namespace} AND name = ''`,
+  );
+  if (store.history === 'none') return;
+  const columns = sql`namespace, ${namesOf(RUN_COLUMNS)}`;
+  await connection.query(
+    sql`INSERT INTO ${tables.run} (${columns}) SELECT ${columns} FROM ${tables.run} WHERE 1 = 0`,
   );
 }
 
