@@ -1,5 +1,5 @@
 // Compiles the TypeScript sources with swc, so that plain `node` starts any of them quickly.
-const { execFileSync } = require('node:child_process');
+const { execFileSync, spawnSync } = require('node:child_process');
 const fs = require('node:fs');
 const path = require('node:path');
 const swc = require('@swc/core');
@@ -74,6 +74,7 @@ async function compile() {
     .flatMap(filesIn)
     .filter((file) => !/\.(spec|d)\.ts$/.test(file));
   await Promise.all(files.map((file) => compileFile(file, folder)));
+  spawnSync(process.execPath, [path.join(__dirname, 'module-cache.js'), folder]);
   return folder;
 }
 

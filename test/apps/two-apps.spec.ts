@@ -98,7 +98,12 @@ describeEachDatabase('two apps on one database', (kind) => {
 
   it('stops a boot whose check the database fails', async () => {
     await boots(app('shop'), 'everyTwoSeconds');
-    await sql.query('ALTER TABLE scheduler_app RENAME COLUMN details TO other');
+    // On PostgreSQL, a missing column would already stop the boot's trial.
+    await sql.query(
+      kind.name === 'postgres'
+        ? "ALTER TABLE scheduler_app ADD CHECK (namespace = '') NOT VALID"
+        : 'ALTER TABLE scheduler_app RENAME COLUMN details TO other',
+    );
     const second = await expecting('crashed', start(app('billing'), 'yearly'));
     expect(second.output).toContain("Cannot check that no other app uses this one's names");
   });

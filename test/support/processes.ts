@@ -48,14 +48,19 @@ export function startScript<Message = any>(
   config: unknown,
   options: ProcessOptions,
 ): TestProcess<Message> {
-  const preload = compiledPath('test/support/fixture.ts');
+  const preloads = [
+    join(process.env.TEST_PROJECT_DIR!, 'scripts', 'module-cache.js'),
+    compiledPath('test/support/fixture.ts'),
+  ].flatMap((file) => ['--require', file]);
   const [command, ...args] = [...(options.launcher ?? []), process.execPath];
-  const child = spawn(command, [...args, '--require', preload, script, ...(options.args ?? [])], {
+  const child = spawn(command, [...args, ...preloads, script, ...(options.args ?? [])], {
     stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
     env: {
       ...process.env,
       NO_COLOR: '1',
       FORCE_COLOR: undefined,
+      // Reading the certificates slows each start, and no process uses TLS.
+      NODE_EXTRA_CA_CERTS: undefined,
       TZ: options.timeZone ?? process.env.TZ,
       TEST_CLOCK_OFFSET: options.clockOffset?.toString(),
       TEST_FIXTURE_CONFIG: JSON.stringify(config),
