@@ -2,8 +2,9 @@ import type { Completion } from '../runtime/publisher.js';
 import { Sleeper } from '../support/sleeper.js';
 import type { Claimer, ClaimTarget } from './claimer.js';
 
-// Nothing tells a drain when one of the poller's runs frees a slot.
-const RECHECK_SLOTS_MS = 100;
+// Nothing tells a drain when one of the poller's runs frees a slot, or when a row that it skipped is unlocked.
+const RECHECK_MS = 100;
+const LONGEST_RECHECK_MS = 1000;
 
 /** Rows that a drain is to run. */
 export interface DrainTarget extends ClaimTarget {
@@ -27,8 +28,10 @@ export async function drain(
   targets: readonly DrainTarget[],
   { onEnded, onFailed }: DrainListeners = {},
 ): Promise<number> {
-  // A target whose claim came back short is asked again only after one of its own runs has ended.
+  // A target whose claim came back short is asked again when one of its own runs has ended, or after a pause.
   const open = new Set(targets);
+  const used = new Set<DrainTarget>();
+  let pauseMs = RECHECK_MS;
   const sleeper = new Sleeper();
   let claimed = 0;
   let ended = 0;
@@ -55,6 +58,7 @@ export async function drain(
           return { runs: [], isFull: false };
         });
         if (isFull) open.add(target);
+        if (runs.length > 0) used.add(target);
         waitsForSlot ||= isFull && target.by === 'runDue';
         target.left -= runs.length;
         claimed += runs.length;
@@ -62,7 +66,11 @@ export async function drain(
       }
       if (claimed + ended > eventsBefore) continue;
       if (ended === claimed && !waitsForSlot) return claimed;
-      await sleeper.sleep(ended < claimed ? Infinity : RECHECK_SLOTS_MS, true);
+      await sleeper.sleep(ended < claimed ? pauseMs : RECHECK_MS, true);
+      if (claimed + ended > eventsBefore) continue;
+      // A row that a renewal had locked for a moment must not wait for the end of a long run.
+      for (const target of used) open.add(target);
+      pauseMs = Math.min(2 * pauseMs, LONGEST_RECHECK_MS);
     }
   } finally {
     while (ended < claimed) await sleeper.sleep(Infinity);

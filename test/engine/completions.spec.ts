@@ -42,6 +42,31 @@ describeEachDatabase('completions', (database) => {
     expect(await node.inspector.getTask('parent')).toMatchObject({ consecutiveFailures: 10 });
   });
 
+  if (database.name !== 'sqlite') {
+    it('of a long run are not awaited for a row that was locked for a moment', async () => {
+      const started: string[] = [];
+      const hold = deferred();
+      const node = await startNode(await database.create(), {
+        clock: () => START,
+        handlers: [{ name: 'work', run: (_, { name }) => (started.push(name), hold.promise) }],
+      });
+      await node.tasks.scheduleMany([dueNow('long'), dueNow('locked')]);
+      const { done } = await node.dataSource.transaction(async (manager) => {
+        await manager.query(
+          "SELECT 1 FROM scheduler_task WHERE namespace = 'default' AND name = 'locked' FOR UPDATE",
+        );
+        const claim = spyOn(node.runtime.store.dialect, 'claim');
+        const done = node.runDue();
+        await waitFor(() => claim.mock.calls.length >= 2);
+        await claim.mock.results[1].value;
+        return { done };
+      });
+      await waitFor(() => started.length === 2);
+      hold.resolve();
+      expect(await done).toEqual({ succeeded: 2, failed: 0 });
+    });
+  }
+
   it('make a dependant due without reading the other jobs', async () => {
     const run = () => {};
     const node = await startNode(await database.create(), {
