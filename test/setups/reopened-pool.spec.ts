@@ -2,12 +2,10 @@ import { dueNow, startNode } from '../engine/node.js';
 import { describeEachDatabase } from '../support/databases.js';
 import { waitFor } from '../support/wait.js';
 
-describeEachDatabase('an app that reopens its DataSource', (database) => {
-  // SQLite has no pool, and Jest fails a file without tests.
-  const onServer = database.name === 'sqlite' ? it.skip : it;
-  onServer(
-    'gets an answer to the calls that were about to get a connection, and to later ones',
-    async () => {
+describeEachDatabase(
+  'an app that reopens its DataSource',
+  (database) => {
+    it('gets an answer to the calls that were about to get a connection, and to later ones', async () => {
       const options = { ...(await database.create()), poolSize: 3 };
       const { tasks, dataSource } = await startNode(options, { runTasks: false });
       // The DataSource closes in the turn of the event loop in which the first call asks for a connection.
@@ -27,6 +25,7 @@ describeEachDatabase('an app that reopens its DataSource', (database) => {
       await waitFor(() => answers === 2, 'both calls to be answered', 10_000);
       await tasks.schedule(dueNow('later', 'work'));
       expect(await tasks.activeNames()).toContain('later');
-    },
-  );
-});
+    });
+  },
+  ['postgres', 'mariadb', 'mysql'],
+);

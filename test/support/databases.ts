@@ -81,19 +81,16 @@ export const databases: TestDatabase[] = [
 /** Set when Redis takes part in this run. It is shared, so give your keys a unique prefix. */
 export const redisUrl: string | undefined = serverUrl('redis');
 
-/**
- * Defines the suite once for each database, or for those of `only` that take part. Jest fails a file
- * without tests, so a file that uses `only` also needs a test that runs on SQLite.
- */
+/** Defines the suite once for each database, or for those of `only` that take part. */
 export function describeEachDatabase(
   title: string,
   define: (database: TestDatabase) => void,
   only?: DatabaseName[],
 ): void {
-  for (const database of databases) {
-    if (only && !only.includes(database.name)) continue;
-    describe(`${title} (${database.name})`, () => define(database));
-  }
+  const chosen = databases.filter(({ name }) => !only || only.includes(name));
+  for (const database of chosen) describe(`${title} (${database.name})`, () => define(database));
+  // Jest fails a file without tests.
+  if (chosen.length === 0) it.skip(`${title} (none of its databases takes part)`, () => {});
 }
 
 /** An initialized DataSource, which is closed afterwards. */
