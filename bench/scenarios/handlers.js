@@ -16,8 +16,8 @@ const used = {
 export default {
   name: 'handlers',
   title: 'Many handlers, pools and jobs',
-  method: `One node at the defaults, which polls once a second. Its CPU time is taken over 10 idle seconds,
-and includes the heartbeat and the reconciler. Then a task ticks every 70 ms, 100 times. The other tasks wait for a month.`,
+  method: `One node at the defaults, which polls once a second. After 12 idle seconds,
+a task ticks every 70 ms, 100 times. The other tasks wait for a month.`,
   variants: [
     { ...one, name: 'one' },
     { name: 'many', label: '1,000 handlers, 10 pools', contender: 'ours', declares: many },
@@ -26,21 +26,17 @@ and includes the heartbeat and the reconciler. Then a task ticks every 70 ms, 10
     { ...one, name: 'mariadb-one', label: 'MariaDB: 1 handler', store: 'mariadb' },
     { ...used, name: 'mariadb-used', label: 'MariaDB: 1,000 with 20 tasks each', store: 'mariadb' },
   ],
-  figures: { cpu: 'CPU per poll, ms', tickP50: 'Tick p50, ms', tickP99: 'Tick p99, ms' },
+  figures: { tickP50: 'Tick p50, ms', tickP99: 'Tick p99, ms' },
 
   async measure(trial) {
     const { declares, tasksEach = 0 } = trial.variant;
     const node = await trial.startNode({ job: { cron: '@yearly' }, ...declares });
     if (tasksEach > 0) await node.call('fillQueues', tasksEach);
-    await sleep(2000);
-    const seconds = trial.size(10, 3);
-    const before = await node.call('cpuMs');
-    await sleep(seconds * 1000);
-    const cpu = ((await node.call('cpuMs')) - before) / seconds;
+    await sleep(trial.size(12, 5) * 1000);
     await node.call('tickEvery', 70);
     await sleep(trial.size(100, 30) * 70);
     const delays = (await takeRuns([node])).map(({ at, tick }) => at - tick);
-    return { cpu, ...percentiles('tick', delays) };
+    return percentiles('tick', delays);
   },
 
   inNode: {
