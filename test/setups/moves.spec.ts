@@ -1,6 +1,8 @@
 import { schedulerMigrations } from 'nestjs-distributed-schedule';
 import type { DataSource, DataSourceOptions } from 'typeorm';
+import { TypeOrmLockProvider } from '../../lib/locks/sql/typeorm-lock-provider.js';
 import { currentRun } from '../../lib/runtime/current-run.js';
+import { dialectOf } from '../../lib/store/drivers/dialect-of.js';
 import { deleteRecord } from '../../lib/store/queries/claims.js';
 import { readHistory } from '../../lib/store/reports/history.js';
 import { RESET_MARGIN } from '../../lib/store/shared/claim.js';
@@ -228,6 +230,32 @@ describeEachDatabase(
       expectRising([...tasks, await task()]);
       expectRising([...locks, await lock()]);
     });
+
+    it.each([1, 3])(
+      'gives a lock a token wherever the clock stands near a counter that steps by %d',
+      async (step) => {
+        // With one connection, the statements see the session's fixed time.
+        const dataSource = await connect({ ...(await database.create()), poolSize: 1 } as any);
+        const connection = dialectOf(dataSource).driver.connect(dataSource, 10_000);
+        const provider = new TypeOrmLockProvider(dataSource, {} as any, connection);
+        await provider.open();
+        await dataSource.query(`SET auto_increment_increment = ${step}`);
+
+        const tokens: number[] = [];
+        for (let lead = -2; lead <= 10; lead++) {
+          const seconds = START / 1000 + tokens.length;
+          const microseconds = seconds * 1_000_000;
+          await dataSource.query(`SET timestamp = ${seconds}`);
+          await dataSource.query(
+            `ALTER TABLE scheduler_lock AUTO_INCREMENT = ${microseconds - lead}`,
+          );
+          const token = await provider.acquire({ name: `${lead}`, owner: 'node' }, 1000);
+          expect(token).toBeGreaterThanOrEqual(microseconds);
+          tokens.push(token!);
+        }
+        expectRising(tokens);
+      },
+    );
   },
   ['mariadb', 'mysql'],
 );

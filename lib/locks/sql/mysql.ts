@@ -17,11 +17,15 @@ import {
   utcText,
 } from './shedlock-table.js';
 
-/**
- * The floor of a token, since a restore can start the counter of an empty table again. Storing the token
- * advances the counter too, so nodes of older releases draw above it.
- */
 const MICROSECONDS = raw("TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6))");
+
+/**
+ * The counter's next value, or the time if that is higher, since a restore can start the counter of an
+ * empty table again. Storing the token advances the counter too, so nodes of older releases draw above it.
+ * The time is moved past the two values that the statement has reserved: MySQL refuses to store the second.
+ */
+const NEXT_TOKEN = sql`IF(VALUES(fencing_token) >= ${MICROSECONDS}, VALUES(fencing_token),
+  ${MICROSECONDS} + 2 * @@auto_increment_increment)`;
 
 /**
  * The lock tables on MySQL and MariaDB. There is no RETURNING, so a token is passed to LAST_INSERT_ID,
@@ -54,9 +58,7 @@ export const mysqlLocks: LockDialect = {
           locked_by = IF(${free}, ${owner}, locked_by),
           locked_at = IF(${free}, ${now}, locked_at),
           lock_until = IF(${free}, ${until}, lock_until),
-          fencing_token = IF(${free},
-            LAST_INSERT_ID(GREATEST(VALUES(fencing_token), ${MICROSECONDS})),
-            fencing_token + LAST_INSERT_ID(0))`;
+          fencing_token = IF(${free}, LAST_INSERT_ID(${NEXT_TOKEN}), fencing_token + LAST_INSERT_ID(0))`;
     },
   }),
 
