@@ -1,14 +1,12 @@
 import { setImmediate } from 'node:timers/promises';
-import { GUEST_MS } from '../runtime/guest.js';
 import { type Peek, peek } from '../store/queries/claims.js';
-import type { ClaimFilter } from '../store/store.js';
 import { backoffMs } from '../support/backoff.js';
 import { RetryTimer } from '../support/retry-timer.js';
 import { Sleeper } from '../support/sleeper.js';
-import { formatDuration } from '../time/duration.js';
 import type { Claimer } from './claimer.js';
 import { findDueQueues } from './due-queues.js';
 import { ExpiryWatch, type ExpiryWatchParts } from './expiry-watch.js';
+import { GuestNotice } from './guest-notice.js';
 import type { QueueState } from './queues.js';
 
 interface PollerParts extends ExpiryWatchParts {
@@ -22,6 +20,7 @@ interface PollerParts extends ExpiryWatchParts {
 export class Poller {
   private readonly sleeper = new Sleeper();
   private readonly expiries: ExpiryWatch;
+  private readonly guestNotice: GuestNotice;
   /** The queues that have had a due time since the last poll. The loop looks at no other. */
   private readonly active = new Set<QueueState>();
   private readonly retries = {
@@ -39,10 +38,10 @@ export class Poller {
   private pollAt = 0;
   /** The index of the queue that was served last, for the round-robin. */
   private lastServed = 0;
-  private hasLoggedHoldingBack = false;
 
   constructor(private readonly parts: PollerParts) {
     this.expiries = new ExpiryWatch(parts);
+    this.guestNotice = new GuestNotice(parts);
   }
 
   /** False if the loop was started and has not come round lately. Its statements all have a time limit. */
@@ -156,7 +155,7 @@ export class Poller {
   }
 
   private async poll(): Promise<void> {
-    const { store, settings, guest, queues, claimer } = this.parts;
+    const { store, settings, queues, claimer } = this.parts;
     const { expiries, retries, active } = this;
     this.pollAt = performance.now() + settings.pollInterval;
     expiries.rewind();
@@ -180,7 +179,7 @@ export class Poller {
     }
     const hasReadBack = await this.attempt(retries.readBack, async () => {
       await claimer.readBack();
-      if (guest.isActive && !this.hasLoggedHoldingBack) await this.logHoldingBack();
+      await this.guestNotice.logIfHoldingBack();
     });
     if (!hasReadBack) this.pollWithin(retries.readBack.ms);
   }
@@ -317,25 +316,5 @@ export class Poller {
     }
     // Timers count whole milliseconds, so the last fraction is waited in turns of the event loop.
     return Math.min(retryMs, Math.floor(clock.until(dueAt)));
-  }
-
-  private async logHoldingBack(): Promise<void> {
-    const { guest, store, reporter, queues, claimer } = this.parts;
-    const filterOf = (queue: QueueState): ClaimFilter | undefined =>
-      claimer.filterOf({ queue, by: 'caller' });
-    const hasOverdueRows = async (): Promise<boolean> => {
-      const { due } = await findDueQueues(store, queues, { filterOf, withinMs: 0 });
-      return due.some(({ dueAt }) => dueAt < guest.since);
-    };
-    const isHoldingBack =
-      queues.basic.some((queue) => guest.leavesToOthers(filterOf(queue))) ||
-      (await hasOverdueRows());
-    // The process may have begun to listen during the query, and a server needs no such advice.
-    if (!isHoldingBack || !guest.isActive) return;
-    this.hasLoggedHoldingBack = true;
-    reporter.logger.log(
-      `This process listens on no port, so it may be a script. For its first ${formatDuration(GUEST_MS)} it takes ` +
-        'nothing that is overdue or that another node can run. Set runTasks to true in a worker, and to false in a script',
-    );
   }
 }
