@@ -7,6 +7,7 @@ import { raw, sql, type Sql } from '../sql.js';
 import type { Store } from '../store.js';
 import { patch } from '../typeorm-internals/patch.js';
 import { query } from './query.js';
+import { READ_ONLY_CODES } from './read-only.js';
 import { createSessions, withAutocommit } from './sessions.js';
 
 // Session settings outlast a transaction, so each is saved in a variable and restored afterwards.
@@ -15,12 +16,6 @@ const RESTORE_TIMEOUT = 'SET SESSION wait_timeout = @scheduler_wait_timeout';
 
 /** `SERVER_STATUS_IN_TRANS`, a flag in each reply of MySQL's protocol. */
 const IN_TRANSACTION = 1;
-
-const READ_ONLY_CODES: readonly unknown[] = [
-  'ER_OPTION_PREVENTS_STATEMENT',
-  'ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION',
-  'ER_READ_ONLY_MODE',
-];
 
 /** Connections and transactions on MySQL and MariaDB. */
 export const driver: Driver = {

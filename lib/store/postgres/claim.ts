@@ -1,3 +1,4 @@
+import { memoizeByObject } from '../../support/memoize.js';
 import type { ClaimedTask } from '../../task/task.js';
 import { optionalConditions } from '../claim-filter.js';
 import { readTask, WHOLE_TASK } from '../columns.js';
@@ -7,15 +8,10 @@ import type { Tables } from '../tables.js';
 import { asRows } from './rows.js';
 import { TokenSequence } from './token-sequence.js';
 
-const sequences = new WeakMap<Tables, TokenSequence>();
-
 /** The sequence of a node's fencing tokens. All stores of a node share their `Tables`. */
-export function tokensOf(tables: Tables): TokenSequence {
-  let sequence = sequences.get(tables);
-  if (!sequence)
-    sequences.set(tables, (sequence = new TokenSequence(tables.fence, tables.app, 'fence')));
-  return sequence;
-}
+export const tokensOf = memoizeByObject(
+  ({ fence, app }: Tables): TokenSequence => new TokenSequence(fence, app, 'fence'),
+);
 
 /**
  * Claims the earliest due rows of a queue in one statement, so a claim costs one round trip and holds

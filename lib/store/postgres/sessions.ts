@@ -1,10 +1,12 @@
+import { memoizeByObject } from '../../support/memoize.js';
 import { hasSqlState } from '../connection.js';
 import type { PrivateSessions } from '../shared/private-pool.js';
 import type { Session } from '../shared/session.js';
 import { raw, sql, type Sql } from '../sql.js';
 import { newToken } from '../store.js';
 
-const tags = new WeakMap<object, string>();
+/** The comment that names a driver's connection. */
+const tagOf = memoizeByObject<object, string>(() => `/* scheduler ${newToken()} */`);
 
 /**
  * Ends the backend of a statement that has timed out. `statement_timeout` would be simpler, but
@@ -20,12 +22,11 @@ export class PostgresSessions implements PrivateSessions {
   }
 
   mark(session: Session, statement: Sql): Sql {
-    return sql`${raw(tagOf(session))}${statement}`;
+    return sql`${raw(tagOf(session.client))}${statement}`;
   }
 
   abandon(session: Session): void {
-    const tag = tags.get(session.client);
-    if (tag !== undefined) this.abandoned.add(tag);
+    this.abandoned.add(tagOf(session.client));
   }
 
   private async terminate(session: Session): Promise<void> {
@@ -43,10 +44,4 @@ export class PostgresSessions implements PrivateSessions {
     });
     for (const tag of ended) this.abandoned.delete(tag);
   }
-}
-
-function tagOf({ client }: Session): string {
-  let tag = tags.get(client);
-  if (tag === undefined) tags.set(client, (tag = `/* scheduler ${newToken()} */`));
-  return tag;
 }

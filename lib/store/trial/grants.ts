@@ -1,6 +1,7 @@
 import { messageOf, SchedulerDatabaseError } from '../../support/errors.js';
 import { errorCode } from '../connection.js';
 import type { Ddl } from '../ddl.js';
+import { READ_ONLY_CODES } from '../mysql/read-only.js';
 import type { Sql } from '../sql.js';
 import { type Tables, unquoted } from '../tables.js';
 
@@ -42,9 +43,7 @@ const ROW_FORMAT =
 /** What to do about a setting that refuses writes, by the code of the error that it causes. */
 const ADVICE = new Map<unknown, string>([
   ['25006', 'Connect to the primary, and turn off default_transaction_read_only for this user'],
-  ['ER_OPTION_PREVENTS_STATEMENT', READ_ONLY_MYSQL],
-  ['ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION', READ_ONLY_MYSQL],
-  ['ER_OPEN_AS_READONLY', READ_ONLY_MYSQL],
+  ...READ_ONLY_CODES.map((code) => [code, READ_ONLY_MYSQL] as const),
   ['ER_BINLOG_STMT_MODE_AND_ROW_ENGINE', ROW_FORMAT],
   ['SQLITE_READONLY', 'Make the file writable, and turn off readonly and PRAGMA query_only'],
 ]);

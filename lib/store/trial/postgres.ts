@@ -57,6 +57,7 @@ export function hiddenRows(table: Sql, cause?: unknown): AdvisedError {
 function tryRow(outer: Connection, grant: TableGrant, namespace: string): Promise<void> {
   const { on: table, rights } = grant;
   const key = raw(grant.key ?? 'name');
+  // The id fills every text column that needs a value, and the narrowest holds 16 characters.
   const id = randomBytes(8).toString('hex');
   return outer.transaction(async (connection) => {
     const { rows } = await connection.query(sql`
