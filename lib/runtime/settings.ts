@@ -19,6 +19,7 @@ import { normalizeZone } from '../time/zone.js';
 import type { EngineOptions, HistoryOptions } from './options.js';
 
 const LONGEST_INTERVAL_MS = 24 * 3_600_000;
+const SHORTEST_STATEMENT_TIMEOUT_MS = 2000;
 const MAX_NAMESPACE_LENGTH = 100;
 const POOL_NAME = /^[^:]{1,64}$/u;
 
@@ -60,6 +61,8 @@ export interface Settings extends ParsedFields<typeof OPTIONS> {
   readonly defaults: Policy;
   /** Whether the scheduler's tables are outside the app's DataSource. */
   readonly separateDatabase: boolean;
+  /** How long the node waits for a statement. A renewal that times out has time for a second try. */
+  readonly statementTimeout: number;
 }
 
 /** Checks the options and fills in their defaults. */
@@ -67,7 +70,8 @@ export function parseSettings(options: EngineOptions, separateDatabase: boolean)
   return checking("The scheduler's options", () => {
     const parsed = { ...parseFields(options, OPTIONS, 'the options'), separateDatabase };
     const defaults = checking('defaults', () => parsePolicy(parsed.defaults, parsed));
-    return { ...parsed, defaults };
+    const statementTimeout = Math.max(Math.ceil(parsed.lease / 3), SHORTEST_STATEMENT_TIMEOUT_MS);
+    return { ...parsed, defaults, statementTimeout };
   });
 }
 

@@ -9,6 +9,8 @@ export interface Driver {
   readonly hasOneConnection?: boolean;
   /** How many connections the app may have open. */
   poolSize(app: DataSource): number;
+  /** How many milliseconds the app lets a call wait for a connection of its pool. */
+  poolWaitLimit?(app: DataSource): number;
   /** The size of the largest statement that the server accepts, if that is a setting. */
   maxStatementBytes?(connection: Connection): Promise<number>;
   /** The schema in which the search path finds a table, or would create it. */

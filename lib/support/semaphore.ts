@@ -7,7 +7,7 @@ export class Semaphore {
 
   /** How many more callers would get in at once. */
   get free(): number {
-    return this.size - this.inside;
+    return Math.max(0, this.size - this.inside);
   }
 
   /** Runs `work` in its turn. Rejects with the signal's reason if the signal aborts before then. */
@@ -27,9 +27,14 @@ export class Semaphore {
     else await this.wait();
   }
 
+  /** Takes a turn without waiting, even past the limit. Others then wait until there is room again. */
+  acquireNow(): void {
+    this.inside++;
+  }
+
   release(): void {
     const [next] = this.waiting;
-    if (next === undefined) this.inside--;
+    if (next === undefined || this.inside > this.size) this.inside--;
     else next();
   }
 

@@ -1,7 +1,6 @@
 import { EventEmitter } from 'node:events';
 import type { Completion } from '../runtime/publisher.js';
 import type { Runtime } from '../runtime/runtime.js';
-import { timeoutOf } from '../store/database/database.js';
 import { readClaim } from '../store/queries/claims.js';
 import { type ClaimFilter, newToken } from '../store/store.js';
 import { show } from '../support/show.js';
@@ -60,7 +59,7 @@ export class Claimer extends EventEmitter<{ slotFreed: [] }> {
   /** How many rows of a queue could start now. */
   capacity({ slots, isTransactional }: QueueState): number {
     const { transactions, store } = this.parts;
-    const connections = isTransactional ? transactions.connections.free : Infinity;
+    const connections = isTransactional ? transactions.pool.freeForRuns : Infinity;
     return Math.min(slots.free, connections, store.dialect.batchSize);
   }
 
@@ -92,7 +91,7 @@ export class Claimer extends EventEmitter<{ slotFreed: [] }> {
     const batch = { target, sentAt: performance.now(), behindSince };
     // A claim can be held up, as by a table's lock, until `readBack` no longer looks for it.
     const deadline = store.dialect.claimCommitsItself
-      ? clock.latest() + timeoutOf(settings)
+      ? clock.latest() + settings.statementTimeout
       : undefined;
     const reply = store.dialect.claim(store, {
       filter: { ...filter, deadline },
@@ -122,7 +121,7 @@ export class Claimer extends EventEmitter<{ slotFreed: [] }> {
     const { store, settings } = this.parts;
     for (const [token, batch] of this.unanswered) {
       // Such a claim may still commit later, so it is looked for until well past its deadline.
-      const isLastLook = performance.now() - batch.sentAt > 3 * timeoutOf(settings);
+      const isLastLook = performance.now() - batch.sentAt > 3 * settings.statementTimeout;
       const tasks = await readClaim(store, token);
       if (tasks.length === 0 && !isLastLook) continue;
       if (this.unanswered.delete(token)) for (const task of tasks) void this.start(task, batch);

@@ -62,7 +62,7 @@ export async function executeRun(
   slot.beginRun();
   const heldFunction = task.parent === null ? catalog.functions.find(task) : undefined;
   if (isRecovery(task, plan.run)) await recoveries.add(claim, plan.run);
-  if (policy.transactional) await slot.reserveConnection(transactions.connections);
+  if (policy.transactional) await slot.reserveConnection(transactions.pool);
 
   // 3. The handler runs, unless a slow reply or a frozen process has used up the lease.
   const progress: RunProgress = { run: new HandlerRun(claim, plan.run), stage: 'wrappers' };

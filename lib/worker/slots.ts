@@ -1,4 +1,4 @@
-import type { Semaphore } from '../support/semaphore.js';
+import type { PoolShare } from '../store/database/pool-share.js';
 
 /** A limit on the runs in progress on this node: `concurrency`, or one of the `pools`. */
 export class Slots {
@@ -24,7 +24,7 @@ export class Slots {
 export class Slot {
   private isClaimed = true;
   private isRunning = false;
-  private connections?: Semaphore;
+  private pool?: PoolShare;
 
   constructor(
     private readonly slots: Slots,
@@ -40,9 +40,9 @@ export class Slot {
   }
 
   /** Waits until a transactional run may take a connection of the app's pool. */
-  async reserveConnection(connections: Semaphore): Promise<void> {
-    await connections.acquire();
-    this.connections = connections;
+  async reserveConnection(pool: PoolShare): Promise<void> {
+    await pool.admitRun();
+    this.pool = pool;
   }
 
   /** Lets another handler start, while this claim's completion is still to be stored. */
@@ -50,7 +50,7 @@ export class Slot {
     if (!this.isRunning) return;
     this.isRunning = false;
     this.slots.running--;
-    this.connections?.release();
+    this.pool?.releaseRun();
     this.onFreed();
   }
 

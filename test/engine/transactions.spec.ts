@@ -175,7 +175,7 @@ describeEachDatabase(
         await outside(node.dataSource, 'SELECT 1');
       };
       const node = await startNode(
-        { ...options, poolSize: 3 },
+        { ...options, poolSize: 4 },
         { handlers: [{ name: 'work', run }] },
       );
       const numbers = Array.from({ length: 40 }, (_, n) => n);

@@ -242,7 +242,7 @@ describeEachDatabase('a transactional run', (database) => {
         this.open--;
       }
     }
-    const app = await bootNode({ ...(await create()), poolSize: 3 }, { providers: [Bills] });
+    const app = await bootNode({ ...(await create()), poolSize: 4 }, { providers: [Bills] });
     const tasks = app.get(DynamicTaskService);
     const work = { handler: 'bill' };
     await tasks.scheduleMany(

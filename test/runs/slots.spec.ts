@@ -148,7 +148,7 @@ describeEachDatabase(
     it('and its connections are not kept by transactional runs that ignore their timeout', async () => {
       const hung = counted();
       const node = await startNode(
-        { ...(await database.create()), poolSize: 3 },
+        { ...(await database.create()), poolSize: 4 },
         {
           defaults: { transactional: true },
           handlers: [

@@ -6,6 +6,7 @@ import { startProcess } from '../support/processes.js';
 import { throughProxy } from '../support/proxy.js';
 import { waitFor } from '../support/wait.js';
 import { bootBilling, holdPool } from './billing-app.js';
+import { startHeldRuns } from './held-runs.js';
 import { lockTable, waitingStatements } from './table-locks.js';
 
 const SERVERS = ['postgres', 'mariadb', 'mysql'] as const;
@@ -51,6 +52,33 @@ describeEachDatabase(
       await unlock();
       expect(new Set(await Promise.all(calls))).toEqual(new Set(['created']));
     });
+
+    it.each([4, 8])(
+      'leaves the app a connection while calls and %d transactional runs wait for it',
+      async (runs) => {
+        const options = await database.create();
+        const { node, begun, finish } = await startHeldRuns(options, runs);
+        const operator = await connect(options);
+        const unlock = await lockTable(operator, 'scheduler_task', 'writes');
+        const calls = Array.from({ length: 20 }, (_, n) =>
+          node.tasks.schedule(dueNow(`call-${n}`)),
+        );
+        const waitingCalls = 9 - runs;
+        await waitFor(
+          async () => (await waitingStatements(operator, 'INSERT')).length >= waitingCalls,
+        );
+        finish();
+        await waitFor(
+          async () => (await waitingStatements(operator)).length >= runs + waitingCalls,
+        );
+
+        expect(await node.dataSource.query('SELECT 1')).toHaveLength(1);
+        await unlock();
+        expect(new Set(await Promise.all(calls))).toEqual(new Set(['created']));
+        await waitFor(async () => (await history(node)).length === runs + calls.length);
+        expect(new Set(begun).size).toBe(begun.length);
+      },
+    );
 
     it('of locks keeps no statement that has timed out', async () => {
       const options = await database.create();

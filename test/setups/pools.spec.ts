@@ -1,6 +1,9 @@
 import type { DataSourceOptions } from 'typeorm';
 import { dueNow, recorded, startNode } from '../engine/node.js';
+import { onCleanup } from '../support/cleanup.js';
 import { connect, describeEachDatabase } from '../support/databases.js';
+import { waitFor } from '../support/wait.js';
+import { startHeldRuns } from './held-runs.js';
 import { lockTable } from './table-locks.js';
 
 describeEachDatabase(
@@ -13,6 +16,52 @@ describeEachDatabase(
       await node.tasks.schedule(dueNow('task'));
       await recorded(node, { status: 'succeeded' });
     });
+  },
+  ['postgres', 'mariadb', 'mysql'],
+);
+
+describeEachDatabase(
+  "transactional runs and calls in the app's pool",
+  (database) => {
+    it.each([2, 3, 10])(
+      'answer calls while runs hold all they may of %d connections',
+      async (poolSize) => {
+        const options = { ...(await database.create()), poolSize } as DataSourceOptions;
+        const { node, finish } = await startHeldRuns(options, Math.max(1, poolSize - 2));
+        const calls = Array.from({ length: 30 }, (_, n) =>
+          node.tasks.schedule(dueNow(`call-${n}`)),
+        );
+        expect(new Set(await Promise.all(calls))).toEqual(new Set(['created']));
+        finish();
+        await recorded(node, { name: 'call-29', status: 'succeeded' });
+      },
+    );
+
+    it.each([2, 3])(
+      'start a run while calls wait for a row, with a pool of %d',
+      async (poolSize) => {
+        const options = await database.create();
+        const handlers = [{ name: 'work', run() {}, policy: { transactional: true } }];
+        const node = await startNode({ ...options, poolSize } as DataSourceOptions, { handlers });
+        const other = await startNode(options, { runTasks: false });
+        await other.tasks.schedule({ ...dueNow('locked'), when: { delay: '1h' } });
+        const runner = other.dataSource.createQueryRunner();
+        onCleanup(() => runner.release());
+        await runner.startTransaction();
+        await other.tasks.cancel('locked', { manager: runner.manager });
+        const calls = [1, 2, 3].map(() => node.tasks.cancel('locked'));
+        const waiting =
+          database.name === 'postgres'
+            ? "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+            : "SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE '%''locked''%' AND id <> CONNECTION_ID()";
+        await waitFor(async () => (await other.dataSource.query(waiting)).length >= poolSize - 1);
+
+        await other.tasks.schedule(dueNow('due'));
+        await recorded(other, { name: 'due', status: 'succeeded' });
+        await runner.commitTransaction();
+        expect(await Promise.all(calls)).toEqual([false, false, false]);
+      },
+    );
   },
   ['postgres', 'mariadb', 'mysql'],
 );

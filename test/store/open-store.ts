@@ -1,5 +1,6 @@
 import type { DataSourceOptions } from 'typeorm';
 import { TypeOrmLockProvider } from '../../lib/locks/sql/typeorm-lock-provider.js';
+import { parseSettings } from '../../lib/runtime/settings.js';
 import { Database, type DatabaseOptions } from '../../lib/store/database/database.js';
 import { onCleanup } from '../support/cleanup.js';
 import { connect } from '../support/databases.js';
@@ -8,11 +9,7 @@ import { connect } from '../support/databases.js';
 export async function openStore(options: DataSourceOptions, more: Partial<DatabaseOptions> = {}) {
   const dataSource = await connect(options);
   const database = await Database.open(dataSource, {
-    history: { keep: 'all' },
-    namespace: 'default',
-    createTables: true,
-    lease: 30_000,
-    pollInterval: 1000,
+    ...parseSettings({ lease: more.lease }, false),
     ...more,
   });
   onCleanup(() => database.close());

@@ -12,8 +12,9 @@ import { interceptDrops } from '../typeorm-internals/drops.js';
 import { Integration, type TransactionSources } from '../typeorm-internals/integration.js';
 import { OpenRun } from '../typeorm-internals/open-run.js';
 import type { Restore } from '../typeorm-internals/patch.js';
+import { ConnectionQueue } from './connection-queue.js';
 import { checkManager, joinTransaction } from './joined-connection.js';
-import { limited } from './limited-connection.js';
+import { PoolShare } from './pool-share.js';
 import { RunTransactions } from './run-transactions.js';
 
 /** The module's options that the store uses. */
@@ -21,6 +22,7 @@ export interface DatabaseOptions extends TableOptions, TransactionSources {
   readonly namespace: string;
   readonly createTables: boolean;
   readonly lease: number;
+  readonly statementTimeout: number;
   readonly pollInterval: number;
   readonly history: { readonly keep: Store['history'] };
   /** The test kit's clock, which replaces the database's. */
@@ -37,7 +39,6 @@ export interface CallTarget {
 // The poller, completions, renewals, the reconciler and the listener get one each, so that none waits.
 const ENGINE_CONNECTIONS = 5;
 const READING_CONNECTIONS = 2;
-const SHORTEST_TIMEOUT_MS = 2000;
 
 /** Holds the scheduler's connections to the app's database, and picks the right one for a call. */
 export class Database {
@@ -62,17 +63,22 @@ export class Database {
     private readonly ownConnection: OwnConnection,
     options: DatabaseOptions,
   ) {
-    const { ddl } = app.dialect;
+    const { ddl, driver } = app.dialect;
     const keeper = (this.keeper = new TableKeeper(ddl, engineGrants(app.tables, ddl), () => {
       const { connection } = this.isClosed ? app : ownConnection;
       return prepareTables({ ...app, connection }, options.createTables);
     }));
     this.ignoreDrops = interceptDrops(dataSource, (drop) => keeper.aroundDrop(drop));
-    const shared = (this.shared = { ...app, connection: keeper.keepFilled(app.connection) });
     this.own = { ...app, connection: keeper.keep(ownConnection.connection) };
-    const timeoutMs = timeoutOf(options);
+    const timeoutMs = options.statementTimeout;
+    const share = new PoolShare(
+      driver.poolSize(dataSource),
+      driver.poolWaitLimit?.(dataSource) ?? Infinity,
+    );
+    const calls = driver.hasOneConnection ? app.connection : share.forCalls(app.connection);
+    const shared = (this.shared = { ...app, connection: keeper.keepFilled(calls) });
     const reading = keeper.keepFilled(
-      limited(ownConnection.connection, READING_CONNECTIONS, timeoutMs),
+      new ConnectionQueue(READING_CONNECTIONS, timeoutMs).wrap(ownConnection.connection),
     );
     const connection = switching(() => {
       const target = this.targetOf();
@@ -80,8 +86,8 @@ export class Database {
       return this.isClosed || !ownConnection.pool ? shared.connection : reading;
     });
     this.reads = { ...shared, connection };
-    this.integration = new Integration(dataSource, shared.dialect.driver, options);
-    this.transactions = new RunTransactions(dataSource, shared, timeoutMs, this.integration);
+    this.integration = new Integration(dataSource, driver, options);
+    this.transactions = new RunTransactions(dataSource, shared, share, timeoutMs, this.integration);
   }
 
   /** Checks the driver, the server and the tables, and creates or upgrades the tables if allowed. */
@@ -89,7 +95,7 @@ export class Database {
     const dialect = dialectOf(dataSource);
     const { driver, ddl } = dialect;
     const { namespace, clock } = options;
-    const timeoutMs = timeoutOf(options);
+    const timeoutMs = options.statementTimeout;
     const connection = driver.connect(dataSource, Math.max(options.lease, timeoutMs));
     // The names get their schema, since the app may change the search path, as for each tenant.
     const schema = await driver.findSchema?.(
@@ -176,9 +182,4 @@ export class Database {
     const outside = driver.hasOneConnection || this.isClosed ? undefined : this.own;
     return { ...store, connection: { ...store.connection, transaction }, outside };
   }
-}
-
-/** The statement timeout. A renewal that times out still has time for a second try within the lease. */
-export function timeoutOf({ lease }: Pick<DatabaseOptions, 'lease'>): number {
-  return Math.max(Math.ceil(lease / 3), SHORTEST_TIMEOUT_MS);
 }

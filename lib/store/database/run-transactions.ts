@@ -1,10 +1,10 @@
 import type { DataSource, EntityManager } from 'typeorm';
-import { Semaphore } from '../../support/semaphore.js';
 import type { Store } from '../store.js';
 import type { Integration } from '../typeorm-internals/integration.js';
 import { OpenRun } from '../typeorm-internals/open-run.js';
 import { type Opening, whileOpening } from '../typeorm-internals/opening.js';
 import { checkManager, joinTransaction } from './joined-connection.js';
+import type { PoolShare } from './pool-share.js';
 
 /** A run's connection broke, which ended its transaction. `cause` is the error that failed the run. */
 export class BrokenTransactionError extends Error {
@@ -15,18 +15,14 @@ export class BrokenTransactionError extends Error {
 
 /** The transactions of `transactional` runs, on the app's own pool. */
 export class RunTransactions {
-  /** The pool's connections that runs may use. The caller of `run` must hold a permit. */
-  readonly connections: Semaphore;
-
   constructor(
     private readonly dataSource: DataSource,
     private readonly store: Store,
+    /** The caller of `run` must have been admitted to it. */
+    readonly pool: PoolShare,
     private readonly idleTimeoutMs: number,
     private readonly integration: Integration,
-  ) {
-    // One connection stays free, or runs that also query outside their transaction would deadlock.
-    this.connections = new Semaphore(Math.max(1, store.dialect.driver.poolSize(dataSource) - 1));
-  }
+  ) {}
 
   /** Rejects if `run` cannot work with the app's version of TypeORM or of its transaction library. */
   check(): Promise<void> {

@@ -1,5 +1,4 @@
 import type { DataSource } from 'typeorm';
-import { ConnectionQueue } from './connection-queue.js';
 import { borrowSession, type ClientSettings, type Pool, type Session } from './session.js';
 
 /** What differs between the databases in the use of the app's pool. */
@@ -27,7 +26,7 @@ export function poolSize(app: DataSource): number {
 }
 
 /** How long `pg` lets a call wait for a connection. MySQL's drivers have no such limit. */
-function waitLimitOf(app: DataSource): number {
+export function poolWaitLimit(app: DataSource): number {
   const { extra, connectTimeoutMS } = app.options as PoolOptions;
   return Number(extra?.connectionTimeoutMillis ?? connectTimeoutMS) || Infinity;
 }
@@ -35,22 +34,19 @@ function waitLimitOf(app: DataSource): number {
 /** The app's own pool, with the app's timeouts. */
 export class AppPool implements Pool {
   readonly mostStale: number;
-  /** Calls that wait for a locked table of the scheduler leave one connection for the app's own work. */
-  private readonly queue: ConnectionQueue;
 
   constructor(
     private readonly app: DataSource,
     private readonly settings: AppPoolSettings,
   ) {
     this.mostStale = poolSize(app) - 1;
-    this.queue = new ConnectionQueue(Math.max(1, poolSize(app) - 1), waitLimitOf(app));
   }
 
   borrow<T>(use: (session: Session) => Promise<T>): Promise<T> {
     const { app, settings } = this;
     const adjusted = (session: Session): Promise<T> =>
       settings.withUsualSettings?.(session, use) ?? use(session);
-    return this.queue.run(() => borrowSession(app, settings, adjusted));
+    return borrowSession(app, settings, adjusted);
   }
 
   discard(session: Session): void {

@@ -1,5 +1,5 @@
 import type { Driver } from '../driver.js';
-import { AppPool, type AppPoolSettings, poolSize } from './app-pool.js';
+import { AppPool, type AppPoolSettings, poolSize, poolWaitLimit } from './app-pool.js';
 import { PooledConnection, type TransactionSettings } from './pooled-connection.js';
 import { PrivatePool, type PrivatePoolSettings } from './private-pool.js';
 
@@ -9,6 +9,7 @@ export function pooledDriver(
 ): Omit<Driver, 'runs'> {
   return {
     poolSize,
+    poolWaitLimit,
     connect: (app, idleTimeoutMs) =>
       new PooledConnection(new AppPool(app, settings), settings, idleTimeoutMs),
     async openOwn(app, size, timeoutMs) {

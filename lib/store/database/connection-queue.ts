@@ -1,13 +1,13 @@
 import { Semaphore } from '../../support/semaphore.js';
 import { startTimer } from '../../support/timer.js';
-import { databaseError } from '../connection.js';
+import { type Connection, databaseError } from '../connection.js';
 
 /**
  * Lets `size` calls use a pool at once. A call that waits for its turn fails once none has succeeded for
  * `timeoutMs`. So a stalled database builds no backlog, and a burst on a sound one loses no call.
  */
 export class ConnectionQueue {
-  private readonly permits: Semaphore;
+  readonly permits: Semaphore;
   private succeededAt = -Infinity;
 
   constructor(
@@ -17,7 +17,15 @@ export class ConnectionQueue {
     this.permits = new Semaphore(size);
   }
 
-  async run<T>(call: () => Promise<T>): Promise<T> {
+  /** Wraps a connection, so that its statements and transactions wait in this queue. */
+  wrap(connection: Connection): Connection {
+    return {
+      query: (statement) => this.run(() => connection.query(statement)),
+      transaction: (work) => this.run(() => connection.transaction(work)),
+    };
+  }
+
+  private async run<T>(call: () => Promise<T>): Promise<T> {
     const result = await (this.permits.free > 0 ? this.permits.run(call) : this.runLater(call));
     this.succeededAt = performance.now();
     return result;

@@ -1,0 +1,42 @@
+import { Semaphore } from '../../support/semaphore.js';
+import type { Connection } from '../connection.js';
+import { ConnectionQueue } from './connection-queue.js';
+
+/**
+ * The scheduler's share of the app's pool, for users' calls and transactional runs together. It is all
+ * but one connection, so the app works on while the others wait for a locked table of ours. Runs may
+ * last hours, so they leave one connection of the share to calls.
+ */
+export class PoolShare {
+  private readonly queue: ConnectionQueue;
+  private readonly runs: Semaphore;
+  /** False if the share is one connection. A run then takes it beside a call, which must not wait for it. */
+  private readonly countsRuns: boolean;
+
+  constructor(poolSize: number, waitLimitMs: number) {
+    this.queue = new ConnectionQueue(Math.max(1, poolSize - 1), waitLimitMs);
+    this.runs = new Semaphore(Math.max(1, poolSize - 2));
+    this.countsRuns = poolSize > 2;
+  }
+
+  /** How many more runs would be admitted at once. */
+  get freeForRuns(): number {
+    return this.runs.free;
+  }
+
+  /** Waits for other runs only. Calls may be waiting for locked rows, and must not make a tick late. */
+  async admitRun(): Promise<void> {
+    await this.runs.acquire();
+    if (this.countsRuns) this.queue.permits.acquireNow();
+  }
+
+  releaseRun(): void {
+    if (this.countsRuns) this.queue.permits.release();
+    this.runs.release();
+  }
+
+  /** Wraps the connection of users' calls, so that they get the part of the share that runs do not use. */
+  forCalls(connection: Connection): Connection {
+    return this.queue.wrap(connection);
+  }
+}
