@@ -2,7 +2,7 @@ import type { DataSourceOptions } from 'typeorm';
 import { dueNow, recorded, startNode } from '../engine/node.js';
 import { onCleanup } from '../support/cleanup.js';
 import { connect, describeEachDatabase } from '../support/databases.js';
-import { waitFor } from '../support/wait.js';
+import { deferred, waitFor } from '../support/wait.js';
 import { startHeldRuns } from './held-runs.js';
 import { lockTable } from './table-locks.js';
 
@@ -23,6 +23,38 @@ describeEachDatabase(
 describeEachDatabase(
   "transactional runs and calls in the app's pool",
   (database) => {
+    /** How many statements wait for the row of the task `locked`. */
+    async function callsOnRow(operator) {
+      const waiting =
+        database.name === 'postgres'
+          ? "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+          : `SELECT 1 FROM information_schema.processlist
+             WHERE db = DATABASE() AND info LIKE '%''locked''%' AND id <> CONNECTION_ID()`;
+      return (await operator.query(waiting)).length;
+    }
+
+    it('answer a run that calls outside its transaction, while a call waits for its row', async () => {
+      const options = await database.create();
+      const other = await startNode(options, { runTasks: false });
+      const later = (name: string) => ({ ...dueNow(name), when: { delay: '1h' } });
+      const hasLocked = deferred();
+      const run = async () => {
+        await node.tasks.cancel('locked');
+        hasLocked.resolve();
+        await waitFor(async () => (await callsOnRow(other.dataSource)) > 0);
+        const { manager } = node.dataSource.createQueryRunner();
+        await node.tasks.schedule(later('outside'), { manager });
+      };
+      const handlers = [{ name: 'work', run, policy: { transactional: true } }];
+      const node = await startNode({ ...options, poolSize: 3 } as DataSourceOptions, { handlers });
+      await other.tasks.scheduleMany([later('locked'), dueNow('due')]);
+      await hasLocked.promise;
+
+      expect(await node.tasks.cancel('locked')).toBe(false);
+      await recorded(other, { name: 'due', status: 'succeeded' });
+      expect(await other.inspector.getTask('outside')).toMatchObject({ name: 'outside' });
+    });
+
     it.each([2, 3, 10])(
       'answer calls while runs hold all they may of %d connections',
       async (poolSize) => {
@@ -50,11 +82,7 @@ describeEachDatabase(
         await runner.startTransaction();
         await other.tasks.cancel('locked', { manager: runner.manager });
         const calls = [1, 2, 3].map(() => node.tasks.cancel('locked'));
-        const waiting =
-          database.name === 'postgres'
-            ? "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
-            : "SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE '%''locked''%' AND id <> CONNECTION_ID()";
-        await waitFor(async () => (await other.dataSource.query(waiting)).length >= poolSize - 1);
+        await waitFor(async () => (await callsOnRow(other.dataSource)) >= poolSize - 1);
 
         await other.tasks.schedule(dueNow('due'));
         await recorded(other, { name: 'due', status: 'succeeded' });

@@ -1,5 +1,6 @@
 import { Semaphore } from '../../support/semaphore.js';
-import type { Connection } from '../connection.js';
+import { type Connection, switching } from '../connection.js';
+import { isInOpenHandler } from '../typeorm-internals/open-run.js';
 import { ConnectionQueue } from './connection-queue.js';
 
 /**
@@ -35,8 +36,12 @@ export class PoolShare {
     this.runs.release();
   }
 
-  /** Wraps the connection of users' calls, so that they get the part of the share that runs do not use. */
+  /**
+   * Wraps the connection of users' calls, so that they get the part of the share that runs do not use.
+   * A run's own call outside its transaction does not queue, as the calls ahead may wait for the run's rows.
+   */
   forCalls(connection: Connection): Connection {
-    return this.queue.wrap(connection);
+    const queued = this.queue.wrap(connection);
+    return switching(() => (isInOpenHandler() ? connection : queued));
   }
 }

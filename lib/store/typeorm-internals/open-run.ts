@@ -26,6 +26,11 @@ export function isInHandler(): boolean {
   return runs.getStore() !== undefined;
 }
 
+/** Whether a run that still has its transaction open may be waiting for the calling code. */
+export function isInOpenHandler(): boolean {
+  return runs.getStore()?.isOpen === true;
+}
+
 /** The transaction of one run. It decides where the handler's calls go, during the run and after it. */
 export class OpenRun {
   readonly connection: GuardedConnection;
