@@ -5,6 +5,7 @@ import { RetryTimer } from '../support/retry-timer.js';
 import { Sleeper } from '../support/sleeper.js';
 import type { Claimer } from './claimer.js';
 import { findDueQueues } from './due-queues.js';
+import { DueTimes } from './due-times.js';
 import { ExpiryWatch, type ExpiryWatchParts } from './expiry-watch.js';
 import { GuestNotice } from './guest-notice.js';
 import type { QueueState } from './queues.js';
@@ -21,8 +22,7 @@ export class Poller {
   private readonly sleeper = new Sleeper();
   private readonly expiries: ExpiryWatch;
   private readonly guestNotice: GuestNotice;
-  /** The queues that have had a due time since the last poll. The loop looks at no other. */
-  private readonly active = new Set<QueueState>();
+  private readonly dueTimes: DueTimes;
   private readonly retries = {
     read: new RetryTimer(),
     readBack: new RetryTimer(),
@@ -31,17 +31,14 @@ export class Poller {
   };
   private running?: Promise<void>;
   private polling?: Promise<void>;
-  /** The due times that were cached while a poll was in flight, and that its reply may lack. */
-  private cachedMeanwhile?: Map<QueueState, number>;
   private isStopped = false;
   private steppedAt = 0;
   private pollAt = 0;
-  /** The index of the queue that was served last, for the round-robin. */
-  private lastServed = 0;
 
   constructor(private readonly parts: PollerParts) {
     this.expiries = new ExpiryWatch(parts);
     this.guestNotice = new GuestNotice(parts);
+    this.dueTimes = new DueTimes(parts);
   }
 
   /** False if the loop was started and has not come round lately. Its statements all have a time limit. */
@@ -64,7 +61,7 @@ export class Poller {
   expect(queues: readonly QueueState[], dueAt: number): void {
     for (const queue of queues) {
       if (dueAt < queue.dueAt) this.wake();
-      this.cache(queue, dueAt);
+      this.dueTimes.cache(queue, dueAt);
     }
   }
 
@@ -76,11 +73,7 @@ export class Poller {
 
   /** Looks for the rows that the guest held back. They were waiting for it, which is no misfire. */
   endGuest(): void {
-    const { queues, guest } = this.parts;
-    for (const queue of queues.all) {
-      queue.behindSince = Math.min(queue.behindSince, guest.since);
-      this.active.add(queue);
-    }
+    this.dueTimes.markAllBehind(this.parts.guest.since);
     this.pollNow();
   }
 
@@ -115,13 +108,13 @@ export class Poller {
     // While the table takes no write at all, each claim would only fail too, perhaps after a long wait.
     const mayWrite = !retries.probe.isFailing;
     if (mayWrite && this.msUntilReaping() <= 0) await this.reap();
-    const due = mayWrite ? this.pickDueQueues(clock.earliest()) : [];
+    const due = mayWrite ? this.dueTimes.pick(clock.earliest()) : [];
     if (due.length > 0) return this.claimEach(due);
 
     const waitMs = Math.min(
       this.msUntilPoll(),
       this.msUntilProbe(),
-      mayWrite ? Math.min(this.msUntilReaping(), this.msUntilClaim()) : Infinity,
+      mayWrite ? Math.min(this.msUntilReaping(), this.dueTimes.msUntilClaim()) : Infinity,
     );
     if (waitMs > 0 && !this.isStopped) await this.sleeper.sleep(waitMs, catalog.keepsProcessAlive);
     // All runs that end in this turn of the event loop free their slots for one claim.
@@ -145,9 +138,7 @@ export class Poller {
       if (!retry.isFailing) writes.waited(startedAt);
       retry.failed(settings.pollInterval);
       // Ticks that pass during an outage are not waiting for a slot.
-      if (reads.isDown || writes.isDown) {
-        for (const queue of this.active) queue.behindSince = Infinity;
-      }
+      if (reads.isDown || writes.isDown) this.dueTimes.markNoneBehind();
       return false;
     } finally {
       this.steppedAt = performance.now();
@@ -156,50 +147,21 @@ export class Poller {
 
   private async poll(): Promise<void> {
     const { store, settings, queues, claimer } = this.parts;
-    const { expiries, retries, active } = this;
+    const { expiries, retries } = this;
     this.pollAt = performance.now() + settings.pollInterval;
     expiries.rewind();
-    const meanwhile = (this.cachedMeanwhile = new Map<QueueState, number>());
-    const polled = await this.read(() =>
+    const find = (): ReturnType<typeof findDueQueues> =>
       findDueQueues(store, queues, {
         filterOf: (queue) => claimer.filterOf({ queue, by: 'poller' }),
         withinMs: 2 * settings.pollInterval,
         leases: expiries.query,
-      }),
-    );
-    this.cachedMeanwhile = undefined;
-    for (const queue of active) queue.dueAt = meanwhile.get(queue) ?? Infinity;
-    if (polled === undefined) return;
-    for (const { queue, dueAt } of polled.due) this.cache(queue, dueAt);
-    for (const queue of active) {
-      if (queue.dueAt > polled.now) queue.behindSince = Infinity;
-      if (queue.dueAt < Infinity) continue;
-      queue.retry.reset();
-      active.delete(queue);
-    }
+      });
+    if (!(await this.dueTimes.refresh(() => this.read(find)))) return;
     const hasReadBack = await this.attempt(retries.readBack, async () => {
       await claimer.readBack();
       await this.guestNotice.logIfHoldingBack();
     });
     if (!hasReadBack) this.pollWithin(retries.readBack.ms);
-  }
-
-  /** The queues to claim from next: those of all declared jobs that are due, then one other, round-robin. */
-  private pickDueQueues(now: number): QueueState[] {
-    const { queues, claimer } = this.parts;
-    const turnOf = ({ index }: QueueState): number =>
-      index > this.lastServed ? index : index + queues.all.length;
-    const picked: QueueState[] = [];
-    let next: QueueState | undefined;
-    for (const queue of this.active) {
-      if (queue.dueAt > now || (queue.retry.isFailing && queue.retry.ms > 0)) continue;
-      if (claimer.capacity(queue) === 0) queue.behindSince = Math.min(queue.behindSince, now);
-      else if (queue.name === 'declared') picked.push(queue);
-      else if (next === undefined || turnOf(queue) < turnOf(next)) next = queue;
-    }
-    if (next === undefined) return picked;
-    this.lastServed = next.index;
-    return [...picked, next];
   }
 
   /** Claims from each queue, and only then reads what is due next, so that no claim waits for that read. */
@@ -215,7 +177,7 @@ export class Poller {
       const hasClaimed = await this.attempt(queue.retry, async () => {
         if (claimer.filterOf(target) === undefined) return;
         if ((await claimer.claim(target)).isFull) {
-          this.cache(queue, now);
+          this.dueTimes.cache(queue, now);
           queue.behindSince = Math.min(queue.behindSince, now);
           hasFilled = true;
         } else {
@@ -224,7 +186,7 @@ export class Poller {
         }
       });
       if (hasClaimed) continue;
-      this.cache(queue, now);
+      this.dueTimes.cache(queue, now);
       queue.behindSince = Infinity;
       // The claim may have committed, in which case the poll reads its rows back.
       this.pollWithin(queue.retry.ms);
@@ -260,7 +222,7 @@ export class Poller {
     const { now, dueTimes } = reply;
     filters.forEach(({ queue }, index) => {
       const dueAt = dueTimes[index] ?? Infinity;
-      this.cache(queue, dueAt > after ? dueAt : now + backoffMs(now - dueAt));
+      this.dueTimes.cache(queue, dueAt > after ? dueAt : now + backoffMs(now - dueAt));
     });
   }
 
@@ -279,13 +241,6 @@ export class Poller {
     return reply;
   }
 
-  private cache(queue: QueueState, dueAt: number): void {
-    queue.dueAt = Math.min(queue.dueAt, dueAt);
-    this.active.add(queue);
-    const meanwhile = this.cachedMeanwhile;
-    meanwhile?.set(queue, Math.min(meanwhile.get(queue) ?? Infinity, dueAt));
-  }
-
   private pollWithin(ms: number): void {
     this.pollAt = Math.min(this.pollAt, performance.now() + ms);
   }
@@ -301,20 +256,5 @@ export class Poller {
 
   private msUntilReaping(): number {
     return Math.max(this.expiries.msUntilReaping, this.retries.reap.ms);
-  }
-
-  private msUntilClaim(): number {
-    const { clock, claimer } = this.parts;
-    let dueAt = Infinity;
-    let retryMs = Infinity;
-    for (const queue of this.active) {
-      // A queue that waits for a slot needs no timer, as a freed slot wakes the loop.
-      if (queue.behindSince < Infinity && claimer.capacity(queue) === 0) continue;
-      const pauseMs = queue.retry.isFailing ? queue.retry.ms : 0;
-      if (pauseMs > 0) retryMs = Math.min(retryMs, pauseMs);
-      else dueAt = Math.min(dueAt, queue.dueAt);
-    }
-    // Timers count whole milliseconds, so the last fraction is waited in turns of the event loop.
-    return Math.min(retryMs, Math.floor(clock.until(dueAt)));
   }
 }

@@ -51,7 +51,10 @@ describeEachDatabase('a node with 1,000 handlers and 10 pools', (database) => {
 
     const reads = statements.sent().filter((text) => !text.includes('scheduler_node'));
     expect(Math.max(...reads.map(({ length }) => length))).toBeLessThan(3000);
-    await waitFor(() => node.worker.poller.active.size === 0, 'the loop to look at no queue');
+    await waitFor(
+      () => node.worker.poller.dueTimes.active.size === 0,
+      'the loop to look at no queue',
+    );
     expect(node.logs.filter((line) => line.startsWith('error'))).toEqual([]);
   });
 

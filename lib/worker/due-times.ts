@@ -1,0 +1,99 @@
+import type { Runtime } from '../runtime/runtime.js';
+import type { Claimer } from './claimer.js';
+import type { Queues, QueueState } from './queues.js';
+
+interface DueTimesParts extends Pick<Runtime, 'clock'> {
+  readonly queues: Queues;
+  readonly claimer: Claimer;
+}
+
+/** What a poll has found, by the database's clock. */
+interface Polled {
+  readonly now: number;
+  readonly due: readonly { readonly queue: QueueState; readonly dueAt: number }[];
+}
+
+/** The poller's cache of when each queue is next due, from which it picks the queues to claim from. */
+export class DueTimes {
+  /** The queues that have had a due time since the last poll. The loop looks at no other. */
+  private readonly active = new Set<QueueState>();
+  /** The due times that were cached while a poll was in flight, and that its reply may lack. */
+  private cachedMeanwhile?: Map<QueueState, number>;
+  /** The index of the queue that was served last, for the round-robin. */
+  private lastServed = 0;
+
+  constructor(private readonly parts: DueTimesParts) {}
+
+  /** Keeps a due time, unless the queue has an earlier one. */
+  cache(queue: QueueState, dueAt: number): void {
+    queue.dueAt = Math.min(queue.dueAt, dueAt);
+    this.active.add(queue);
+    const meanwhile = this.cachedMeanwhile;
+    meanwhile?.set(queue, Math.min(meanwhile.get(queue) ?? Infinity, dueAt));
+  }
+
+  /** Replaces the due times with those of a poll, and returns whether the poll succeeded. */
+  async refresh(poll: () => Promise<Polled | undefined>): Promise<boolean> {
+    const { active } = this;
+    const meanwhile = (this.cachedMeanwhile = new Map<QueueState, number>());
+    const polled = await poll();
+    this.cachedMeanwhile = undefined;
+    for (const queue of active) queue.dueAt = meanwhile.get(queue) ?? Infinity;
+    if (polled === undefined) return false;
+    for (const { queue, dueAt } of polled.due) this.cache(queue, dueAt);
+    for (const queue of active) {
+      if (queue.dueAt > polled.now) queue.behindSince = Infinity;
+      if (queue.dueAt < Infinity) continue;
+      queue.retry.reset();
+      active.delete(queue);
+    }
+    return true;
+  }
+
+  /** Counts every queue as waiting for a slot since a time, until a poll finds nothing due in it. */
+  markAllBehind(since: number): void {
+    for (const queue of this.parts.queues.all) {
+      queue.behindSince = Math.min(queue.behindSince, since);
+      this.active.add(queue);
+    }
+  }
+
+  /** Counts no queue as waiting for a slot. */
+  markNoneBehind(): void {
+    for (const queue of this.active) queue.behindSince = Infinity;
+  }
+
+  /** The queues to claim from next: those of all declared jobs that are due, then one other, round-robin. */
+  pick(now: number): QueueState[] {
+    const { queues, claimer } = this.parts;
+    const turnOf = ({ index }: QueueState): number =>
+      index > this.lastServed ? index : index + queues.all.length;
+    const picked: QueueState[] = [];
+    let next: QueueState | undefined;
+    for (const queue of this.active) {
+      if (queue.dueAt > now || (queue.retry.isFailing && queue.retry.ms > 0)) continue;
+      if (claimer.capacity(queue) === 0) queue.behindSince = Math.min(queue.behindSince, now);
+      else if (queue.name === 'declared') picked.push(queue);
+      else if (next === undefined || turnOf(queue) < turnOf(next)) next = queue;
+    }
+    if (next === undefined) return picked;
+    this.lastServed = next.index;
+    return [...picked, next];
+  }
+
+  /** How long it is until `pick` may return a queue. */
+  msUntilClaim(): number {
+    const { clock, claimer } = this.parts;
+    let dueAt = Infinity;
+    let retryMs = Infinity;
+    for (const queue of this.active) {
+      // A queue that waits for a slot needs no timer, as a freed slot wakes the loop.
+      if (queue.behindSince < Infinity && claimer.capacity(queue) === 0) continue;
+      const pauseMs = queue.retry.isFailing ? queue.retry.ms : 0;
+      if (pauseMs > 0) retryMs = Math.min(retryMs, pauseMs);
+      else dueAt = Math.min(dueAt, queue.dueAt);
+    }
+    // Timers count whole milliseconds, so the last fraction is waited in turns of the event loop.
+    return Math.min(retryMs, Math.floor(clock.until(dueAt)));
+  }
+}
