@@ -36,7 +36,7 @@ export const sqlite: TestDatabase = {
 };
 
 /** The database server at `url`, whose user may create databases. */
-export function databaseOnServer(name: SqlServerName, url: string): TestDatabase {
+function databaseOnServer(name: SqlServerName, url: string): TestDatabase {
   return {
     name,
     type: name,

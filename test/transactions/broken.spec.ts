@@ -1,10 +1,6 @@
-import { existsSync } from 'node:fs';
-import { userInfo } from 'node:os';
-import { delimiter, join } from 'node:path';
-import { freePort, Server } from '../support/server-process.js';
-import { connect, databaseOnServer, describeEachDatabase } from '../support/databases.js';
+import { connect, describeEachDatabase } from '../support/databases.js';
+import { describeOwnServers } from '../support/own-server.js';
 import { throughProxy } from '../support/proxy.js';
-import { administer } from '../support/servers.js';
 import { deferred, waitFor } from '../support/wait.js';
 import {
   decline,
@@ -199,84 +195,42 @@ describeEachDatabase(
   ['sqlite'],
 );
 
+async function timeOut(server) {
+  const { dataSource, add, ids, perform } = await openShop(server);
+  await add('locked');
+  const other = await connect({ ...dataSource.options, synchronize: false });
+  const runs = await other.transaction(async (holder) => {
+    await holder.update(Entry, 'locked', { amount: 1 });
+    return perform(async ({ manager }) => {
+      await manager.query('SET SESSION innodb_lock_wait_timeout = 1');
+      await manager.insert(Entry, { id: 'debit' });
+      await manager.update(Entry, 'locked', { amount: 2 }).catch(ignore);
+      await manager.insert(Entry, { id: 'credit' }).catch(ignore);
+    });
+  });
+  return [runs, await ids()];
+}
+
 describeEachDatabase(
   'a lock timeout that a transactional handler catches',
   (database) => {
-    const name = database.name as 'mariadb' | 'mysql';
-    const folders =
-      name === 'mysql'
-        ? [process.env.MYSQL_BIN_DIR ?? '']
-        : [...process.env.PATH.split(delimiter), '/usr/sbin'];
-    const find = (program) => folders.map((folder) => join(folder, program)).find(existsSync);
-    const [installer, daemon] =
-      name === 'mysql'
-        ? ['mysqld', 'mysqld'].map(find)
-        : ['mariadb-install-db', 'mariadbd'].map(find);
-
-    /** The variable is read-only, so it takes a server of its own. */
-    async function startServer() {
-      const server = new Server(name);
-      const settings = [
-        '--no-defaults',
-        `--user=${userInfo().username}`,
-        `--datadir=${join(server.folder, 'data')}`,
-        `--tmpdir=${server.folder}`,
-        '--innodb-flush-log-at-trx-commit=0',
-        '--innodb-flush-method=nosync',
-      ];
-      const open =
-        name === 'mysql' ? '--initialize-insecure' : '--auth-root-authentication-method=normal';
-      await server.prepare([installer, ...settings, open]);
-      const port = await freePort();
-      const url = `mysql://root@127.0.0.1:${port}`;
-      await server.start({
-        command: [
-          daemon,
-          ...settings,
-          '--bind-address=127.0.0.1',
-          `--port=${port}`,
-          `--socket=${join(server.folder, 'socket')}`,
-          '--loose-mysqlx=OFF',
-          '--performance-schema=OFF',
-          '--innodb-rollback-on-timeout',
-        ],
-        ping: () => administer(name, url, ['SELECT 1']),
-        stopSignal: 'SIGTERM',
-        crashSignal: 'SIGKILL',
-      });
-      return databaseOnServer(name, url);
-    }
-
-    async function timeOut(server) {
-      const { dataSource, add, ids, perform } = await openShop(server);
-      await add('locked');
-      const other = await connect({ ...dataSource.options, synchronize: false });
-      const runs = await other.transaction(async (holder) => {
-        await holder.update(Entry, 'locked', { amount: 1 });
-        return perform(async ({ manager }) => {
-          await manager.query('SET SESSION innodb_lock_wait_timeout = 1');
-          await manager.insert(Entry, { id: 'debit' });
-          await manager.update(Entry, 'locked', { amount: 2 }).catch(ignore);
-          await manager.insert(Entry, { id: 'credit' }).catch(ignore);
-        });
-      });
-      return [runs, await ids()];
-    }
-
     it('undoes only its statement by default', async () => {
       expect(await timeOut(database)).toMatchObject([SUCCEEDED, ['credit', 'debit', 'locked']]);
     });
-
-    (installer && daemon ? it : it.skip)(
-      'fails the run with innodb_rollback_on_timeout',
-      async () => {
-        expect(await timeOut(await startServer())).toMatchObject([
-          [{ status: 'failed', error: { message: expect.stringContaining('Lock wait timeout') } }],
-          ['locked'],
-        ]);
-      },
-      180_000,
-    );
   },
   ['mariadb', 'mysql'],
+);
+
+describeOwnServers(
+  'a lock timeout that a transactional handler catches',
+  ['mariadb', 'mysql'],
+  { settings: { innodb_rollback_on_timeout: 'ON' } },
+  (server) => {
+    it('fails the run with innodb_rollback_on_timeout', async () => {
+      expect(await timeOut(server())).toMatchObject([
+        [{ status: 'failed', error: { message: expect.stringContaining('Lock wait timeout') } }],
+        ['locked'],
+      ]);
+    });
+  },
 );
