@@ -48,7 +48,7 @@ describeOwnServers(
       await Promise.all(
         nodes.flatMap(({ tasks, locks, work }) =>
           Array.from({ length: 5 }, async () => {
-            for (let n = 0; n < 8; n++) {
+            for (let n = 0; n < 20; n++) {
               await tasks.scheduleOnce(
                 `shared-${n}`,
                 { delay: 0 },
@@ -62,7 +62,7 @@ describeOwnServers(
         ),
       );
       const shared = () => nodes.flatMap(({ ran }) => ran).filter((it) => it.startsWith('shared'));
-      await waitFor(() => new Set(shared()).size === 8);
+      await waitFor(() => new Set(shared()).size === 20);
       const logs = nodes.flatMap(({ app }) => app.logs);
       expect(logs.filter((line) => /^(error|warn)/.test(line))).toEqual([]);
     });
