@@ -3,7 +3,6 @@ import { inBatches } from '../store/batches.js';
 import {
   MAINTENANCE_BATCH,
   pruneFences,
-  pruneRuns,
   readOrphanedFunctions,
   readPastRetention,
   readUnreportedOverdue,
@@ -22,6 +21,7 @@ import type { RowChange } from '../task/row-change.js';
 import { publicHandler, recordOfRun } from '../task/run-record.js';
 import { expiryOfOrphan, KEPT_FOR_MS, NEVER_EXPIRES, publicName, type Task } from '../task/task.js';
 import type { Membership } from './membership.js';
+import { pruneHistory } from './prune-history.js';
 import type { Reconciler } from './reconciler.js';
 
 // A backlog is reported bit by bit rather than in one flood.
@@ -63,7 +63,7 @@ export class Maintenance {
       () => this.reportOverdue(live, now),
       () => this.findOrphans(live, now),
       () => this.repeat(() => this.deletePastRetention(live, now)),
-      () => this.repeat(() => pruneRuns(store, now - settings.history.retention)),
+      () => pruneHistory(store, settings.history, now, (batch) => this.repeat(batch)),
       () => pruneFences(store),
     ];
     // A chore that fails in every round must not keep the later ones from being done.

@@ -7,7 +7,10 @@ import type { Duration } from '../time/duration.js';
 export interface HistoryOptions {
   /** Keeps every run, only the runs that did not succeed, or nothing. Default `'all'`. */
   keep?: 'all' | 'failures' | 'none';
-  /** How long a run is kept. Default `'7d'`. */
+  /**
+   * How long a record is kept. By default that is 7 days, and each recurring task keeps its last 12
+   * records for as long as it exists. If you set this, even to `'7d'`, no older record stays.
+   */
   retention?: Duration;
 }
 

@@ -21,6 +21,8 @@ import type { EngineOptions, HistoryOptions } from './options.js';
 const LONGEST_INTERVAL_MS = 24 * 3_600_000;
 const SHORTEST_STATEMENT_TIMEOUT_MS = 2000;
 const MAX_NAMESPACE_LENGTH = 100;
+// This is a year of a monthly job.
+const RECORDS_KEPT_PAST_RETENTION = 12;
 const POOL_NAME = /^[^:]{1,64}$/u;
 
 /** Each option's default and check. */
@@ -43,7 +45,7 @@ const OPTIONS = {
     blankToUndefined(value) === undefined ? undefined : checking(key, () => normalizeZone(value)),
   // `parseSettings` checks the policy, because it may name one of the pools.
   defaults: (value) => value,
-  history: (value, key) => parseFields(value ?? {}, HISTORY_OPTIONS, key),
+  history: (value, key) => parseHistory(value ?? {}, key),
   wrapRun: (value, key) => checkHook(value as EngineOptions['wrapRun'], key),
   openTransaction: (value, key) => checkHook(value as EngineOptions['openTransaction'], key),
 } satisfies FieldParsers<keyof EngineOptions>;
@@ -52,6 +54,11 @@ const HISTORY_OPTIONS = {
   keep: (value) => checkChoice(value ?? 'all', ['all', 'failures', 'none'], 'history.keep'),
   retention: (value) => checkDuration(value ?? '7d', 'history.retention', 1),
 } satisfies FieldParsers<keyof HistoryOptions>;
+
+interface HistorySettings extends ParsedFields<typeof HISTORY_OPTIONS> {
+  /** How many of a recurring task's newest records outlast `retention`. It is 0 if the app has set `retention`. */
+  readonly keepLast: number;
+}
 
 /** The keys of `EngineOptions`. */
 export const ENGINE_OPTION_KEYS = Object.keys(OPTIONS);
@@ -85,6 +92,12 @@ function checkInterval(value: unknown, what: string, min: number): number {
 
 function checkHook<T>(value: T, what: string): T {
   return value === undefined ? value : checkFunction(value, what);
+}
+
+function parseHistory(options: HistoryOptions, what: string): HistorySettings {
+  const parsed = parseFields(options, HISTORY_OPTIONS, what);
+  const hasRetention = (options.retention ?? null) !== null;
+  return { ...parsed, keepLast: hasRetention ? 0 : RECORDS_KEPT_PAST_RETENTION };
 }
 
 function parsePools(pools: object): Record<string, number> {

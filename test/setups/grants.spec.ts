@@ -38,7 +38,10 @@ async function useEverything(database): Promise<void> {
   );
   await node.inspector.overview();
   now += 60 * DAY;
-  await waitFor(async () => (await node.refresh(), (await history(node)).length === 0));
+  await waitFor(async () => (await node.refresh(), (await history(node)).length === 1));
+  // The job's record has stayed, and the next round sweeps it.
+  await node.refresh();
+  expect(await history(node)).toMatchObject([{ name: 'job' }]);
   await node.close();
   expect(node.logs.filter((line) => !line.startsWith('log'))).toEqual([]);
 
