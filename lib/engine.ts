@@ -1,4 +1,6 @@
 import type { DataSource } from 'typeorm';
+import { Backfills } from './client/backfills.js';
+import { CalendarControls } from './client/calendar-controls.js';
 import { Controls, type WaitOptions } from './client/controls.js';
 import { Scheduling } from './client/scheduling.js';
 import { Cluster, type Intervals } from './cluster/cluster.js';
@@ -27,6 +29,8 @@ export class Engine {
   readonly events: SchedulerEvents;
   readonly tasks: Scheduling;
   readonly controls: Controls;
+  readonly backfills: Backfills;
+  readonly calendars: CalendarControls;
   readonly inspector: Inspector;
   protected readonly runtime: Runtime;
   protected readonly worker: Worker;
@@ -58,6 +62,8 @@ export class Engine {
       runtime,
       (task) => void this.detached.run(async () => this.worker.abort(task)),
     );
+    this.backfills = new Backfills(runtime);
+    this.calendars = new CalendarControls(runtime);
     database.keeper.refill = () => this.detached.run(() => this.storeAgain());
     this.inspector = new Inspector(database.reads, settings);
   }
@@ -84,6 +90,7 @@ export class Engine {
         lifetimeMs: intervals.nodeLifetimeMs,
         warn: (message) => host.logger.warn(message),
       });
+      await engine.runtime.calendars.setFromCode(database.own, settings.calendars);
       await engine.cluster.join(intervals);
       return engine;
     } catch (error) {

@@ -14,16 +14,12 @@ export type {
   ScheduleOptions,
   ScheduleResult,
   StoredWork,
+  TaskEntry,
   TaskFunction,
   TaskWork,
   TransactionOptions,
 } from './runtime/work.js';
 export type { SchedulerAlertHandler } from './monitoring/alerts.js';
-export type {
-  ExclusiveOneOffSchedule as OneOffSchedule,
-  ExclusiveRecurringSchedule as RecurringSchedule,
-  ExclusiveTaskEntry as TaskEntry,
-} from './nest/common/schedule-types.js';
 export { OnEveryNode } from './nest/decorators/on-every-node.decorator.js';
 export { Scheduled, type ScheduledOptions } from './nest/decorators/scheduled.decorator.js';
 export { SchedulingConfigurer } from './nest/decorators/scheduling-configurer.decorator.js';
@@ -53,16 +49,24 @@ export { SchedulerService } from './nest/scheduler.service.js';
 export { createScheduleEntity, ScheduleEntity } from './store/schedule.entity.js';
 export type { TableOptions } from './store/tables.js';
 export { DeclaredJobError, InvalidTaskError, SchedulerDatabaseError } from './support/errors.js';
+export type { CalendarInfo } from './task/calendars/views.js';
+export { nextRuns, type NextRunsOptions } from './task/next-runs.js';
 export type { PayloadSchema } from './task/payload.js';
 export type { RetryPolicy, TaskPolicy } from './task/policy.js';
 export type { RunError } from './task/run-record.js';
 export type { CronSchedule } from './task/schedule/cron.js';
+export type {
+  ExclusiveOneOffSchedule as OneOffSchedule,
+  ExclusiveRecurringSchedule as RecurringSchedule,
+} from './task/schedule/exclusive.js';
 export type { FixedDelaySchedule } from './task/schedule/fixed-delay.js';
 export type { FixedRateSchedule } from './task/schedule/fixed-rate.js';
-export type { ScheduleInfo } from './task/schedule/kind.js';
+export type { ScheduleInfo, ScheduleInterval } from './task/schedule/kind.js';
 export type { TaskRun } from './task/task-run.js';
 export type { RunOutcome, TaskKind } from './task/task.js';
 export type * from './task/views.js';
+export type { OnHoliday } from './time/calendar.js';
+export type { CalendarDefinition } from './time/calendar-definition.js';
 export type { DayMatch } from './time/cron.js';
+export type { DateTime } from './time/date-time.js';
 export type { Duration } from './time/duration.js';
-export { nextRuns, type NextRunsOptions } from './time/next-runs.js';

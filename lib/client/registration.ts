@@ -10,6 +10,8 @@ import { createTask, replaceTask, startTicks } from '../task/edit/change.js';
 import { overrideOf } from '../task/edit/override.js';
 import { isSameDefinition, redefine, remember } from '../task/edit/redefine.js';
 import { nodeOfHolder } from '../task/holders.js';
+import { hasRules } from '../task/schedule/rules.js';
+import type { When } from '../task/schedule/schedule.js';
 import { NO_DEFINITION, type Task, type TaskDefinition, unlessEnded } from '../task/task.js';
 import { processZone } from '../time/zone.js';
 import { refuseNewAmbiguousCrons } from './ambiguous-crons.js';
@@ -24,7 +26,7 @@ import {
 
 /** What storing run-time tasks needs from the node. */
 export interface RegistrationParts
-  extends RequestParts, Pick<Runtime, 'clock' | 'editor' | 'publisher' | 'notifier'> {
+  extends RequestParts, Pick<Runtime, 'clock' | 'calendars' | 'editor' | 'publisher' | 'notifier'> {
   readonly reconciler: { mayHaveScheduleRow(name: string): boolean; watchZone(task: Task): void };
 }
 
@@ -81,10 +83,10 @@ export class Registration {
     const table = await readScheduleRows(store, listed);
     let now = 0;
     if (table.size > 0) now = await clock.read(store);
-    else if (requests.some(({ when }) => when.type === 'cron')) now = await clock.recent(store);
+    else if (requests.some(({ when }) => followsClock(when))) now = await clock.recent(store);
     const rows = requests.map((request): NewTask => {
       const row = table.get(request.name);
-      const relative = !row && request.when.type !== 'cron' && request.when.type !== 'once';
+      const relative = !row && !followsClock(request.when) && request.when.type !== 'once';
       const start = relative ? 0 : now;
       const definition = this.definitionOf(request, start);
       const override = overrideOf(row, { schedule: definition.schedule, override: null });
@@ -182,6 +184,11 @@ export class Registration {
       if (task || held !== this.held.get(held.name)) catalog.functions.releaseUnless(held, task);
     }
   }
+}
+
+/** Whether the first tick depends on the time of the call, other than by a fixed distance from it. */
+function followsClock(when: When): boolean {
+  return when.type === 'cron' || hasRules(when);
 }
 
 /** A new row with its earliest possible due time. Only the database knows the exact time of a delay. */

@@ -10,6 +10,7 @@ import type {
 import { readNodes } from '../store/queries/nodes.js';
 import { deleteScheduleRows } from '../store/queries/schedules.js';
 import { lockChildren, readActiveNames, wouldLockGap } from '../store/queries/tasks.js';
+import type { Store } from '../store/store.js';
 import {
   checking,
   checkingTask,
@@ -22,9 +23,9 @@ import { checkCount, checkKeys, checkName, isStorable } from '../support/validat
 import { cancelTask, replaceTask, reschedule } from '../task/edit/change.js';
 import { isAdded, nodeOfHolder } from '../task/holders.js';
 import { parsePayload, type PayloadSchema, validatePayload } from '../task/payload.js';
-import type { OneOffSchedule } from '../task/schedule/once.js';
-import type { RecurringSchedule } from '../task/schedule/schedule.js';
-import { NEVER_EXPIRES, type Task, unlessEnded } from '../task/task.js';
+import { rulesOf } from '../task/schedule/rules.js';
+import { useCalendar } from '../task/schedule/use-calendar.js';
+import { NEVER_EXPIRES, type Task, unlessGone } from '../task/task.js';
 import { processZone } from '../time/zone.js';
 import { refuseNewAmbiguousCrons } from './ambiguous-crons.js';
 import { Registration, type RegistrationParts } from './registration.js';
@@ -53,7 +54,10 @@ export class Scheduling {
     const checked = checkingTask(entry.name, () => parseCallOptions(parts, options));
     refuseDeclared(parts.catalog, request.name, []);
     if (request.schema) await checkPayload(request, request.schema, `Task ${show(entry.name)}`);
-    const [result] = await new Registration(parts, [request], checked).perform();
+    const requests = hasCalendar(request)
+      ? await this.withCalendars(checked.store, [request])
+      : [request];
+    const [result] = await new Registration(parts, requests, checked).perform();
     return result as ScheduleResult;
   }
 
@@ -83,20 +87,26 @@ export class Scheduling {
       indexes.set(request.name, index);
       requests.push(request);
     }
-    return requests.length === 0 ? [] : new Registration(parts, requests, checked).perform();
+    if (requests.length === 0) return [];
+    return new Registration(
+      parts,
+      await this.withCalendars(checked.store, requests),
+      checked,
+    ).perform();
   }
 
   /** Gives a task another schedule, and keeps its work. */
   async reschedule(
     name: string,
-    input: RecurringSchedule | OneOffSchedule,
+    input: TaskEntry['when'],
     options?: TransactionOptions,
   ): Promise<boolean> {
     const { parts } = this;
-    const { when, store } = checkingTask(name, () => ({
-      when: parseRunTimeSchedule(parts, checkName(name), input),
+    const { given, store } = checkingTask(name, () => ({
+      given: parseRunTimeSchedule(parts, checkName(name), input),
       ...parseTarget(parts.database, options),
     }));
+    const { when } = (await this.withCalendars(store, [{ name, when: given }]))[0]!;
     await refuseNewAmbiguousCrons(parts.reporter, store, [{ name, when }]);
     if (await wouldLockGap(store, name)) return false;
     return parts.editor.edit(store, [name], async (edit) => {
@@ -123,7 +133,7 @@ export class Scheduling {
     const remains = await parts.editor.edit(store, [name], async (edit) => {
       const task = await this.runTimeTask(edit, name);
       const remembered = edit.tasks.get(name);
-      if (remembered?.expiresAt === NEVER_EXPIRES) edit.write(remembered, null);
+      if (!task && remembered?.expiresAt === NEVER_EXPIRES) edit.write(remembered, null);
       if (task === undefined) return undefined;
       await this.refuseAdded(edit, task);
       // A task that was never claimed has no children. Any other may, even if it is a one-off by now.
@@ -156,6 +166,22 @@ export class Scheduling {
     return readActiveNames(this.parts.database.targetOf().store, prefix, limit);
   }
 
+  /** Gives each schedule that names a calendar its current version. Throws for an unknown one. */
+  private async withCalendars<Request extends Pick<TaskRequest, 'name' | 'when'>>(
+    store: Store,
+    requests: Request[],
+  ): Promise<Request[]> {
+    if (!requests.some(hasCalendar)) return requests;
+    const versions = await this.parts.calendars.findFor(
+      store,
+      requests.map(({ when }) => when),
+    );
+    return requests.map((request) => ({
+      ...request,
+      when: checkingTask(request.name, () => useCalendar(request.when, versions)),
+    }));
+  }
+
   /** A cancel would not last while a node has the job in its registry, as the node stores it again after an outage. */
   private async refuseAdded(edit: Edit, { name, holders }: Task): Promise<void> {
     const nodes = holders.filter(isAdded).map(nodeOfHolder);
@@ -173,11 +199,15 @@ export class Scheduling {
 
   /** The task of that name, unless there is none. Throws for a job that a live node declares. */
   private async runTimeTask(edit: Edit, name: string): Promise<Task | undefined> {
-    const task = unlessEnded(edit.tasks.get(name));
+    const task = unlessGone(edit.tasks.get(name));
     const nodes = task?.kind === 'declared' ? (await readNodes(edit.store)).live : [];
     refuseDeclared(this.parts.catalog, name, nodes);
     return task;
   }
+}
+
+function hasCalendar({ when }: Pick<TaskRequest, 'when'>): boolean {
+  return rulesOf(when).calendar !== undefined;
 }
 
 /** Checks the payload as its handler will get it: after the trip through JSON. */

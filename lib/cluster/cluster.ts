@@ -5,6 +5,7 @@ import { checking, InvalidTaskError } from '../support/errors.js';
 import { Routine } from '../support/routine.js';
 import { checkNoCycle } from '../task/edit/dependencies.js';
 import { AddedJobSync } from './added-job-sync.js';
+import { CalendarSync } from './calendar-sync.js';
 import { DependantScheduler } from './dependants.js';
 import { logJobs } from './job-log.js';
 import { Maintenance } from './maintenance.js';
@@ -30,20 +31,24 @@ export class Cluster {
   readonly dependants: DependantScheduler;
   readonly added: AddedJobSync;
   readonly maintenance: Maintenance;
+  private readonly calendarSync: CalendarSync;
   private readonly triggers: Routine;
   private hasStarted = false;
 
   constructor(private readonly parts: Runtime) {
-    const { store, catalog, guest, reporter, publisher, outage } = parts;
+    const { store, catalog, calendars, guest, reporter, publisher, outage } = parts;
     const membership = (this.membership = new Membership(parts));
     const reconciler = (this.reconciler = new Reconciler({ ...parts, membership }));
     this.dependants = new DependantScheduler(store, reconciler, reporter);
     this.added = new AddedJobSync({ ...parts, membership, reconciler });
     this.maintenance = new Maintenance({ ...parts, membership, reconciler });
+    this.calendarSync = new CalendarSync(parts);
     this.triggers = new Routine(() => this.askTriggers(), reporter.unexpected);
 
     publisher.on('runEnded', (name) => this.dependants.afterRun(name));
     catalog.on('jobChanged', () => this.redeclare());
+    calendars.on('changed', () => this.calendarSync.routine.within(0));
+    reconciler.on('calendarsSeen', () => this.calendarSync.routine.within(0));
     guest.on('ended', () => {
       this.redeclare();
       this.added.routine.within(0);
@@ -59,8 +64,14 @@ export class Cluster {
 
   /** Declares this node's jobs, and keeps them in step from then on. */
   async start({ reconcileMs, maintenanceMs }: Intervals): Promise<void> {
-    const { catalog, settings, reporter } = this.parts;
-    const { reconciler } = this;
+    const { store, catalog, calendars, settings, reporter } = this.parts;
+    const { reconciler, calendarSync } = this;
+    const jobs = [...catalog.jobs.values()];
+    const versions = await calendars.findFor(
+      store,
+      jobs.map((job) => job.declaration.schedule),
+    );
+    for (const job of jobs) job.useCalendar(versions);
     await this.triggers.run();
     const schedules = new Map(
       [...catalog.jobs].map(([name, job]) => [name, job.declaration.schedule]),
@@ -78,17 +89,19 @@ export class Cluster {
     logJobs(reporter, catalog);
     this.triggers.start(reconcileMs);
     reconciler.routine.start(reconcileMs);
+    calendarSync.routine.start(Infinity);
     this.dependants.routine.start(Infinity);
     this.maintenance.routine.start(maintenanceMs);
   }
 
   /** Waits until the background work that has been requested is stored, unless a row stays locked. */
   async catchUp(): Promise<void> {
-    const { added, reconciler, dependants } = this;
+    const { added, reconciler, calendarSync, dependants } = this;
     await added.catchUp();
     await reconciler.routine.catchUp();
+    await calendarSync.routine.catchUp();
     await dependants.routine.catchUp();
-    for (const part of [reconciler, dependants]) {
+    for (const part of [reconciler, calendarSync, dependants]) {
       await retryWhileLocked(LOCK_PATIENCE_MS, async () => {
         if (part.locked.length > 0) await part.routine.run();
         return part.locked;
@@ -106,12 +119,14 @@ export class Cluster {
 
   /** Stores the node and its jobs again, after their tables were dropped. */
   async storeAgain(): Promise<void> {
-    const { catalog } = this.parts;
+    const { store, catalog, calendars, settings } = this.parts;
+    await calendars.setFromCode(store, settings.calendars);
     // Under a manual clock, a new row could pass for an older reading of the dropped one.
     for (const job of catalog.jobs.values()) job.row = undefined;
     catalog.added.storeAgain();
     await this.membership.heartbeat.run();
     if (!this.hasStarted) return;
+    if (settings.calendars.size > 0) await this.calendarSync.routine.run();
     await this.reconciler.routine.run();
     await this.added.catchUp();
   }
@@ -120,6 +135,7 @@ export class Cluster {
   beginLeaving(): void {
     void this.triggers.stop();
     void this.maintenance.routine.stop();
+    void this.calendarSync.routine.stop();
     this.added.beginLeaving();
     this.membership.announceLeaving();
     // A job's `stop` holds only while this node lives, so the job's row has to record when that ended.
@@ -131,7 +147,9 @@ export class Cluster {
   async leave(): Promise<void> {
     const { outage, reporter } = this.parts;
     const { added, reconciler, dependants, maintenance, membership } = this;
-    const routines = [added, reconciler, dependants, maintenance].map(({ routine }) => routine);
+    const routines = [added, reconciler, this.calendarSync, dependants, maintenance].map(
+      ({ routine }) => routine,
+    );
     const stopRoutines = (): Promise<unknown> =>
       Promise.all([...routines, membership.heartbeat].map((routine) => routine.stop()));
     const finish = async (): Promise<void> => {

@@ -11,15 +11,24 @@ import { deleteNode, readNodes } from '../store/queries/nodes.js';
 import { readQueueDueTimes } from '../store/queries/queues.js';
 import { readTasks, writeChanges } from '../store/queries/tasks.js';
 import { SELECTS_IN_A_STATEMENT } from '../store/sql.js';
+import { orElse } from '../support/errors.js';
 import { Routine } from '../support/routine.js';
 import { show } from '../support/show.js';
+import { createTask } from '../task/edit/change.js';
 import { dependenciesOf, hasUnusedSuccess } from '../task/edit/dependencies.js';
 import { awaitsWorker } from '../task/edit/turn-off.js';
 import { isStarted, isStoppedByAll } from '../task/holders.js';
 import { canRun, type ClusterNode, hasWork } from '../task/nodes/cluster-node.js';
 import type { RowChange } from '../task/row-change.js';
 import { publicHandler, recordOfRun } from '../task/run-record.js';
-import { expiryOfOrphan, KEPT_FOR_MS, NEVER_EXPIRES, publicName, type Task } from '../task/task.js';
+import {
+  expiryOfOrphan,
+  isOneOff,
+  KEPT_FOR_MS,
+  NEVER_EXPIRES,
+  publicName,
+  type Task,
+} from '../task/task.js';
 import type { Membership } from './membership.js';
 import { pruneHistory } from './prune-history.js';
 import type { Reconciler } from './reconciler.js';
@@ -193,12 +202,20 @@ function afterExpiry(
 ): Task | null {
   if (task.ended === 'done') {
     if (task.notes?.remembered) return { ...task, expiresAt: NEVER_EXPIRES };
+    if (!isOneOff(task) && wouldReturn(task, live, now))
+      return { ...task, expiresAt: now + KEPT_FOR_MS };
     // The row is the only trace of the success, and a dependant may wait weeks for its other dependencies.
     return hasUnusedSuccess(task, dependants) ? { ...task, expiresAt: now + KEPT_FOR_MS } : null;
   }
   if (live.some((node) => hasWork(node, task))) return { ...task, expiresAt: null };
   const expiresAt = expiryOfOrphan(task, 0);
   return expiresAt > now ? { ...task, expiresAt } : null;
+}
+
+/** Whether a schedule that is done would be stored again at once, or would tick if it were registered again. */
+function wouldReturn(task: Task, live: readonly ClusterNode[], now: number): boolean {
+  if (task.kind === 'declared' && live.some((node) => hasWork(node, task))) return true;
+  return orElse(() => createTask(task, now, task.override).tickAt !== null, true);
 }
 
 function idsOf(nodes: readonly ClusterNode[]): string {

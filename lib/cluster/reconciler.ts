@@ -37,9 +37,10 @@ type OwnNode = Omit<Nodes, 'others'>;
 
 /**
  * Keeps the tasks' rows in line with this node's code, the schedule table and their dependencies.
- * Emits `jobsStarted` when jobs that were stopped on this node may be claimed again.
+ * Emits `jobsStarted` when jobs that were stopped on this node may be claimed again, and
+ * `calendarsSeen` in each round that finds a calendar.
  */
-export class Reconciler extends EventEmitter<{ jobsStarted: [] }> {
+export class Reconciler extends EventEmitter<{ jobsStarted: []; calendarsSeen: [] }> {
   readonly routine: Routine;
   /** The jobs, the tasks with a row in the schedule table, and the dependencies, as of the last round. */
   tasks: ReadonlyMap<string, Task> = new Map();
@@ -113,6 +114,7 @@ export class Reconciler extends EventEmitter<{ jobsStarted: [] }> {
     await membership.publish();
     if (own.self.isGuest) guest.others = await membership.others(store);
     const snapshot = await this.read(jobs);
+    if (snapshot.hasCalendars) this.emit('calendarsSeen');
     this.locked = await this.update(await this.findOutdated(snapshot, jobs, own), jobs, own);
     for (const [name, declaration] of jobs) {
       if (!this.locked.includes(name)) catalog.jobs.get(name)?.markStored(declaration);

@@ -16,6 +16,7 @@ import type {
 import type { Settings } from '../runtime/settings.js';
 import { type Gauges, readGauges, readOverview } from './counts.js';
 import { MAX_RECENT_RUNS, parseRunFilter, parseTaskFilter } from './filters.js';
+import { type PreviewRequest, previewTask, type TaskPreview } from './preview.js';
 import { findProblems } from './problems.js';
 import { listRuns, recentRuns } from './run-list.js';
 import { getTask, listTasks } from './task-list.js';
@@ -36,6 +37,11 @@ export class Inspector {
   async getTask(name: string): Promise<TaskInfo | null> {
     checkingTask(name, () => checkName(name));
     return getTask(this.store, name);
+  }
+
+  /** Returns a task's next ticks, as they are or with another cron and zone. Null if no task has the name. */
+  previewTask(name: string, request: PreviewRequest = {}): Promise<TaskPreview | null> {
+    return previewTask(this.store, name, request);
   }
 
   /** Returns a page of runs: runs in progress first, then the newest. */

@@ -13,6 +13,7 @@ import { isClaimed, publicName, type Task } from '../task/task.js';
 import { ignoresTimeout, isHung } from '../task/timing.js';
 import type { SchedulerHealth, TaskProblem } from '../task/views.js';
 import { formatDuration } from '../time/duration.js';
+import { findCalendarProblems } from './calendar-problems.js';
 import { findFullSlots, type FullSlots } from './full-slots.js';
 import { stateOf } from './task-state.js';
 
@@ -47,7 +48,7 @@ export async function findProblems(
   const ofJobs = taskProblems.filter(({ kind }) => kind === 'declared');
   const ofOthers = taskProblems.filter(({ kind }) => kind !== 'declared');
   const found = [
-    ...interleaveKinds(ofJobs),
+    ...interleaveKinds([...ofJobs, ...(await findCalendarProblems(store))]),
     ...interleaveKinds([...unmatched.map(unmatchedRowProblem), ...ofOthers]),
   ];
   return {

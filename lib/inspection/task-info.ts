@@ -1,12 +1,13 @@
 import { orElse } from '../support/errors.js';
+import { sizeOfBackfill } from '../task/backfill.js';
 import type { ClusterNode } from '../task/nodes/cluster-node.js';
 import { type TaskLookup, waitingFor } from '../task/edit/dependencies.js';
 import { NEVER_MISFIRES, planClaim } from '../task/run/plan.js';
 import { dateOrNull, runInfoOf } from '../task/run/run-info.js';
 import { publicHandler, recordOfRun } from '../task/run-record.js';
-import { kindOf } from '../task/schedule/schedule.js';
-import { type ClaimedTask, isClaimed, type Task } from '../task/task.js';
-import { effectiveSchedule, upcomingTicks } from '../task/timing.js';
+import { describeSchedule } from '../task/schedule/schedule.js';
+import { type ClaimedTask, isClaimed, type Task, unlessGone } from '../task/task.js';
+import { effectiveSchedule, needsZone, upcomingTicks } from '../task/timing.js';
 import type { RunInfo, TaskInfo, TaskState } from '../task/views.js';
 import { stateOf } from './task-state.js';
 
@@ -34,13 +35,15 @@ export function isVisible(task: Task): boolean {
 /** Returns the row's state, or `running` while one of its ticks runs in a child row. */
 export function shownState(task: Task, { nodes, children }: ClusterSnapshot): TaskState {
   const hasRunningChild =
-    task.ended === null && children.some(({ parent }) => parent === task.name);
+    unlessGone(task) !== undefined &&
+    task.ended !== 'failed' &&
+    children.some(({ parent }) => parent === task.name);
   return hasRunningChild ? 'running' : stateOf(task, nodes);
 }
 
 /** Converts a row to its public view, without the payload. `find` looks up its dependencies. */
 export function taskInfoOf(task: Task, snapshot: ClusterSnapshot, find: TaskLookup): TaskInfo {
-  const { override, lastOutcome, lastFinishedAt, lastError: errorMessage } = task;
+  const { override, backfill, lastOutcome, lastFinishedAt, lastError: errorMessage } = task;
   const state = shownState(task, snapshot);
   const claimed = isClaimed(task)
     ? task
@@ -49,19 +52,23 @@ export function taskInfoOf(task: Task, snapshot: ClusterSnapshot, find: TaskLook
   const inCode = effectiveSchedule({ ...task, override: null });
   const isOverridden =
     schedule.type !== 'once' &&
-    (Boolean(override?.cron) || (schedule.type === 'cron' && Boolean(override?.timeZone)));
+    (Boolean(override?.cron) || (needsZone(schedule) && Boolean(override?.timeZone)));
   return {
     name: task.name,
     kind: task.kind,
     handler: publicHandler(task),
     state,
     paused: override?.paused ?? false,
-    schedule: kindOf(schedule).describe(schedule),
+    schedule: describeSchedule(schedule),
     source: isOverridden ? 'table' : 'code',
-    codeSchedule: kindOf(inCode).describe(inCode),
+    codeSchedule: describeSchedule(inCode),
     scheduleError: override?.error ?? null,
     policy: { ...task.policy },
     nextRunAt: state === 'off' ? null : dateOrNull(nextRunOf(task, snapshot.now)),
+    backfill: backfill && {
+      remaining: sizeOfBackfill(backfill),
+      nextTick: new Date(backfill.next.scheduledAt),
+    },
     waitingFor: waitingFor(task, find).map((name) => ({
       name,
       lastOutcome: find(name)?.lastOutcome ?? null,

@@ -4,14 +4,14 @@ import type {
   ActiveTaskFilter,
   ScheduleOptions,
   ScheduleResult,
+  TaskEntry,
   TaskWork,
   TransactionOptions,
 } from '../runtime/work.js';
 import type {
   ExclusiveOneOffSchedule,
   ExclusiveRecurringSchedule,
-  ExclusiveTaskEntry,
-} from './common/schedule-types.js';
+} from '../task/schedule/exclusive.js';
 
 /** Creates, changes and cancels tasks at run time. Each call applies to the whole cluster at once. */
 @Injectable()
@@ -44,7 +44,7 @@ export class DynamicTaskService {
 
   /** Schedules all of the entries or, if one is invalid, none. Returns the results in the entries' order. */
   scheduleMany(
-    entries: readonly ExclusiveTaskEntry[],
+    entries: readonly TaskEntry[],
     options?: ScheduleOptions,
   ): Promise<ScheduleResult[]> {
     return this.engine.tasks.scheduleMany(entries, options);

@@ -2,8 +2,12 @@ import { Inject, Injectable } from '@nestjs/common';
 import { Engine } from '../engine.js';
 import type { SchedulerEvents } from '../runtime/events.js';
 import { checkHealth } from '../monitoring/health.js';
+import { InvalidTaskError } from '../support/errors.js';
+import { show } from '../support/show.js';
+import type { CalendarInfo } from '../task/calendars/views.js';
 import type {
   AwaitedRun,
+  BackfillRange,
   NodeInfo,
   Page,
   RunDueResult,
@@ -16,6 +20,7 @@ import type {
   TaskFilter,
   TaskInfo,
 } from '../task/views.js';
+import type { CalendarDefinition } from '../time/calendar-definition.js';
 import type { Duration } from '../time/duration.js';
 
 /** Inspects and controls any task of the cluster by its name. */
@@ -97,6 +102,36 @@ export class SchedulerService {
   /** Aborts the signal of the task's run, on whichever node. Returns false if the task is not running. */
   abortRun(name: string): Promise<boolean> {
     return this.engine.controls.abortRun(name);
+  }
+
+  /**
+   * Runs a task's past ticks, up to 10,000: oldest first, one at a time, and each with its own retries.
+   * Returns how many ticks it queued. Rejects if there is no such task.
+   */
+  async backfill(name: string, range: BackfillRange): Promise<number> {
+    const queued = await this.engine.backfills.queue(name, range);
+    if (queued !== null) return queued;
+    throw new InvalidTaskError(`Task ${show(name)}: there is no such task to backfill`);
+  }
+
+  /** Drops the ticks that wait in a task's backfill, and returns their number. A run in progress finishes. */
+  async cancelBackfill(name: string): Promise<number> {
+    return (await this.engine.backfills.cancel(name)) ?? 0;
+  }
+
+  /** Creates a calendar, or replaces the app's side of it. The operators' rows stay on top, and waiting ticks follow. */
+  setCalendar(name: string, calendar: CalendarDefinition): Promise<void> {
+    return this.engine.calendars.set(name, calendar);
+  }
+
+  /** Returns a calendar as it is in force, or null. */
+  getCalendar(name: string): Promise<CalendarInfo | null> {
+    return this.engine.calendars.get(name);
+  }
+
+  /** Returns all calendars, in the order of their names. */
+  listCalendars(): Promise<CalendarInfo[]> {
+    return this.engine.calendars.list();
   }
 
   /** Retries the one-offs that failed permanently, and returns their number. */

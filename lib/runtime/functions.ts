@@ -1,4 +1,4 @@
-import { publicName, type Task } from '../task/task.js';
+import { isOneOff, publicName, type Task } from '../task/task.js';
 import type { TaskFunction } from './work.js';
 import type { AddedJobs } from './added-jobs.js';
 
@@ -73,7 +73,9 @@ export class HeldFunctions {
   releaseUnless(held: HeldFunction, task: Task | null | undefined): boolean {
     // A claim may be on its way to this node.
     if (task?.claim) return false;
-    if (task && task.ended !== 'done' && task.holders.includes(held.holder)) return false;
+    // A recurring task that is done may still have a child to run, or be backfilled.
+    const hasRun = task?.ended === 'done' && isOneOff(task);
+    if (!hasRun && task?.holders.includes(held.holder)) return false;
     const others = this.byName.get(held.name)?.filter((other) => other !== held) ?? [];
     if (others.length > 0) this.byName.set(held.name, others);
     else this.byName.delete(held.name);

@@ -6,15 +6,18 @@ import { createJob } from '../task/edit/declare.js';
 import type { JobDeclaration } from '../task/nodes/cluster-node.js';
 import { mayClaim } from '../task/nodes/who-runs.js';
 import type { Policy } from '../task/policy.js';
+import { rulesOf, versionOf, withVersion } from '../task/schedule/rules.js';
 import {
   blankToUndefined,
   parseWhen,
   type Schedule,
   scheduleKey,
 } from '../task/schedule/schedule.js';
+import { useCalendar } from '../task/schedule/use-calendar.js';
 import type { Task } from '../task/task.js';
 import { upcomingTicks } from '../task/timing.js';
 import { processZone } from '../time/zone.js';
+import type { Versions } from './calendars.js';
 import type { Runtime } from './runtime.js';
 import type { JobRegistration } from './work.js';
 
@@ -38,7 +41,10 @@ export interface JobHandle {
 }
 
 /** What a job needs from its engine. */
-export interface JobHost extends Pick<Runtime, 'settings' | 'reporter' | 'clock'> {
+export interface JobHost extends Pick<
+  Runtime,
+  'settings' | 'store' | 'calendars' | 'reporter' | 'clock'
+> {
   readonly bootedAt: number;
   /** Has the job's declaration stored. */
   readonly onChange: () => void;
@@ -138,6 +144,23 @@ export class Job implements JobHandle {
     return this.host.fire();
   }
 
+  /** Gives the job its calendar, at boot. Throws if that is unknown, or leaves the job no tick. */
+  useCalendar(versions: Versions): void {
+    const { schedule } = this.declaration;
+    if (schedule === undefined || rulesOf(schedule).calendar === undefined) return;
+    const checked = checkingTask(this.name, () => useCalendar(schedule, versions));
+    this.declaration = { ...this.declaration, schedule: checked };
+  }
+
+  /** Keeps the declaration on its calendar's current version, since it may be stored at any later time. */
+  followCalendar(versions: Versions): void {
+    const { schedule } = this.declaration;
+    const present = schedule && versionOf(schedule);
+    const current = present && versions.get(present.name);
+    if (!current || current.id === present.id) return;
+    this.declaration = { ...this.declaration, schedule: withVersion(schedule, current) };
+  }
+
   /** Records the job's row, unless a newer one is known: readings may arrive out of order. */
   observe(row: Task): void {
     const known = this.row;
@@ -168,12 +191,17 @@ export class Job implements JobHandle {
 
   private async takeAnswer(): Promise<void> {
     const { trigger } = this.registration;
+    const { store, calendars } = this.host;
     if (trigger === undefined) return;
     try {
-      const schedule = this.parse(blankToUndefined(await trigger()) ?? '-');
+      const answer = this.parse(blankToUndefined(await trigger()) ?? '-');
       const known = this.declaration.schedule;
+      const isKnown = known !== undefined && scheduleKey(known) === scheduleKey(answer);
+      const schedule = isKnown
+        ? known
+        : useCalendar(answer, await calendars.findFor(store, [answer]));
       this.triggerFailure = undefined;
-      if (known && scheduleKey(known) === scheduleKey(schedule)) return;
+      if (isKnown) return;
       // An answer at boot counts as code, and so does not override what live nodes declare.
       const overridesOtherNodes = this.row !== undefined && schedule.type !== 'off';
       const ranSince = overridesOtherNodes ? undefined : this.unchangedSince;

@@ -1,6 +1,7 @@
 import type { EntityManager } from 'typeorm';
 import type { TaskPolicy } from '../task/policy.js';
 import type { TaskRun } from '../task/task-run.js';
+import type { CalendarDefinition } from '../time/calendar-definition.js';
 import type { Duration } from '../time/duration.js';
 
 /** What history keeps. */
@@ -51,6 +52,8 @@ export interface EngineOptions {
   pools?: Record<string, number>;
   /** The zone of crons that name none. Default: the process's zone; if nodes differ, the stored zone applies. */
   timeZone?: string;
+  /** The calendars that schedules can name. A boot stores each that the code has changed. */
+  calendars?: Record<string, CalendarDefinition>;
   /** A policy for every task; a task's own keys override it. */
   defaults?: TaskPolicy;
   /** What history keeps. */

@@ -49,7 +49,7 @@ export class Publisher extends EventEmitter<{ written: [Task]; runEnded: [name: 
       }
       this.log(record, completion);
       if (!this.reporter.hasListeners('finished')) continue;
-      const retryAt = isFailure || isInterrupted(record) ? after?.nextAttempt?.at : undefined;
+      const retryAt = isFailure || isInterrupted(record) ? retryTimeOf(record, after) : undefined;
       this.reporter.emit('finished', {
         name,
         kind: before.kind,
@@ -78,6 +78,15 @@ export class Publisher extends EventEmitter<{ written: [Task]; runEnded: [name: 
       logger.log(`Task ${show(name)} was interrupted by a shutdown`);
     }
   }
+}
+
+/** A backfill has its own next attempt, beside that of the regular ticks. */
+function retryTimeOf(
+  { scheduledAt }: RunRecord,
+  task: Task | null | undefined,
+): number | undefined {
+  const attempts = [task?.nextAttempt, task?.backfill?.next];
+  return attempts.find((next) => next?.scheduledAt === scheduledAt)?.at;
 }
 
 function isInterrupted({ status, error }: RunRecord): boolean {

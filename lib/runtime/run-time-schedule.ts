@@ -16,7 +16,7 @@ export function parseRunTimeSchedule(
   const warn = (message: string): void =>
     reporter.warnOnce(`Task ${show(name)}: ${message}`, message);
   const notOneOff = (): Error =>
-    new Error(`the time must be a Date or { delay }, got ${show(input)}`);
+    new Error(`the time must be a Date, { at } or { delay }, got ${show(input)}`);
   // Text would be read as a cron, whose error message would mislead someone who gave a date as text.
   if (expected === 'one-off' && typeof input !== 'object') throw notOneOff();
   const when = parseWhen(input, { timeZone: settings.timeZone, warn, defersAmbiguity: true });

@@ -1,5 +1,6 @@
 import type { Database } from '../store/database/database.js';
 import type { Store } from '../store/store.js';
+import { Calendars } from './calendars.js';
 import { Catalog } from './catalog.js';
 import type { DatabaseClock } from './clock.js';
 import { Editor } from './editor.js';
@@ -39,6 +40,7 @@ export interface Runtime {
   readonly outage: OutageWatch;
   readonly guest: Guest;
   readonly catalog: Catalog;
+  readonly calendars: Calendars;
   readonly editor: Editor;
 }
 
@@ -58,9 +60,10 @@ export function createRuntime(
   // With the clock's upper bound, a guest would take a task that it schedules at once for overdue.
   const bootedAt = clock.earliest();
   const guest = new Guest(host.mayBeGuest === true && settings.runTasks, bootedAt);
-  const catalog = new Catalog({ settings, reporter, clock, bootedAt });
+  const calendars = new Calendars();
+  const catalog = new Catalog({ settings, store, calendars, reporter, clock, bootedAt });
   const editor = new Editor({ settings, clock, catalog, publisher, notifier });
   publisher.on('written', (task) => catalog.observe(task));
   const services = { reporter, publisher, notifier, eventLoop, outage, guest, catalog, editor };
-  return { settings, database, store, clock, ...services };
+  return { settings, database, store, clock, calendars, ...services };
 }

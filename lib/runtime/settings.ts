@@ -13,7 +13,9 @@ import {
   parseFields,
 } from '../support/validation.js';
 import { parsePolicy, type Policy } from '../task/policy.js';
+import { RULES_MARK } from '../task/queue.js';
 import { blankToUndefined } from '../task/schedule/schedule.js';
+import { parseCalendars } from '../time/calendar-definition.js';
 import { checkDuration } from '../time/duration.js';
 import { normalizeZone } from '../time/zone.js';
 import type { EngineOptions, HistoryOptions } from './options.js';
@@ -43,6 +45,7 @@ const OPTIONS = {
   pools: (value) => parsePools(value ?? {}),
   timeZone: (value, key) =>
     blankToUndefined(value) === undefined ? undefined : checking(key, () => normalizeZone(value)),
+  calendars: (value) => parseCalendars(value ?? {}),
   // `parseSettings` checks the policy, because it may name one of the pools.
   defaults: (value) => value,
   history: (value, key) => parseHistory(value ?? {}, key),
@@ -106,6 +109,9 @@ function parsePools(pools: object): Record<string, number> {
     entries.map(([name, size]) => {
       if (!POOL_NAME.test(checkName(name, 'name of a pool'))) {
         throw new Error(`a pool's name has at most 64 characters and no colon, got ${show(name)}`);
+      }
+      if (name.startsWith(RULES_MARK)) {
+        throw new Error(`a pool's name cannot start with ${show(RULES_MARK)}, got ${show(name)}`);
       }
       return [name, checkCount(size, `the size of the pool ${show(name)}`)];
     }),

@@ -1,8 +1,10 @@
 import type { EntityManager } from 'typeorm';
 import type { PayloadSchema } from '../task/payload.js';
 import type { TaskPolicy } from '../task/policy.js';
-import type { OneOffSchedule } from '../task/schedule/once.js';
-import type { RecurringSchedule } from '../task/schedule/schedule.js';
+import type {
+  ExclusiveOneOffSchedule,
+  ExclusiveRecurringSchedule,
+} from '../task/schedule/exclusive.js';
 import type { TaskRun } from '../task/task-run.js';
 
 /** Work that is a function. Only the process that scheduled it can run it. */
@@ -38,7 +40,7 @@ export interface TaskEntry {
   /** Up to 255 characters. */
   name: string;
   /** When it runs. */
-  when: RecurringSchedule | OneOffSchedule;
+  when: ExclusiveRecurringSchedule | ExclusiveOneOffSchedule;
   /** What it does. */
   work: TaskWork;
 }

@@ -1,4 +1,4 @@
-import { join, NOTHING, sql, type Sql } from './sql.js';
+import { join, NOTHING, raw, sql, type Sql } from './sql.js';
 import type { ClaimFilter, Store } from './store.js';
 
 /** The conditions of a filter other than its queue, each starting with AND. */
@@ -18,14 +18,17 @@ export function isWholeQueue({ queue: _, ...conditions }: ClaimFilter): boolean 
   return Object.values(conditions).every((condition) => condition === undefined);
 }
 
-/** LIKE is safe here: the JSON in `next_attempt` holds no user input, and a comma follows `losses`. */
+/** LIKE is safe here: the JSON of an attempt holds no user input, and a comma follows `losses`. */
 function hasFewLosses(most: number): Sql {
-  const few = Array.from(
-    { length: most + 1 },
-    (_, losses) => sql`t.next_attempt LIKE ${`%"losses":${losses},%`}`,
-  );
-  return sql`(t.next_attempt IS NULL OR t.next_attempt NOT LIKE ${'%"recovery":true%'}
-    OR ${join(few, ' OR ')}) IS TRUE`;
+  const conditions = [raw('t.next_attempt'), raw('t.backfill')].map((attempt) => {
+    const few = Array.from(
+      { length: most + 1 },
+      (_, losses) => sql`${attempt} LIKE ${`%"losses":${losses},%`}`,
+    );
+    return sql`(${attempt} IS NULL OR ${attempt} NOT LIKE ${'%"recovery":true%'}
+      OR ${join(few, ' OR ')}) IS TRUE`;
+  });
+  return join(conditions, ' AND ');
 }
 
 function isRecent(since: number): Sql {

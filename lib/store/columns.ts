@@ -1,8 +1,9 @@
 // Each column of the task and run tables is declared once here. Reading and writing derive from that.
 import { compileFunction } from 'node:vm';
+import { calendarKeyOf, parseCalendarKey } from '../task/calendar-key.js';
 import { queueOf } from '../task/queue.js';
 import type { RunRecord } from '../task/run-record.js';
-import { BLANK_TASK, cursorOf, type Draft, isOneOff, type Task } from '../task/task.js';
+import { BLANK_TASK, cursorOf, type Draft, type Task } from '../task/task.js';
 import type { Row } from './connection.js';
 import {
   type Encoding,
@@ -11,6 +12,7 @@ import {
   unescapeJson,
   unescapeMessage,
 } from './encoding.js';
+import { policyColumn, readPolicy, readSchedule, scheduleColumn } from './rule-columns.js';
 import { raw, type Sql } from './sql.js';
 import { notesColumn, owedColumn, readLastStart, readTicks, tickColumn } from './tick-columns.js';
 
@@ -81,9 +83,14 @@ const TASK_TABLE: Table<Task, StoredFields & { queue: string; paused: boolean }>
   handler: text('handler'),
   payload: { name: 'payload', type: 'text', decode: unescapeJson, escape: escapeJson },
   holders: json('holders'),
-  policy: json('policy'),
-  // A one-off's time is stored only as its tick, so that the database can set it from a delay.
-  schedule: { ...json('schedule'), source: (task) => (isOneOff(task) ? null : task.schedule) },
+  policy: { ...json('policy'), source: policyColumn, decode: readPolicy },
+  schedule: { ...json('schedule'), source: scheduleColumn, decode: readSchedule },
+  calendarId: {
+    name: 'calendar_key',
+    type: 'text',
+    source: calendarKeyOf,
+    decode: (key) => parseCalendarKey(key as string).id,
+  },
   homeZone: text('home_zone'),
   createdAt: integer('created_at'),
   parent: text('parent'),
@@ -93,6 +100,7 @@ const TASK_TABLE: Table<Task, StoredFields & { queue: string; paused: boolean }>
   tickAt: { ...integer('tick_at'), source: tickColumn, countsFromInsert: true },
   owed: { name: 'owed', type: 'text', source: owedColumn },
   nextAttempt: json('next_attempt'),
+  backfill: json('backfill'),
   requestedAt: integer('requested_at'),
   dueAt: { ...integer('due_at'), countsFromInsert: true },
   ended: text('ended'),
@@ -195,7 +203,11 @@ export function readTask(row: Row): Task {
   const task = readTaskFields(row);
   if (row.owed != null) Object.assign(task, readTicks(task.tickAt, row.owed));
   if (row.notes != null) readLastStart(task);
-  if (row.schedule == null) task.schedule = { type: 'once', at: task.tickAt ?? 0 };
+  if (row.schedule == null) {
+    task.schedule = { type: 'once', at: task.tickAt ?? 0 };
+    // A node of format 1 leaves the column as it is when it replaces a task with a one-off.
+    task.backfill = null;
+  }
   return task;
 }
 

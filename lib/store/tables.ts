@@ -14,7 +14,7 @@ export interface TableOptions {
 
 /** The secondary indexes, each named after its table. */
 export type IndexName =
-  | `task_${'due' | 'lease' | 'expiry' | 'kind' | 'override' | 'failing' | 'idle'}`
+  | `task_${'due' | 'lease' | 'expiry' | 'kind' | 'override' | 'failing' | 'idle' | 'calendar'}`
   | `run_${'time' | 'name' | 'status'}`;
 
 /** The quoted, qualified names of the tables. */
@@ -24,6 +24,8 @@ export interface Tables {
   readonly node: Sql;
   readonly app: Sql;
   readonly schedule: Sql;
+  readonly calendar: Sql;
+  readonly calendarVersion: Sql;
   readonly version: Sql;
   /** The sequence or table that issues fencing tokens. */
   readonly fence: Sql;
@@ -38,7 +40,7 @@ export interface Tables {
 /** The default of `tablePrefix`. */
 export const DEFAULT_PREFIX = 'scheduler_';
 
-// PostgreSQL silently cuts a name at 63 bytes, and the longest index name adds 13 to the prefix.
+// PostgreSQL silently cuts a name at 63 bytes, and the longest name of an index adds 21 to the prefix.
 const PREFIX = /^\w{0,40}$/;
 const SCHEMA = /^[^\0"]{1,63}$/;
 
@@ -68,6 +70,8 @@ export function tablesOf(
     node: named('node'),
     app: named('app'),
     schedule: named('schedule'),
+    calendar: named('calendar'),
+    calendarVersion: named('calendar_version'),
     version: named('version'),
     fence: named('fence'),
     schema: place,

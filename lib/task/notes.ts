@@ -15,6 +15,12 @@ export interface RunNotes {
 export interface TaskNotes extends RunNotes {
   /** The one-off is remembered after its run until it is cancelled. */
   readonly remembered?: true;
+  /** How many ticks of a schedule with `times` have passed. */
+  readonly ticksPassed?: number;
+  /** The `firstDay` of the task's cadence: the ticks of earlier days passed before its calendar last changed. */
+  readonly firstDay?: number;
+  /** The ticks up to this time are late because of a backfill or a changed calendar, so each of them runs. */
+  readonly noMisfireUntil?: number;
   /** The `scheduleKey` of a schedule from `setTime` or a trigger. Any node may run the job under it. */
   readonly setAtRunTime?: string;
   /** Some nodes had the job off while others ran it: `brief` as in a deploy, `lasting` as with roles. */

@@ -43,6 +43,8 @@ class RowState {
   notes: TaskNotes | null = null;
   /** The fencing token of the latest claim. It outlasts the claim. */
   fence = 0;
+  /** The version of the calendar that the schedule follows. A read puts that version into `schedule`. */
+  calendarId: string | null = null;
 }
 
 /** What a task does and when, as the app's code says. */
@@ -71,6 +73,7 @@ class NextRunState {
   /** Every node has stopped the task, so it has no ticks from `tickAt` until a node starts it. */
   stopped = false;
   nextAttempt: NextAttempt | null = null;
+  backfill: Backfill | null = null;
   /** When `runNow` asked for a run that has not ended yet. */
   requestedAt: number | null = null;
   /** When the row may be claimed. `dueTimeOf` derives it, and a claim sets it to null. */
@@ -79,7 +82,7 @@ class NextRunState {
   reportedOverdue: number | null = null;
   /** Why nothing more runs. A `cancelled` row exists only until its current run ends. */
   ended: 'done' | 'failed' | 'cancelled' | null = null;
-  /** When maintenance removes the row of a finished one-off or an orphaned job. */
+  /** When maintenance removes the row of a finished task or an orphaned job. */
   expiresAt: number | null = null;
 }
 
@@ -169,9 +172,17 @@ export interface NextAttempt extends Attempt {
   readonly recovery: boolean;
 }
 
+/** The past ticks that `backfill` has queued. They run when nothing else on the row is due. */
+export interface Backfill {
+  /** The next attempt at the first of them. */
+  readonly next: NextAttempt;
+  /** The others, as the times between them. Each entry is a gap, and how often it repeats. */
+  readonly gaps: readonly (readonly [gap: number, count: number])[];
+}
+
 /** The attempt that a claim makes, and what on the row caused it. */
 export interface Run extends Attempt {
-  readonly cause: 'tick' | 'repeat' | 'request';
+  readonly cause: 'tick' | 'repeat' | 'request' | 'backfill';
 }
 
 /** A run whose task was changed during the claim. It is stored, as `planClaim` can no longer derive it. */
@@ -209,7 +220,7 @@ export interface ClaimedTask extends Task {
   readonly leaseUntil: number;
 }
 
-/** How long a finished one-off is remembered, and an orphaned job is kept. */
+/** How long a finished task is remembered, and an orphaned job is kept. */
 export const KEPT_FOR_MS = 7 * 24 * 3_600_000;
 
 /** Nodes that have differed for this long are not in the middle of a deploy. */
@@ -237,6 +248,11 @@ export function hasBegun({ claim, superseded, owed, ended, nextAttempt }: Task):
 /** Returns the task, or undefined if it is done or cancelled. */
 export function unlessEnded(task: Task | undefined): Task | undefined {
   return task?.ended === 'cancelled' || task?.ended === 'done' ? undefined : task;
+}
+
+/** Like `unlessEnded`, but returns a recurring task that is done: it keeps its work, and can run again. */
+export function unlessGone(task: Task | undefined): Task | undefined {
+  return task?.ended === 'done' && !isOneOff(task) ? task : unlessEnded(task);
 }
 
 /** Returns a dependant's cursor, which is the start of its last run unless it was moved since. */

@@ -1,7 +1,8 @@
 // Arithmetic on a recurring task's open ticks: first the owed ticks, then those of its schedule.
 import { nextTick, splitTicks, type TickSplit } from '../time/cadence.js';
+import { clampToTimes } from './schedule/position.js';
 import { isOneOff, type Task, type TickRange, type TickSpan } from './task.js';
-import { cadenceOf } from './timing.js';
+import { cadenceOf, effectiveSchedule, positionOf } from './timing.js';
 
 /** Whether the task is recurring, or is a one-off that still owes ticks from when it was recurring. */
 export function hasRecurringTicks(task: Task): boolean {
@@ -18,7 +19,9 @@ export function scheduledTicksUpTo(task: Task, time: number): TickRange[] {
   const { tickAt } = task;
   if (tickAt === null || tickAt > time || isOneOff(task)) return [];
   const cadence = cadenceOf(task);
-  return cadence ? [{ first: tickAt, until: time, cadence }] : singleTick(tickAt);
+  if (cadence === undefined) return singleTick(tickAt);
+  const until = clampToTimes(effectiveSchedule(task), positionOf(task), time);
+  return [{ first: tickAt, until, cadence }];
 }
 
 /** Returns ranges that contain only this tick. */

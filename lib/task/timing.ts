@@ -1,22 +1,40 @@
 import type { Cadence } from '../time/cadence.js';
 import { isStoppedByAll } from './holders.js';
 import type { Policy } from './policy.js';
+import { hasWallClockBound } from './schedule/bounds.js';
+import { FIRST_DAY } from './schedule/calendar-rule.js';
+import { advance, firstTicksFrom, type Position, positionAfterRun } from './schedule/position.js';
+import { hasRules, pickRules, rulesOf } from './schedule/rules.js';
 import { kindOf, type Schedule } from './schedule/schedule.js';
-import { firstOpenTick, isClaimed, isOneOff, type Task } from './task.js';
+import { firstOpenTick, isClaimed, isOneOff, KEPT_FOR_MS, type Task, withNotes } from './task.js';
 
 const HUNG_AFTER_MS = 3_600_000;
 const HUNG_AFTER_TICKS = 3;
 
-/** Returns the schedule in force: the schedule table's, else the code's. A cron always has its zone. */
-export function effectiveSchedule({ schedule, override, homeZone }: Task): Schedule {
+/** Returns the schedule in force: the schedule table's, else the code's. It has its zone, if it needs one. */
+export function effectiveSchedule(
+  task: Pick<Task, 'schedule' | 'override' | 'homeZone' | 'notes'>,
+): Schedule {
+  const { schedule, override, homeZone } = task;
   if (schedule.type === 'once') return schedule;
   if (override?.cron === '-') return { type: 'off' };
   const code = schedule.type === 'cron' ? schedule : undefined;
   const cron = override?.cron ?? code?.cron;
-  if (cron === undefined) return schedule;
-  const timeZone = override?.timeZone ?? code?.timeZone ?? homeZone ?? 'UTC';
+  if (cron === undefined && !needsZone(schedule)) return schedule;
+  const timeZone = override?.timeZone ?? rulesOf(schedule).timeZone ?? homeZone ?? 'UTC';
   const { dayMatch, initialDelay } = code ?? {};
-  return { type: 'cron', cron, timeZone, dayMatch, initialDelay };
+  const plain: Schedule =
+    cron === undefined
+      ? ({ ...schedule, timeZone } as Schedule)
+      : { type: 'cron', cron, timeZone, dayMatch, initialDelay };
+  if (!hasRules(schedule)) return plain;
+  return { ...plain, ...pickRules(schedule), [FIRST_DAY]: task.notes?.firstDay } as Schedule;
+}
+
+/** Whether a schedule's ticks depend on a zone. */
+export function needsZone(schedule: Schedule): boolean {
+  const { type } = schedule;
+  return type === 'cron' || type === 'every' || hasWallClockBound(rulesOf(schedule));
 }
 
 /** Whether `'-'` has turned the task off, in the code or in the schedule table. */
@@ -35,30 +53,71 @@ export function cadenceOf(task: Task): Cadence | undefined {
   return kindOf(schedule).cadence?.(schedule);
 }
 
-/** Returns the schedule's first tick after `time`, counting from `tick`. Null if the clock does not tell. */
-export function tickAfter(task: Task, time: number, tick = task.tickAt): number | null {
-  if (tick === null || tick > time || isOneOff(task)) return tick;
-  const schedule = effectiveSchedule(task);
-  return kindOf(schedule).nextTick?.(schedule, tick, time) ?? null;
+/** Returns how far the task's schedule has come. */
+export function positionOf({ tickAt, notes }: Task): Position {
+  return { tickAt, ticksPassed: notes?.ticksPassed };
 }
 
-/** Returns the tick that follows a run, if the schedule counts from the end of a run. */
-export function tickAfterRun(task: Task, endedAt: number): number | undefined {
-  const schedule = effectiveSchedule(task);
-  return kindOf(schedule).tickAfterRun?.(schedule, endedAt);
+/** Returns the fields that store a position. */
+export function fieldsAt(
+  task: Task,
+  { tickAt, ticksPassed }: Position,
+): Pick<Task, 'tickAt' | 'notes'> {
+  return { tickAt, notes: withNotes(task, { ticksPassed }).notes };
+}
+
+/** Returns the fields after the schedule's ticks up to and including `time` have passed. */
+export function passTicks(task: Task, time: number): Pick<Task, 'tickAt' | 'notes'> {
+  const position = positionOf(task);
+  return fieldsAt(
+    task,
+    isOneOff(task) ? position : advance(effectiveSchedule(task), position, time),
+  );
+}
+
+/** Returns the tick that follows a run, if the schedule counts from the end of a run. Null past its bounds. */
+export function tickAfterRun(task: Task, endedAt: number): number | null | undefined {
+  return positionAfterRun(effectiveSchedule(task), positionOf(task), endedAt)?.tickAt;
 }
 
 /** Returns up to `count` ticks after `now`. Without a cadence, only the open tick is known. */
 export function upcomingTicks(task: Task, now: number, count: number): number[] {
   if (task.ended !== null || task.override?.paused) return [];
-  const hasCadence = cadenceOf(task) !== undefined;
-  const ticks: number[] = [];
-  let tick = hasCadence ? tickAfter(task, now) : task.tickAt;
-  while (tick !== null && ticks.length < count) {
-    ticks.push(tick);
-    tick = hasCadence ? tickAfter(task, tick, tick) : null;
+  const schedule = effectiveSchedule(task);
+  const position = positionOf(task);
+  return firstTicksFrom(
+    schedule,
+    cadenceOf(task) ? advance(schedule, position, now) : position,
+    count,
+  );
+}
+
+/** Whether the calendar leaves the task no further tick, although its bounds do. */
+export function isBlockedByCalendar(task: Task): boolean {
+  const hasCalendar = rulesOf(effectiveSchedule(task)).calendar !== undefined;
+  return hasCalendar && task.tickAt === null && !hasPassedBounds(task);
+}
+
+/** Ends a recurring task that has nothing left to run, or revives one that has again. Else returns it as it is. */
+export function withEndState(task: Task, now: number): Task {
+  if (task.ended === null ? !hasPassedBounds(task) : task.ended !== 'done' || isOneOff(task)) {
+    return task;
   }
-  return ticks;
+  const { claim, owed, nextAttempt, requestedAt, backfill } = task;
+  const hasRunsLeft = (claim ?? owed[0] ?? nextAttempt ?? requestedAt ?? backfill) !== null;
+  // `'-'` hides the bounds, so it neither ends a task nor revives one.
+  const isOver =
+    !hasRunsLeft && (isTurnedOff(task) ? task.ended === 'done' : hasPassedBounds(task));
+  if (!isOver)
+    return task.ended === null ? task : withChanges(task, { ended: null, expiresAt: null });
+  if (task.ended === 'done' && task.expiresAt !== null) return task;
+  return { ...task, ended: 'done', dueAt: null, expiresAt: now + KEPT_FOR_MS };
+}
+
+function hasPassedBounds({ tickAt, schedule, notes }: Task): boolean {
+  if (tickAt !== null) return false;
+  const { endAt, times = Infinity } = rulesOf(schedule);
+  return endAt !== undefined || (notes?.ticksPassed ?? 0) >= times;
 }
 
 /** Returns when a tick is due. The jitter is a hash of the name and the tick, so all nodes agree on it. */
@@ -72,7 +131,7 @@ export function dueTimeOfTick(name: string, tick: number, { jitter }: Policy): n
   return tick + Math.floor(((Math.imul(hash, 0x9e3779b1) >>> 0) / 2 ** 32) * (jitter + 1));
 }
 
-/** Returns when the row may be claimed: the earliest of its request, its next attempt and its next tick. */
+/** Returns when the row may be claimed: the earliest of its request, next attempt, next tick and backfill. */
 export function dueTimeOf(task: Task, policy: Policy): number | null {
   if (task.claim !== null || task.ended !== null) return null;
   const { nextAttempt } = task;
@@ -87,6 +146,7 @@ export function dueTimeOf(task: Task, policy: Policy): number | null {
   const earliest = Math.min(
     requestedAt ?? Infinity,
     nextAttempt?.at ?? Infinity,
+    task.backfill?.next.at ?? Infinity,
     tickAt === null || tickWaits ? Infinity : dueTimeOfTick(task.name, tickAt, policy),
   );
   return earliest === Infinity ? null : earliest;

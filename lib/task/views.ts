@@ -1,3 +1,4 @@
+import type { DateTime } from '../time/date-time.js';
 import type { TaskPolicy } from './policy.js';
 import type { RunError } from './run-record.js';
 import type { ScheduleInfo } from './schedule/kind.js';
@@ -22,7 +23,8 @@ export interface PageRequest {
 /**
  * What a task is doing. `waiting`: for the tasks that it depends on. `off`: its schedule is `'-'`, or
  * every node has stopped it. `orphaned`: no live node can run it. `failed`: a one-off that failed for
- * good. `done`: a one-off that has run, and is remembered so that it is not registered again.
+ * good. `done`: a one-off that has run, or a schedule whose last tick has ended. It is remembered, so
+ * that registering it again runs nothing.
  */
 export type TaskState =
   'scheduled' | 'running' | 'waiting' | 'paused' | 'off' | 'orphaned' | 'failed' | 'done';
@@ -53,6 +55,8 @@ export interface TaskInfo {
   policy: TaskPolicy;
   /** When the task runs next, a retry included. */
   nextRunAt: Date | null;
+  /** The backfill in progress: how many of its ticks have not ended, and the first of those. */
+  backfill: { remaining: number; nextTick: Date } | null;
   /** The dependencies that the task waits for, each with how its last run ended. */
   waitingFor: { name: string; lastOutcome: RunOutcome | null }[];
   /** The run in progress. */
@@ -154,13 +158,20 @@ export interface NodeInfo {
 
 /** Something about a task that needs attention. */
 export interface TaskProblem {
-  /** The task's name. */
+  /** The task's name, or the calendar's for the problem `calendar`. */
   name: string;
-  /** The task's kind, or null for a row in the schedule table that matches no task. */
+  /** The task's kind. Null for a calendar, and for a row in the schedule table that matches no task. */
   kind: TaskKind | null;
   /** What is wrong. */
   problem:
-    'overdue' | 'orphaned' | 'hung' | 'saturated' | 'failing' | 'invalid-schedule' | 'disagreement';
+    | 'overdue'
+    | 'orphaned'
+    | 'hung'
+    | 'saturated'
+    | 'failing'
+    | 'invalid-schedule'
+    | 'disagreement'
+    | 'calendar';
   /** The problem and its cause, in a sentence. */
   message: string;
 }
@@ -197,6 +208,16 @@ export interface ScheduleUpdate {
   timeZone?: string | null;
   /** False pauses the task. */
   enabled?: boolean;
+}
+
+/** The past ticks that a backfill runs. Wall-clock times are read in the task's zone. */
+export interface BackfillRange {
+  /** The earliest tick. A day alone begins at its start. */
+  from: DateTime;
+  /** The latest tick, which must be in the past. A day alone lasts to its end. */
+  to: DateTime;
+  /** Leaves out the ticks that history shows as succeeded. Default `false`. */
+  skipSucceeded?: boolean;
 }
 
 /** What `runNow` found: it queued a run, one is in progress already, or no task has that name. */

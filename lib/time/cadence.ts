@@ -1,14 +1,17 @@
-import { type CompiledCron, compileCron, type DayMatch } from './cron.js';
-import { normalizeZone } from './zone.js';
-import { DAY, firstWhere, type ZoneRules, zoneRules } from './zone-rules.js';
+import { clipCalendar } from './calendar.js';
+import { type CronCadence, cronTicks } from './cron-ticks.js';
+import { dayOf } from './date-time.js';
+import { type IntervalCadence, intervalTicks } from './interval-ticks.js';
+import type { TickSeries } from './tick-series.js';
 
-/** The source of a recurring task's ticks: a cron in a zone, or a period in milliseconds. */
-export type Cadence = CronCadence | { every: number };
+/** The source of a recurring task's ticks: a cron, an interval of days or months, or a fixed period. */
+export type Cadence = CronCadence | IntervalCadence | RateCadence;
 
-interface CronCadence {
-  cron: string;
-  timeZone: string;
-  dayMatch?: DayMatch;
+/** A period in milliseconds. It has no phase of its own, so `after` must always be one of its ticks. */
+interface RateCadence {
+  readonly every: number;
+  /** The latest tick. */
+  readonly until?: number;
 }
 
 /** Consecutive ticks, split into the dropped and the kept. Times are epoch milliseconds. */
@@ -19,45 +22,40 @@ export interface TickSplit {
   firstKept: number | null;
 }
 
-/** A range of real time, in seconds, in which a cron follows the wall clock at one UTC offset. */
-interface Segment {
-  /** An extra tick, before `from`, that replaces the times which a daylight saving change skipped. */
-  readonly gapTick?: number;
-  readonly from: number;
-  readonly end: number;
-  readonly offset: number;
-}
-
-// No two UTC offsets differ by this much.
-const LONGEST_JUMP = 2 * DAY;
-
 /** The first tick strictly after `after`, or null if there is none. Times are epoch milliseconds. */
 export function nextTick(cadence: Cadence, after: number): number | null {
-  if ('every' in cadence) return after + cadence.every;
-  const cron = compileCron(cadence.cron, cadence.dayMatch);
-  const zone = zoneRules(normalizeZone(cadence.timeZone));
-  for (let time = secondAfter(after); ;) {
-    const { gapTick, from, end, offset } = segmentFrom(cron, zone, time);
-    if (gapTick !== undefined) return gapTick * 1000;
-    const tick = cron.times.firstFrom(from + offset) - offset;
-    if (tick === Infinity) return null;
-    if (tick < end) return tick * 1000;
-    // Skips ahead to a distant tick, once no clock change can repeat a time before `from`.
-    time = end - from > LONGEST_JUMP ? Math.max(end, tick - LONGEST_JUMP) : end;
-  }
+  return seriesOf(cadence).next(after);
 }
 
-/**
- * Of the tick `first` and all that follow it up to and including `until`, keeps the newest `keep`.
- * The ticks are counted, not visited, so the cost depends on the days between the two.
- */
+/** Counts the tick `first` and all that follow it up to and including `until`, and stops at `limit`. */
+export function countTicks(cadence: Cadence, first: number, until: number, limit: number): number {
+  if (first >= until || limit === 1) return 1;
+  const series = seriesOf(cadence);
+  if ((series.next(first) ?? Infinity) > until) return 1;
+  const following = series.count?.(first, until, limit) ?? series.between(first, until).count;
+  return Math.min(1 + following, limit);
+}
+
+/** Returns the tick number `n` of those from the tick `first` to `until`, or undefined if there are fewer. */
+export function nthTick(
+  cadence: Cadence,
+  first: number,
+  until: number,
+  n: number,
+): number | undefined {
+  if (n === 1) return first;
+  const following = seriesOf(cadence).between(first, until);
+  return following.count >= n - 1 ? following.nth(n - 1) : undefined;
+}
+
+/** Of the tick `first` and all that follow it up to and including `until`, keeps the newest `keep`. */
 export function splitTicks(
   cadence: Cadence,
   first: number,
   until: number,
   keep: number,
 ): TickSplit {
-  const following = ticksAfter(cadence, first, until);
+  const following = seriesOf(cadence).between(first, until);
   const dropped = Math.max(0, 1 + following.count - keep);
   const tickAt = (index: number): number => (index === 0 ? first : following.nth(index));
   return {
@@ -67,55 +65,24 @@ export function splitTicks(
   };
 }
 
-interface Ticks {
-  readonly count: number;
-  /** Returns the nth tick, counted from 1. */
-  readonly nth: (n: number) => number;
+/** Returns a cadence with the same ticks from `first` to `until`, and a calendar small enough to store. */
+export function clipCadence(cadence: Cadence, first: number, until: number): Cadence {
+  if ('every' in cadence || cadence.calendar === undefined) return cadence;
+  const [firstDay, lastDay] = [dayOf(first, cadence.timeZone), dayOf(until, cadence.timeZone)];
+  return { ...cadence, calendar: clipCalendar(cadence.calendar, firstDay, lastDay) };
 }
 
-function ticksAfter(cadence: Cadence, after: number, until: number): Ticks {
-  if ('every' in cadence) {
-    const count = Math.max(0, Math.floor((until - after) / cadence.every));
-    return { count, nth: (n: number): number => after + n * cadence.every };
-  }
-  const cron = compileCron(cadence.cron, cadence.dayMatch);
-  const zone = zoneRules(normalizeZone(cadence.timeZone));
-  const countIn = ({ gapTick, from, offset }: Segment, end: number): number =>
-    (gapTick === undefined ? 0 : 1) + cron.times.count(from + offset, end + offset);
+function seriesOf(cadence: Cadence): TickSeries {
+  if ('cron' in cadence) return cronTicks(cadence);
+  return 'every' in cadence ? rateTicks(cadence) : intervalTicks(cadence);
+}
 
-  const parts: { segment: Segment; start: number; end: number; before: number }[] = [];
-  const limit = secondAfter(until);
-  let count = 0;
-  for (let start = secondAfter(after); start < limit;) {
-    const segment = segmentFrom(cron, zone, start);
-    const end = Math.min(segment.end, limit, start + 32 * DAY);
-    parts.push({ segment, start, end, before: count });
-    count += countIn(segment, end);
-    start = end;
-  }
-  const nth = (n: number): number => {
-    const { segment, start, end, before } = parts.findLast((part) => part.before < n)!;
-    return firstWhere(start, end, (time) => before + countIn(segment, time + 1) >= n) * 1000;
+function rateTicks({ every, until: latest = Infinity }: RateCadence): TickSeries {
+  return {
+    next: (after) => (after + every <= latest ? after + every : null),
+    between: (after, until) => ({
+      count: Math.max(0, Math.floor((Math.min(until, latest) - after) / every)),
+      nth: (n) => after + n * every,
+    }),
   };
-  return { count, nth };
-}
-
-/** Applies the rules for daylight saving, so that finding and counting ticks cannot disagree. */
-function segmentFrom(cron: CompiledCron, zone: ZoneRules, time: number): Segment {
-  const { offset, end, change } = zone.spanAt(time);
-  if (change !== undefined) {
-    const { at, offsetBefore } = change;
-    if (offset < offsetBefore && !cron.runsInRepeat) {
-      return { from: Math.max(time, at + offsetBefore - offset), end, offset };
-    }
-    if (time === at && cron.runsAfterGap && cron.times.count(at + offsetBefore, at + offset) > 0) {
-      return { gapTick: at, from: at + 1, end, offset };
-    }
-  }
-  return { from: time, end, offset };
-}
-
-function secondAfter(milliseconds: number): number {
-  if (!Number.isFinite(milliseconds)) throw new Error(`${milliseconds} is not a time`);
-  return Math.floor(milliseconds / 1000) + 1;
 }

@@ -1,6 +1,7 @@
 // Parses one field of a cron expression into the values that it matches.
 import { memoize } from '../support/memoize.js';
 import { show } from '../support/show.js';
+import { weekdayOf } from './days.js';
 
 /** A parsed field. */
 export interface Field {
@@ -79,8 +80,7 @@ export const parseField = {
 
 /** Describes a day of the month that lasts from `start` up to `end`. All three count days since 1970. */
 export function calendarDay(day: number, start: number, end: number): CalendarDay {
-  // 1970 began on a Thursday, and a wall clock west of UTC showed day -1 then.
-  return { day: day - start + 1, weekday: ((day % 7) + 11) % 7, monthLength: end - start };
+  return { day: day - start + 1, weekday: weekdayOf(day), monthLength: end - start };
 }
 
 type RuleReader = (item: string) => DayRule | undefined;

@@ -1,5 +1,6 @@
 import { type CalendarDay, calendarDay } from './cron-fields.js';
 import type { CronFields } from './cron-syntax.js';
+import type { DaySet } from './days.js';
 import { DAY, firstWhere } from './zone-rules.js';
 
 const LAST_YEAR = 9999;
@@ -9,15 +10,18 @@ const LAST_YEAR = 9999;
  * seconds since that clock showed the start of 1970.
  */
 export class WallClockTimes {
+  /** How many times a matching day has. */
+  readonly perDay: number;
   private readonly seconds: readonly number[];
   private readonly minutes: readonly number[];
   private readonly hours: readonly number[];
-  private readonly perDay: number;
 
   /** With `eitherDay`, a day need only match one of the two day fields. */
   constructor(
     private readonly fields: CronFields,
     private readonly eitherDay: boolean,
+    /** The matching days. */
+    readonly days: DaySet = (from) => this.firstDayFrom(from),
   ) {
     this.seconds = fields.second.values;
     this.minutes = fields.minute.values;
@@ -30,19 +34,24 @@ export class WallClockTimes {
     return this.firstDayFrom(0, 1970 + 28) !== Infinity;
   }
 
+  /** Returns the same times of day on other days. */
+  onDays(days: DaySet): WallClockTimes {
+    return new WallClockTimes(this.fields, this.eitherDay, days);
+  }
+
   /** The first time at or after `from`; Infinity if there is none up to the year 9999. */
   firstFrom(from: number): number {
     const today = Math.floor(from / DAY);
     const passed = this.countInDay(from - today * DAY);
-    const day = this.firstDayFrom(passed < this.perDay ? today : today + 1);
+    const day = this.days(passed < this.perDay ? today : today + 1);
     return day * DAY + this.timeOfDay(day === today ? passed : 0);
   }
 
   /** Counts the matching times from `from`, inclusive, to `to`, exclusive. */
   count(from: number, to: number): number {
     let total = 0;
-    let day = this.firstDayFrom(Math.floor(from / DAY));
-    for (; from < to && day * DAY < to; day = this.firstDayFrom(day + 1)) {
+    let day = this.days(Math.floor(from / DAY));
+    for (; from < to && day * DAY < to; day = this.days(day + 1)) {
       total += this.countInDay(to - day * DAY) - this.countInDay(from - day * DAY);
     }
     return total;

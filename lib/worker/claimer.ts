@@ -1,7 +1,14 @@
 import type { Completion } from '../runtime/publisher.js';
 import type { Runtime } from '../runtime/runtime.js';
+import { loadCalendars } from '../store/queries/calendar-versions.js';
 import { readClaim } from '../store/queries/claims.js';
-import { type ClaimCursor, type ClaimFilter, type ClaimReply, newToken } from '../store/store.js';
+import {
+  type ClaimCursor,
+  type ClaimFilter,
+  type ClaimReply,
+  type ClaimRequest,
+  newToken,
+} from '../store/store.js';
 import { Sleeper } from '../support/sleeper.js';
 import type { Policy } from '../task/policy.js';
 import { type Plan, planStart, PUT_BACK } from '../task/run/plan.js';
@@ -98,7 +105,7 @@ export class Claimer {
     const deadline = store.dialect.claimCommitsItself
       ? clock.latest() + settings.statementTimeout
       : undefined;
-    const reply = store.dialect.claim(store, {
+    const reply = this.send({
       filter: { ...filter, deadline },
       limit,
       from,
@@ -163,6 +170,14 @@ export class Claimer {
     this.parts.completer.stop();
   }
 
+  /** If the calendars of its rows cannot be read, a claim counts as unanswered, and `readBack` finds them. */
+  private async send(request: ClaimRequest): Promise<ClaimReply> {
+    const { store } = this.parts;
+    const reply = await store.dialect.claim(store, request);
+    await loadCalendars(store, reply.tasks);
+    return reply;
+  }
+
   /** Gives a claimed row its lease and its slot, and starts its run. Never rejects. */
   private start(task: ClaimedTask, batch: ClaimBatch): Promise<Completion | undefined> {
     // The reply to a claim can arrive after the shutdown has given up on it.
@@ -204,9 +219,11 @@ export class Claimer {
     // Since the node last read the job's row, the job may have got a schedule that it does not declare.
     const isDeclined = catalog.jobOf(task)?.accepts(task) === false || catalog.added.declines(task);
     if (isDeclined || this.state === 'interrupted') return PUT_BACK;
-    const plan = planStart(task, policy, behindSince);
+    let plan = planStart(task, policy, behindSince);
     if (plan.run === null) return plan;
+    if (target.by === 'runDue' && plan.run.cause === 'backfill')
+      plan = { ...plan, keepsDueTime: true };
     // No slot was reserved for a claim that was read back.
-    return target.queue.slots.hasRoom && recoveries.hasRoomFor(task, plan.run) ? plan : PUT_BACK;
+    return target.queue.slots.hasRoom && recoveries.hasRoomFor(task, plan.run!) ? plan : PUT_BACK;
   }
 }

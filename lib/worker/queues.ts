@@ -3,7 +3,7 @@ import type { Settings } from '../runtime/settings.js';
 import type { ClaimCursor, ClaimFilter } from '../store/store.js';
 import { RetryTimer } from '../support/retry-timer.js';
 import type { Policy } from '../task/policy.js';
-import { parseQueue, queueName, queueOf } from '../task/queue.js';
+import { parseQueue, queueName, queueOf, queuesOfHandler } from '../task/queue.js';
 import type { Task } from '../task/task.js';
 import { Slots } from './slots.js';
 
@@ -31,7 +31,7 @@ export interface QueueState {
 
 /** This node's work, split into queues so that none has to wait behind another's backlog. */
 export class Queues {
-  /** There is one for each handler in each pool, so recurring work goes through these only if they `areFew`. */
+  /** There are two for each handler in each pool, so recurring work goes through these only if they `areFew`. */
   readonly all: QueueState[] = [];
   /** The queues of jobs, and of tasks that name no pool. A node that serves any queue serves one of these. */
   readonly basic: QueueState[] = [];
@@ -72,7 +72,9 @@ export class Queues {
         catalog.functions.isEmpty ? undefined : { queue, holder: catalog.node },
       );
       for (const { name, policy } of catalog.handlers.values()) {
-        this.add(queueName('stored', pool, name), slotsOf(policy), policy, (queue) => ({ queue }));
+        for (const queue of queuesOfHandler(name, pool)) {
+          this.add(queue, slotsOf(policy), policy, () => ({ queue }));
+        }
       }
     }
   }

@@ -2,7 +2,7 @@ import { Cron } from 'croner';
 import fc from 'fast-check';
 import { nextTick, splitTicks } from '../../lib/time/cadence.js';
 import { memoize } from '../../lib/support/memoize.js';
-import { nextRuns } from '../../lib/time/next-runs.js';
+import { nextRuns } from '../../lib/task/next-runs.js';
 
 const MINUTE = 60_000;
 const HOUR = 60 * MINUTE;

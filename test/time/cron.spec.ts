@@ -1,7 +1,7 @@
 import { CronExpression } from '@nestjs/schedule';
 import { CronTime } from 'cron';
 import { describeCron, parseCron } from '../../lib/time/cron.js';
-import { nextRuns } from '../../lib/time/next-runs.js';
+import { nextRuns } from '../../lib/task/next-runs.js';
 
 // A Thursday.
 const from = new Date('2027-04-15T10:20:30Z');

@@ -4,7 +4,7 @@ import { parseScheduleRow } from '../../lib/task/edit/override.js';
 import { parseWhen } from '../../lib/task/schedule/schedule.js';
 import { nextTick } from '../../lib/time/cadence.js';
 import { describeCron, parseCron } from '../../lib/time/cron.js';
-import { nextRuns } from '../../lib/time/next-runs.js';
+import { nextRuns } from '../../lib/task/next-runs.js';
 
 const context = { warn: () => {} };
 const from = new Date('2027-04-15T10:20:30Z');

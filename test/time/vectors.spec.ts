@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { nextRuns } from '../../lib/time/next-runs.js';
+import { nextRuns } from '../../lib/task/next-runs.js';
 
 const file = process.env.CRON_VECTORS;
 

@@ -7,13 +7,17 @@ interface Configuration {
   get(key: string): unknown;
 }
 
-/** The options that hold a cron, a duration or a zone, and `retry`, which has durations inside. */
+/** The options that hold a cron, a duration, a time, a zone or a calendar, and `retry`, which has durations inside. */
 const FILLED_KEYS = new Set([
   'cron',
   'fixedRate',
   'fixedDelay',
   'initialDelay',
   'timeZone',
+  'startAt',
+  'endAt',
+  'calendar',
+  'onHoliday',
   'misfireThreshold',
   'timeout',
   'lockAtMostFor',

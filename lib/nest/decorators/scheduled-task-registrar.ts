@@ -1,10 +1,13 @@
 import type { TaskFunction } from '../../runtime/work.js';
 import type { TaskPolicy } from '../../task/policy.js';
-import type { CronSchedule } from '../../task/schedule/cron.js';
-import type { FixedDelaySchedule } from '../../task/schedule/fixed-delay.js';
-import type { FixedRateSchedule } from '../../task/schedule/fixed-rate.js';
+import type {
+  CronOptions,
+  Exclusive,
+  ExclusiveRecurringSchedule,
+  FixedDelayOptions,
+  FixedRateOptions,
+} from '../../task/schedule/exclusive.js';
 import type { Duration } from '../../time/duration.js';
-import type { Exclusive, ExclusiveRecurringSchedule } from '../common/schedule-types.js';
 
 type TriggerResult = ExclusiveRecurringSchedule | null | undefined;
 
@@ -19,21 +22,21 @@ export interface ScheduledTaskRegistrar {
   addCronTask(
     name: string,
     work: TaskFunction,
-    cron: string | Exclusive<CronSchedule>,
+    cron: string | Exclusive<CronOptions>,
     policy?: TaskPolicy,
   ): void;
   /** Adds a job with a fixed time from one tick to the next, without drift. */
   addFixedRateTask(
     name: string,
     work: TaskFunction,
-    rate: Duration | Exclusive<FixedRateSchedule>,
+    rate: Duration | Exclusive<FixedRateOptions>,
     policy?: TaskPolicy,
   ): void;
   /** Adds a job that runs a fixed time after its last run ended. */
   addFixedDelayTask(
     name: string,
     work: TaskFunction,
-    delay: Duration | Exclusive<FixedDelaySchedule>,
+    delay: Duration | Exclusive<FixedDelayOptions>,
     policy?: TaskPolicy,
   ): void;
 }

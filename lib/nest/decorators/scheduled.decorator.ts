@@ -1,7 +1,6 @@
 import type { TaskPolicy } from '../../task/policy.js';
-import type { RecurringSchedule } from '../../task/schedule/schedule.js';
+import type { Exclusive, RecurringOptions } from '../../task/schedule/exclusive.js';
 import type { TaskRun } from '../../task/task-run.js';
-import type { Exclusive } from '../common/schedule-types.js';
 import { marking } from './marks.js';
 
 interface JobOptions extends TaskPolicy {
@@ -18,11 +17,11 @@ interface DependsOnSchedule {
 type MaybeUnset<Kind> = { [Key in keyof Kind]: Kind[Key] | undefined };
 
 /**
- * A job's schedule and policy, with exactly one of `cron`, `fixedRate`, `fixedDelay` and `dependsOn`. A cron,
- * duration or zone may hold placeholders, such as `'${report.cron:0 0 9 * * *}'`; `'-'` turns the job off.
+ * A job's schedule and policy, with exactly one of `cron`, `every`, `fixedRate`, `fixedDelay` and `dependsOn`.
+ * A cron, duration, time, zone or calendar may hold placeholders, such as `'${report.cron:0 0 9 * * *}'`; `'-'` turns the job off.
  */
 export type ScheduledOptions = JobOptions &
-  Exclusive<MaybeUnset<Exclude<RecurringSchedule, string> | DependsOnSchedule>>;
+  Exclusive<MaybeUnset<RecurringOptions | DependsOnSchedule>>;
 
 /** A decorator that compiles only on a method that can be called with a `TaskRun`. */
 type ScheduledDecorator = {

@@ -3,10 +3,11 @@ import type { JobHandle } from '../../runtime/job.js';
 import { checkingTask } from '../../support/errors.js';
 import { show } from '../../support/show.js';
 import { startTimer } from '../../support/timer.js';
+import type { Position } from '../../task/schedule/position.js';
 import type { JobDefinition } from '../common/job-definition.js';
 import { logger } from '../common/logger.js';
 import type { SchedulerSetup } from '../setup/scheduler-setup.js';
-import { type LocalTiming, localTiming } from './local-timing.js';
+import { type LocalTiming, localTiming, NO_TICK } from './local-timing.js';
 
 // The timer wakes at least this often, so that a change of the wall clock is noticed soon.
 const LONGEST_SLEEP_MS = 60_000;
@@ -21,6 +22,7 @@ export class LocalJob implements JobHandle {
   private isLive = false;
   private runs = 0;
   private lastStart: Date | null = null;
+  private position = NO_TICK;
   private cancelTimer?: () => void;
   // Ticks run in this scope, so that none inherits the transaction of the code that started the job.
   private readonly scope = new AsyncResource('LocalJob');
@@ -64,9 +66,9 @@ export class LocalJob implements JobHandle {
 
   nextDates(count: number): Date[] {
     const dates: Date[] = [];
-    let tick = this.dueAt ?? this.timing.first(this.now());
-    for (; tick !== null && dates.length < count; tick = this.timing.next(tick, tick)) {
-      dates.push(this.dateOf(tick));
+    let at = this.dueAt === null ? this.timing.first(this.now()) : this.position;
+    for (; at.tickAt !== null && dates.length < count; at = this.timing.next(at, at.tickAt)) {
+      dates.push(this.dateOf(at.tickAt));
     }
     return dates;
   }
@@ -81,10 +83,10 @@ export class LocalJob implements JobHandle {
 
   /** Runs the tick that is due, and plans the next. */
   async tick(): Promise<void> {
-    const { timing } = this;
+    const { timing, position } = this;
     const tick = this.dueAt!;
-    const planNext = (): void => this.plan(timing.next(tick, Math.max(tick, this.now())));
-    if (timing.afterRun) this.plan(null);
+    const planNext = (): void => this.plan(timing.next(position, Math.max(tick, this.now())));
+    if (timing.afterRun) this.plan(NO_TICK);
     else planNext();
     await this.runFor(tick);
     if (timing.afterRun && this.dueAt === null) planNext();
@@ -110,13 +112,15 @@ export class LocalJob implements JobHandle {
     this.plan(this.timing.first(this.now()));
   }
 
-  private plan(dueAt: number | null): void {
+  private plan(position: Position): void {
+    const dueAt = position.tickAt;
     this.cancelTimer?.();
+    this.position = position;
     this.dueAt = this.isLive && this.offered ? dueAt : null;
     if (this.dueAt === null || this.setup.clock) return;
     const onTimer = (): void => {
       if (this.now() >= dueAt!) void this.scope.runInAsyncScope(() => this.tick());
-      else this.plan(dueAt);
+      else this.plan(position);
     };
     const waitMs = Math.min(this.dueAt - this.now(), LONGEST_SLEEP_MS);
     this.cancelTimer = startTimer(waitMs, onTimer, !this.definition.unref);

@@ -5,6 +5,7 @@ import { TASK_WITHOUT_PAYLOAD } from '../columns.js';
 import type { Row } from '../connection.js';
 import { NOTHING, raw, sql, type Sql } from '../sql.js';
 import { snapshotsOf, type Store } from '../store.js';
+import { loadCalendars } from './calendar-versions.js';
 import { fromTasks, IS_DECLARED, taskOf } from './select-tasks.js';
 import { readTasks } from './tasks.js';
 
@@ -13,6 +14,8 @@ export interface ReconcileSnapshot {
   readonly rows: Map<string, ScheduleRow>;
   /** Jobs, tasks that have or had a schedule row, and the tasks in `alsoNamed`, all without payloads. */
   readonly tasks: Map<string, Task>;
+  /** Whether any calendar is stored, or has a row. */
+  readonly hasCalendars: boolean;
 }
 
 const COLUMNS = raw('s.name AS row_name, s.cron_expression, s.time_zone, s.enabled');
@@ -28,20 +31,26 @@ export async function readReconcileSnapshot(
     listed.length === 0
       ? NOTHING
       : sql`UNION SELECT t.name ${fromTasks(store, 'primary')} AND t.name ${dialect.oneOf(listed)}`;
+  const hasRows = (table: Sql): Sql =>
+    sql`EXISTS (SELECT 1 FROM ${table} c WHERE c.namespace = ${namespace})`;
+  // No task has an empty name, so that name says that there are calendars, at the cost of no statement.
   const { rows } = await store.connection.query(sql`
-    SELECT ${TASK_WITHOUT_PAYLOAD}, ${COLUMNS}
+    SELECT ${TASK_WITHOUT_PAYLOAD}, ${COLUMNS}, watched.name AS watched_name
     FROM (
       SELECT s.name FROM ${tables.schedule} s WHERE s.namespace = ${namespace}
       UNION SELECT t.name ${fromTasks(store, 'task_kind')} AND ${IS_DECLARED}
       UNION SELECT t.name ${fromTasks(store, 'task_override')} AND t.override IS NOT NULL
+      UNION SELECT '' FROM ${tables.version} v WHERE ${hasRows(tables.calendarVersion)} OR ${hasRows(tables.calendar)}
       ${named}
     ) watched
     ${joinWatched(store, tables.task, raw('t'))} ${joinWatched(store, tables.schedule, raw('s'))}`);
   const tasks = rows.filter((row) => row.name !== null).map(taskOf);
+  await loadCalendars(store, tasks);
   const rest = await readTasks(store, alsoNamed.slice(listed.length));
   return {
     rows: byName(rows.filter((row) => row.row_name !== null)),
     tasks: new Map([...rest.tasks, ...tasks.map((task) => [task.name, task] as const)]),
+    hasCalendars: rows.some((row) => row.watched_name === ''),
   };
 }
 

@@ -4,6 +4,7 @@ import { queryColumn, type Row } from '../connection.js';
 import { raw, sql, type Sql } from '../sql.js';
 import type { Store } from '../store.js';
 import type { IndexName } from '../tables.js';
+import { loadCalendars } from './calendar-versions.js';
 
 type Index = IndexName | 'primary';
 
@@ -38,7 +39,9 @@ export function taskOf(row: Row): Task {
 
 /** Runs a SELECT of task rows. */
 export async function queryTasks<Found = Task>(store: Store, select: Sql): Promise<Found[]> {
-  return (await store.connection.query(select)).rows.map(taskOf) as Found[];
+  const tasks = (await store.connection.query(select)).rows.map(taskOf);
+  await loadCalendars(store, tasks);
+  return tasks as Found[];
 }
 
 /** Reads tasks without their payloads. `rest` is a condition, with any order and limit. */

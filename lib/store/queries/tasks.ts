@@ -13,6 +13,7 @@ import type { Row } from '../connection.js';
 import { sortByName } from '../name-order.js';
 import { NOTHING, raw, sql, type Sql } from '../sql.js';
 import { type NewTask, snapshotsOf, type Store } from '../store.js';
+import { loadCalendars } from './calendar-versions.js';
 import { startsWith } from './name-prefix.js';
 import { fromTasks, HAS_FAILED, selectNames, taskOf } from './select-tasks.js';
 
@@ -54,12 +55,15 @@ export async function readTasks(
       found.now = Number(row.now);
     }
   }
+  await loadCalendars(store, found.tasks.values());
   return found;
 }
 
 /** Reads one row with its payload. */
 export async function readWholeTask(store: Store, name: string): Promise<Task | undefined> {
-  return (await selectNamed(store, WHOLE_TASK, [name])).map(taskOf)[0];
+  const tasks = (await selectNamed(store, WHOLE_TASK, [name])).map(taskOf);
+  await loadCalendars(store, tasks);
+  return tasks[0];
 }
 
 /**
@@ -85,6 +89,7 @@ export async function lockToReplace(
       }
     }
   }
+  await loadCalendars(store, found.tasks.values());
   return found;
 }
 

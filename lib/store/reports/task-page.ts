@@ -1,4 +1,4 @@
-import { queueName } from '../../task/queue.js';
+import { queuesOfHandler } from '../../task/queue.js';
 import type { Task } from '../../task/task.js';
 import type { TaskFilter } from '../../task/views.js';
 import { TASK_WITHOUT_PAYLOAD } from '../columns.js';
@@ -114,7 +114,7 @@ function waitingIn(store: Store, queues: readonly Queue[], isInQueue: Sql): Inde
 function isInWantedQueue({ kind, handler, pools }: TaskQuery, inUse: readonly Queue[]): Sql {
   if (handler) {
     if (kind && kind !== 'stored') return raw('1 = 0');
-    const possible = ['', ...pools].map((pool) => queueName('stored', pool, handler));
+    const possible = ['', ...pools].flatMap((pool) => queuesOfHandler(handler, pool));
     return isOneOf([...inUse.map(({ name }) => name), ...possible]);
   }
   // A queue's name is its kind, and then a colon or nothing. A semicolon is the next character.

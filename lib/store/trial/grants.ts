@@ -55,6 +55,8 @@ export function engineGrants(tables: Tables, { fenceKind }: Ddl): TableGrant[] {
     { on: tables.schedule, rights: READ_WRITE },
     { on: tables.node, rights: READ_WRITE, key: 'id' },
     { on: tables.app, rights: READ_WRITE },
+    { on: tables.calendar, rights: READ_WRITE, key: 'calendar' },
+    { on: tables.calendarVersion, rights: READ_WRITE },
     { on: tables.run, rights: APPEND_AND_PRUNE },
     { on: tables.version, rights: ['SELECT'] },
     { on: tables.fence, rights: fenceKind === 'SEQUENCE' ? ['USAGE'] : APPEND_AND_PRUNE },

@@ -1,5 +1,7 @@
 // The basic changes to a task's row. Each is a pure function from the row to its next state.
 import type { Policy } from '../policy.js';
+import { firstPosition, positionAt } from '../schedule/position.js';
+import { rulesOf, versionOf, withVersion } from '../schedule/rules.js';
 import { isSameSchedule, kindOf, type Schedule } from '../schedule/schedule.js';
 import {
   BLANK_TASK,
@@ -18,9 +20,18 @@ import {
   type TaskDefinition,
   type TickRange,
   UNCLAIMED,
+  withNotes,
 } from '../task.js';
 import { postponedTick, singleTick } from '../ticks.js';
-import { dueTimeOf, effectiveSchedule, isTurnedOff, tickAfter, withChanges } from '../timing.js';
+import {
+  dueTimeOf,
+  effectiveSchedule,
+  fieldsAt,
+  isTurnedOff,
+  withChanges,
+  withEndState,
+} from '../timing.js';
+import { dropBackfill } from './backfill.js';
 import {
   closeTicks,
   dropOwed,
@@ -52,10 +63,12 @@ export function createTask(
 ): Draft {
   const task: Draft = { ...BLANK_TASK, createdAt: now, override };
   copyGroup(NO_DEFINITION, definition, task);
-  const schedule = effectiveSchedule(task);
-  task.tickAt = kindOf(schedule).firstTick(schedule, now);
+  const { tickAt, ticksPassed } = firstPosition(effectiveSchedule(task), now);
+  task.tickAt = tickAt;
+  if (ticksPassed !== undefined) task.notes = { ticksPassed };
+  task.calendarId = versionOf(task.schedule)?.id ?? null;
   task.dueAt = dueTimeOf(task, task.policy);
-  return task;
+  return withEndState(task, now);
 }
 
 /**
@@ -65,7 +78,12 @@ export function createTask(
 export function replaceTask(task: Task, definition: TaskDefinition, context: ChangeContext): Task {
   const isCancelled = task.ended === 'cancelled';
   const now = timeOfChange(task, context);
-  const { owed: due, skipped, superseded } = endSchedule(task, now, context.policy, false);
+  const withoutBackfill = dropBackfill(task, context.policy, 'the task was replaced');
+  const {
+    owed: due,
+    skipped,
+    superseded,
+  } = endSchedule(withoutBackfill, now, context.policy, false);
   const owed = isOneOff(definition) ? due : [...due, ...ownTickIfDue(task, now)];
   const isRemembered = task.notes?.remembered || task.expiresAt === NEVER_EXPIRES;
   // The new schedule's ticks must come after all owed ticks.
@@ -75,7 +93,8 @@ export function replaceTask(task: Task, definition: TaskDefinition, context: Cha
   copyGroup(NEVER_RAN, task, created);
   if (isOneOff(definition) && isRemembered && !isCancelled) created.notes = { remembered: true };
   const { revision, fence } = task;
-  const next = withChanges(created, { revision, fence, failures: 0, owed, skipped, superseded });
+  const fields = { revision, fence, failures: 0, owed, skipped, superseded };
+  const next = withEndState(withChanges(created, fields), now);
   if (isTurnedOff(next)) return withChanges(dropOwed(next, TURNED_OFF));
   // New work that was asked to run once must not also run for the old task's ticks.
   if (!isOneOff(next) || isSameWork(task, definition)) return next;
@@ -90,7 +109,7 @@ export function reschedule(
   startsAnew = false,
 ): Task {
   if (!isOneOff(task) && !isOneOff({ schedule }))
-    return retime(task, { schedule }, context, startsAnew);
+    return retime(task, scheduleFields(task, schedule), context, startsAnew);
   if (isSameSchedule(schedule, task.schedule)) return task;
   return replaceTask(task, { ...task, schedule }, context);
 }
@@ -104,7 +123,7 @@ export function rehome(task: Task, homeZone: string, context: ChangeContext): Ta
 export function applyOverride(task: Task, override: Override | null, context: ChangeContext): Task {
   const togglesPause = !task.override?.paused !== !override?.paused;
   const closed = togglesPause ? closeTicks(task, timeOfChange(task, context)) : task;
-  return retime(closed, { override }, context);
+  return withEndState(retime(closed, { override }, context), context.now);
 }
 
 /** Records that every node has stopped a recurring task. The ticks that are already due stay owed. */
@@ -116,14 +135,21 @@ export function stopTicks(task: Task, context: ChangeContext): Task {
 /** Records that a node has started the task again, and moves it past the ticks of the stop. */
 export function startTicks(task: Task, context: ChangeContext): Task {
   if (!task.stopped) return task;
-  return withChanges(closeTicks(task, timeOfChange(task, context)), { stopped: false });
+  const now = timeOfChange(task, context);
+  return withEndState(withChanges(closeTicks(task, now), { stopped: false }), now);
 }
 
 /** Returns null to delete the row. A claimed row is only marked, and its completion deletes it. */
 export function cancelTask(task: Task, context: ChangeContext): Task | null {
   if (!isClaimed(task)) return null;
   const superseded = supersede(task, context.policy, false);
-  return withChanges(task, { ended: 'cancelled', override: null, owed: NO_TICKS, superseded });
+  return withChanges(task, {
+    ended: 'cancelled',
+    override: null,
+    owed: NO_TICKS,
+    backfill: null,
+    superseded,
+  });
 }
 
 /** Requests a run outside the schedule. This also revives a one-off that has failed. */
@@ -135,6 +161,14 @@ export function requestRun(task: Task, now: number): Task {
   return withChanges(task, { requestedAt, nextAttempt, ended: null, expiresAt: null });
 }
 
+/** A task keeps its version of an unchanged calendar, because only `followCalendar` moves ticks to another. */
+function scheduleFields(task: Task, given: Schedule): Partial<Task> {
+  const present = versionOf(task.schedule);
+  const schedule =
+    present && present.name === rulesOf(given).calendar ? withVersion(given, present) : given;
+  return { schedule, calendarId: versionOf(schedule)?.id ?? null };
+}
+
 /** Sets fields that the effective schedule depends on. If that schedule changes, so does the next tick. */
 function retime(
   task: Task,
@@ -143,22 +177,56 @@ function retime(
   startsAnew = false,
 ): Task {
   const changed = withChanges(task, fields);
-  const schedule = effectiveSchedule(changed);
-  if (isSameSchedule(schedule, effectiveSchedule(task))) return changed;
+  const [before, after] = [effectiveSchedule(task), effectiveSchedule(changed)];
+  if (isSameSchedule(before, after)) return changed;
   const now = timeOfChange(task, context);
-  const closed = endSchedule(task, now, context.policy, !isTurnedOff(changed));
   if (isTurnedOff(changed)) {
+    const closed = endSchedule(
+      dropBackfill(task, context.policy, TURNED_OFF),
+      now,
+      context.policy,
+      false,
+    );
     const dropped = dropOwed(recordSkipped(closed, postponedTick(task), TURNED_OFF), TURNED_OFF);
     return withChanges(dropped, { ...fields, tickAt: null, nextAttempt: null });
   }
-  const kind = kindOf(schedule);
-  const first = kind.firstTick(schedule, startsAnew ? now : task.createdAt);
-  const earliest = kind.tickAfterChange?.(schedule, now, startsAnew);
-  const tick =
-    earliest === undefined ? tickAfter(changed, now, first) : Math.max(first ?? 0, earliest);
+  const closed = endSchedule(task, now, context.policy, true);
+  const keepsDays = isSameApartFromEnd(before, after);
+  const next = withNotes({ ...closed, ...fields }, keepsDays ? {} : { firstDay: undefined });
+  const schedule = effectiveSchedule(next);
+  // The table and the zone keep the count for `times`, as does a new end. Other code counts anew from its
+  // `startAt`, and so does a higher `times` after the last tick, since ticks have been missed since.
+  const hasCountedAll = closed.tickAt !== null || kindOf(after).cadence === undefined;
+  const keepsCount = fields.schedule === undefined || (keepsDays && hasCountedAll);
+  const tick = firstTickAfterChange(schedule, startsAnew ? now : task.createdAt, now, startsAnew);
   // The new schedule's ticks must come after all owed ticks.
   const tickAt = tick === now && (closed.owed.length > 0 || isClaimed(task)) ? now + 1 : tick;
-  return ignoreSuccessesUpTo(withChanges(closed, { ...fields, tickAt }), now);
+  const position = positionAt(
+    schedule,
+    tickAt,
+    now,
+    keepsCount ? closed.notes?.ticksPassed : undefined,
+  );
+  return withEndState(ignoreSuccessesUpTo(withChanges(next, fieldsAt(next, position)), now), now);
+}
+
+function firstTickAfterChange(
+  schedule: Schedule,
+  start: number,
+  now: number,
+  startsAnew: boolean,
+): number | null {
+  const kind = kindOf(schedule);
+  const first = kind.firstTick(schedule, start);
+  const earliest = kind.tickAfterChange?.(schedule, now, startsAnew);
+  if (earliest !== undefined) return Math.max(first ?? 0, earliest);
+  return first === null || first > now ? first : (kind.nextTick?.(schedule, first, now) ?? null);
+}
+
+function isSameApartFromEnd(a: Schedule, b: Schedule): boolean {
+  const endless = (it: Schedule): Schedule =>
+    ({ ...it, endAt: undefined, times: undefined }) as Schedule;
+  return isSameSchedule(endless(a), endless(b));
 }
 
 /** Returns the time of a one-off that is due and has not begun. */
@@ -175,6 +243,6 @@ function isSameWork(a: TaskDefinition, b: TaskDefinition): boolean {
 }
 
 /** The clock was read before the row was locked, so the row may already record a later event. */
-function timeOfChange(task: Task, { now }: ChangeContext): number {
+export function timeOfChange(task: Task, { now }: ChangeContext): number {
   return Math.max(now, task.claimedAt ?? 0, cursorOf(task).at ?? 0);
 }

@@ -1,5 +1,7 @@
+import { declarationOf, knowsOnlyFormat1 } from '../nodes/cluster-node.js';
 import { declaredSince, type Declarer, declarersOf, isRunner, rankOf } from '../nodes/who-runs.js';
 import { hasZone, runsInOtherZone } from '../nodes/zones.js';
+import { hasRules } from '../schedule/rules.js';
 import { isSameSchedule, scheduleKey } from '../schedule/schedule.js';
 import {
   isOneOff,
@@ -45,10 +47,11 @@ export function createJob(job: Declaration, now: number, row?: ScheduleRow): Tas
  * Applies this node's declaration to the job's row. A stored value stays for as long as another live
  * node that would run the job declares it. Returns the same object if nothing changes.
  */
-export function declare(task: Task, job: Declaration, nodes: Nodes, context: ChangeContext): Task {
+export function declare(task: Task, own: Declaration, nodes: Nodes, context: ChangeContext): Task {
   if (task.ended === 'cancelled') return task;
+  const job = withoutRulesBesideFormat1(own, nodes);
   if (task.kind !== 'declared') {
-    return endIfPast(replaceTask(task, definitionOf(job), context), context.now);
+    return endIfPast(replaceTask(task, definitionOf(own), context), context.now);
   }
   const [self] = declarersOf([nodes.self], job.name);
   let next = job.overridesOtherNodes ? storeSchedule(task, job, context) : task;
@@ -63,6 +66,13 @@ export function declare(task: Task, job: Declaration, nodes: Nodes, context: Cha
     next = withNotes(next, { stoppedUntil: Math.max(nodes.leftAt, next.notes?.stoppedUntil ?? 0) });
   }
   return next.expiresAt === null || next.ended === 'done' ? next : { ...next, expiresAt: null };
+}
+
+/** A node of format 1 claims each job that it declares, so bounds and calendars wait until it has gone. */
+function withoutRulesBesideFormat1(job: Declaration, { others }: Nodes): Declaration {
+  if (job.schedule === undefined || !hasRules(job.schedule)) return job;
+  const isShared = others.some((node) => knowsOnlyFormat1(node) && declarationOf(node, job.name));
+  return isShared ? { ...job, schedule: undefined } : job;
 }
 
 /** Once a node has started the job, drops the ticks from the time when every node had it stopped. */

@@ -3,7 +3,9 @@ import { isOff } from '../../time/cron-text.js';
 import { parseCron } from '../../time/cron.js';
 import { normalizeZone } from '../../time/zone.js';
 import { blankToUndefined } from '../schedule/schedule.js';
+import { checkCalendarLeavesTicks } from '../schedule/use-calendar.js';
 import { isOneOff, type Override, type Task } from '../task.js';
+import { effectiveSchedule } from '../timing.js';
 
 /** A row of the schedule table, as an operator typed it. */
 export interface ScheduleRow {
@@ -33,6 +35,8 @@ export function parseScheduleRow(
   if (isOff(cron)) return { cron: '-', timeZone };
   const dayMatch = schedule.type === 'cron' ? schedule.dayMatch : undefined;
   const { expression, warning } = parseCron(cron, dayMatch, storedCrons(task));
+  const override = { cron: expression, timeZone, paused: false, error: null };
+  checkCalendarLeavesTicks(effectiveSchedule({ schedule, override, homeZone: null, notes: null }));
   return { cron: expression, timeZone, warning };
 }
 

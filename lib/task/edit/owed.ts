@@ -1,4 +1,5 @@
 // A tick that has fallen due is owed: it still runs if its task is changed or paused afterwards.
+import { clipCadence } from '../../time/cadence.js';
 import type { Policy } from '../policy.js';
 import { planLoss } from '../run/plan.js';
 import { cursorOf, isClaimed, NO_TICKS, type Task, type TickRange } from '../task.js';
@@ -9,7 +10,7 @@ import {
   scheduledTicksUpTo,
   spansOf,
 } from '../ticks.js';
-import { cadenceOf, isDependant, tickAfter, tickAfterRun } from '../timing.js';
+import { cadenceOf, isDependant, passTicks, tickAfterRun } from '../timing.js';
 
 /** The most ranges of ticks that a task owes. Each earlier schedule or pause adds one. */
 export const MAX_OWED_RANGES = 50;
@@ -20,8 +21,12 @@ export const MAX_OWED_RANGES = 50;
  */
 export function closeTicks(task: Task, now: number): Task {
   const until = owedUntil(task, now);
-  const due = scheduledTicksUpTo(task, until);
-  const closed = { ...task, tickAt: tickAfter(task, until) };
+  // Owed ticks outlive the calendar's version too, so they take the days that they need with them.
+  const due = scheduledTicksUpTo(task, until).map((range) => ({
+    ...range,
+    ...(range.cadence && { cadence: clipCadence(range.cadence, range.first, range.until) }),
+  }));
+  const closed = { ...task, ...passTicks(task, until) };
   if (due.length > 0) closed.owed = [...task.owed, ...due];
   return limitOwed(task.stopped || task.override?.paused ? passOverTicks(closed, now) : closed);
 }
@@ -83,10 +88,11 @@ function passOverTicks(task: Task, now: number): Task {
   const passed = scheduledTicksUpTo(task, now);
   if (passed.length === 0) return task;
   const next = task.override?.paused ? recordSkipped(task, passed, 'the task was paused') : task;
-  const tickAt = tickAfterRun(task, now) ?? tickAfter(task, now);
+  const moved = { ...next, ...passTicks(task, now) };
+  const tickAt = tickAfterRun(moved, now) ?? moved.tickAt;
   // A new tick ends the retries of the previous tick, even if the new tick does not run.
   const nextAttempt = task.nextAttempt?.recovery || isClaimed(task) ? task.nextAttempt : null;
-  return ignoreSuccessesUpTo({ ...next, tickAt, nextAttempt }, now);
+  return ignoreSuccessesUpTo({ ...moved, tickAt, nextAttempt }, now);
 }
 
 /** A task that keeps changing while no node runs it must not outgrow its row. */

@@ -8,7 +8,7 @@ import {
   type TaskDefinition,
   withNotes,
 } from '../task.js';
-import { withChanges } from '../timing.js';
+import { withChanges, withEndState } from '../timing.js';
 import { type ChangeContext, replaceTask, reschedule } from './change.js';
 
 /** Applies a new registration to the task that has its name. Returns the same object if nothing changes. */
@@ -20,15 +20,17 @@ export function redefine(task: Task, definition: TaskDefinition, context: Change
     const homeZone = task.homeZone ?? definition.homeZone;
     return replaceTask(task, { ...definition, homeZone }, context);
   }
-  if (task.ended === 'done') return task;
+  if (task.ended === 'done' && isOneOff(task)) return task;
 
   // Nodes that register the same schedule share a function's runs.
   const shares = keepsSchedule && kind === 'function' && task.kind === 'function';
   const holders = shares ? joinHolders(task.holders, definition.holders) : definition.holders;
   if (involvesOneOff && hasBegun(task)) return shares ? { ...task, holders } : task;
-  if (!shares && task.expiresAt === null && isSameDefinition(task, definition)) return task;
+  const isOrphan = task.expiresAt !== null && task.ended !== 'done';
+  if (!shares && !isOrphan && isSameDefinition(task, definition)) return task;
   const retimed = reschedule(task, schedule, context, true);
-  return withChanges(retimed, { kind, handler, payload, holders, policy, expiresAt: null });
+  const fields = { kind, handler, payload, holders, policy, expiresAt: null };
+  return withEndState(withChanges(retimed, fields), context.now);
 }
 
 /** Keeps a one-off's row after its run, until it is cancelled. Returns the same object if nothing changes. */

@@ -1,6 +1,7 @@
 import { memoizeByObject } from '../../support/memoize.js';
 import { isStarted, nodeOfHolder } from '../holders.js';
 import { parseQueue } from '../queue.js';
+import { hasRules } from '../schedule/rules.js';
 import { scheduleKey } from '../schedule/schedule.js';
 import type { Task } from '../task.js';
 
@@ -57,6 +58,11 @@ export function declarationOf(node: ClusterNode, name: string | null): JobDeclar
   return jobsByName(node.jobs).get(name);
 }
 
+/** Whether a node knows only format 1, and so neither bounds, calendars nor backfills. */
+export function knowsOnlyFormat1(node: ClusterNode): boolean {
+  return node.zone === undefined;
+}
+
 /** Whether the node has the task's work, even if it does not run it at present. */
 export function hasWork(
   node: ClusterNode,
@@ -75,7 +81,8 @@ export function isOn(node: ClusterNode, task: Pick<Task, 'handler' | 'schedule'>
 
 /** Whether the node claims from a queue. It still claims only the jobs and functions that it has. */
 export function servesQueue(node: ClusterNode, queue: string): boolean {
-  const { pool, handler } = parseQueue(queue);
+  const { pool, handler, isForRules } = parseQueue(queue);
+  if (isForRules && knowsOnlyFormat1(node)) return false;
   if (!node.runsTasks || (pool !== '' && !Object.hasOwn(node.pools, pool))) return false;
   return handler === null || setOf(node.handlers).has(handler);
 }
@@ -86,6 +93,7 @@ export function canRun(
   task: Pick<Task, 'kind' | 'handler' | 'holders' | 'policy' | 'schedule'>,
 ): boolean {
   if (!node.runsTasks || !hasWork(node, task)) return false;
+  if (hasRules(task.schedule) && knowsOnlyFormat1(node)) return false;
   if (task.kind === 'declared') return isOn(node, task);
   if (task.kind === 'function' && !hasStarted(node, task)) return false;
   return task.policy.pool === undefined || Object.hasOwn(node.pools, task.policy.pool);

@@ -1,15 +1,15 @@
-// A cron that names no zone runs in its `homeZone`: that of a process which declared or registered it.
+// A schedule that names no zone runs in its `homeZone`: that of a process which declared or registered it.
 import { sameZone } from '../../time/zone.js';
+import { rulesOf } from '../schedule/rules.js';
 import type { Task } from '../task.js';
-import { effectiveSchedule } from '../timing.js';
+import { effectiveSchedule, needsZone } from '../timing.js';
 import type { ClusterNode } from './cluster-node.js';
 
-/** Whether the task's cron runs in its `homeZone`, and that differs from `zone`. */
+/** Whether the task's schedule runs in its `homeZone`, and that differs from `zone`. */
 export function runsInOtherZone(task: Task, zone: string): boolean {
   const { schedule, override, homeZone } = task;
-  if (homeZone === null || homeZone === zone || effectiveSchedule(task).type !== 'cron')
-    return false;
-  const named = override?.timeZone ?? (schedule.type === 'cron' ? schedule.timeZone : undefined);
+  if (homeZone === null || homeZone === zone || !needsZone(effectiveSchedule(task))) return false;
+  const named = override?.timeZone ?? rulesOf(schedule).timeZone;
   return named === undefined && !sameZone(homeZone, zone);
 }
 

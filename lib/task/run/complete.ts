@@ -1,4 +1,5 @@
 // Computes what a claim leaves behind when it ends: the row's next state, and the records for history.
+import { withoutFirstTick } from '../backfill.js';
 import type { RunNotes } from '../notes.js';
 import type { Policy } from '../policy.js';
 import type { RowChange } from '../row-change.js';
@@ -17,8 +18,15 @@ import {
   withNotes,
 } from '../task.js';
 import { hasRecurringTicks, rangesAfter, rangesUpTo, spansOf, ticksUpTo } from '../ticks.js';
-import { cadenceOf, dueTimeOf, dueTimeOfTick, tickAfter, tickAfterRun } from '../timing.js';
-import type { Plan } from './plan.js';
+import {
+  cadenceOf,
+  dueTimeOf,
+  dueTimeOfTick,
+  passTicks,
+  tickAfterRun,
+  withEndState,
+} from '../timing.js';
+import { isExcused, type Plan } from './plan.js';
 import { nextAttemptAfter, type RunResult } from './retry.js';
 
 /** A completion that is being computed. The functions below fill in `after` and `records`. */
@@ -68,13 +76,15 @@ export function completeRun(
 
   const draft = { task, plan, policy, result, after, records };
   if (task.superseded?.ticks) restoreUncoveredTicks(draft);
-  if (run !== null || missed.length > 0) {
+  if (run?.cause === 'backfill') completeBackfill(draft, nextAttempt);
+  else if (run !== null || missed.length > 0) {
     if (hasRecurringTicks(task)) completeRecurring(draft, nextAttempt);
     else completeOneOff(draft, nextAttempt);
   }
   after.dueAt = dueTimeOf(after, policy);
   // A finished child is deleted, because its parent remembers the run.
-  return { before: task, after: task.parent !== null && after.ended ? null : after, records };
+  if (task.parent !== null && after.ended) return { before: task, after: null, records };
+  return { before: task, after: withEndState(after, result?.at ?? task.claimedAt), records };
 }
 
 /** Makes the run of `claimed` a task's last run. `claimed` is the task itself, or its child. */
@@ -110,6 +120,21 @@ function completeOneOff(draft: CompletionDraft, nextAttempt: NextAttempt | null)
   after.expiresAt = after.notes?.remembered ? NEVER_EXPIRES : result.at + KEPT_FOR_MS;
 }
 
+/** Moves a backfill to its next attempt or its next tick. The regular ticks and their retries stay as they are. */
+function completeBackfill(draft: CompletionDraft, nextAttempt: NextAttempt | null): void {
+  const { task, plan, result, after } = draft;
+  if (!result) return;
+  // A lost run "ends" when the reaper finds it, so the ticks until then are downtime.
+  if (result.status !== 'lost' && (firstOpenTick(task) ?? Infinity) <= result.at) {
+    after.notes = withNotes(after, { noMisfireUntil: result.at }).notes;
+  }
+  // If the run's backfill was dropped meanwhile, the row's present one is another.
+  if (task.backfill === null || task.superseded?.repeatable === false) return;
+  after.backfill = nextAttempt
+    ? { ...task.backfill, next: nextAttempt }
+    : withoutFirstTick(task.backfill, plan.keepsDueTime ? plan.dueAt : result.at);
+}
+
 /** Moves the row past the ticks that the claim ran or missed, and decides which attempt comes next. */
 function completeRecurring(draft: CompletionDraft, nextAttempt: NextAttempt | null): void {
   const { task, plan, after } = draft;
@@ -118,7 +143,7 @@ function completeRecurring(draft: CompletionDraft, nextAttempt: NextAttempt | nu
   const covered = task.superseded ? undefined : lastCoveredTick(plan.run, plan.missed);
   if (covered !== undefined) {
     after.owed = rangesAfter(after.owed, covered);
-    after.tickAt = tickAfter(after, covered);
+    Object.assign(after, passTicks(after, covered));
   }
   if (!isRequested) startDelay(draft);
   skipTicksInsideRun(draft);
@@ -140,7 +165,7 @@ function startDelay({ task, result, after }: CompletionDraft): void {
   const isNewSchedule = (task.superseded !== null || task.owed.length > 0) && after.tickAt !== null;
   const hasDelay = 'initialDelay' in task.schedule && task.schedule.initialDelay !== undefined;
   if (isNewSchedule && (hasDelay || task.superseded?.repeatable === false)) return;
-  after.tickAt = Math.max(tick, after.tickAt ?? 0);
+  after.tickAt = tick === null ? null : Math.max(tick, after.tickAt ?? 0);
 }
 
 /**
@@ -154,13 +179,14 @@ function skipTicksInsideRun({ task, plan, policy, result, after, records }: Comp
   const first = firstOpenTick(after);
   const dueAt = first === null ? Infinity : dueTimeOfTick(task.name, first, policy);
   if (first === null || dueAt <= task.claimedAt || dueAt >= result.at) return;
+  if (isExcused(task, first)) return;
   const until = Math.max(first, result.at - 1 - (policy.jitter ?? 0));
   // The ticks of a pause stay open, so that the resume records them all at once.
   const isTicking = cadenceOf(task) && !task.override?.paused && !task.stopped;
   const inside = isTicking ? ticksUpTo(after, until) : rangesUpTo(after.owed, until);
   for (const span of spansOf(inside)) records.push(recordOfTicks(task, 'skipped', span, result.at));
   after.owed = rangesAfter(after.owed, until);
-  if (isTicking) after.tickAt = tickAfter(after, until);
+  if (isTicking) Object.assign(after, passTicks(after, until));
 }
 
 /** Whether the next tick comes before a retry, which ends the retries. */

@@ -19,6 +19,8 @@ export interface Plan {
   readonly missed: readonly TickSpan[];
   /** Set if `misfire: 'skip'` has dropped the newest overdue tick too. */
   readonly misfired?: true;
+  /** Set if a backfill's next tick is to keep this one's due time, so that the same `runDue` runs it. */
+  readonly keepsDueTime?: true;
 }
 
 /** The plan for releasing a claim without running or missing anything. */
@@ -37,7 +39,7 @@ export const NEVER_MISFIRES = -Infinity;
  * again. `waitingSince` is when the node ran out of slots: waiting for a slot is no misfire.
  */
 export function planClaim(task: ClaimedTask, policy: Policy, waitingSince = Infinity): Plan {
-  const { nextAttempt, requestedAt, claimedAt, superseded } = task;
+  const { nextAttempt, requestedAt, claimedAt, superseded, backfill } = task;
   if (superseded) {
     const missed = dropTicks(superseded.ticks ?? [], 1).dropped;
     return { run: superseded, dueAt: superseded.scheduledAt, missed };
@@ -55,6 +57,11 @@ export function planClaim(task: ClaimedTask, policy: Policy, waitingSince = Infi
     const { scheduledAt, attempt, losses, requested, postponements } = nextAttempt;
     const run: Run = { cause: 'repeat', scheduledAt, attempt, losses, requested, postponements };
     return { run, dueAt: nextAttempt.at, missed: [] };
+  }
+  if (backfill && backfill.next.at <= claimedAt && (dueAt > claimedAt || nextAttempt?.recovery)) {
+    const { scheduledAt, attempt, losses, postponements, at } = backfill.next;
+    const run: Run = { cause: 'backfill', scheduledAt, attempt, losses, postponements };
+    return { run, dueAt: at, missed: [] };
   }
   if (tickAt === null || dueAt > claimedAt) return { run: null, dueAt, missed: [] };
   if (isOneOff(task)) return { run: firstAttempt('tick', tickAt), dueAt, missed: [] };
@@ -86,8 +93,8 @@ export function planLoss(task: ClaimedTask, policy: Policy): Plan {
 
 /** Whether the run becomes a row of its own, so that the next tick need not wait for it. */
 export function runsAsChild(task: ClaimedTask, run: Run, policy: Policy): boolean {
-  if (policy.overlap !== 'allow' || run.cause === 'repeat' || task.superseded) return false;
-  return cadenceOf(task) !== undefined;
+  if (policy.overlap !== 'allow' || task.superseded) return false;
+  return (run.cause === 'tick' || run.cause === 'request') && cadenceOf(task) !== undefined;
 }
 
 /** Whether `misfire: 'skip'` drops a tick that is this late. A dependant's tick is never dropped. */
@@ -96,8 +103,20 @@ export function isTooLate(task: Task, latenessMs: number, policy: Policy): boole
   return misfire === 'skip' && latenessMs > misfireThreshold && !isDependant(task);
 }
 
+/** Whether a tick is late only because of a backfill or a changed calendar, and so runs under any policy. */
+export function isExcused({ notes }: Task, tick: number): boolean {
+  return tick <= (notes?.noMisfireUntil ?? -Infinity);
+}
+
 /** Applies the `misfire` policy to the overdue ticks, of which `first` is the oldest. */
 function planTick(task: ClaimedTask, first: number, policy: Policy, waitingSince: number): Plan {
+  if (isExcused(task, first)) {
+    return {
+      run: firstAttempt('tick', first),
+      dueAt: dueTimeOfTick(task.name, first, policy),
+      missed: [],
+    };
+  }
   const keep = policy.misfire === 'fire-all' ? FIRE_ALL_LIMIT : 1;
   const overdue = ticksUpTo(task, Math.max(first, task.claimedAt - (policy.jitter ?? 0)));
   const { dropped: missed, firstKept } = dropTicks(overdue, keep);

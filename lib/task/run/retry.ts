@@ -41,8 +41,9 @@ export function isRecoverable(task: Task, policy: Policy): boolean {
 }
 
 /** Whether a run repeats one that was lost. */
-export function isRecovery({ nextAttempt }: Task, run: Run): boolean {
-  return run.cause === 'repeat' && run.losses > 0 && nextAttempt?.recovery === true;
+export function isRecovery({ nextAttempt, backfill }: Task, { cause, losses }: Run): boolean {
+  const attempt = cause === 'repeat' ? nextAttempt : cause === 'backfill' ? backfill?.next : null;
+  return losses > 0 && attempt?.recovery === true;
 }
 
 /** Returns the result of a run that its node's shutdown has stopped. */

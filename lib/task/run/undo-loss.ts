@@ -1,10 +1,11 @@
 // The reaper records every expired claim as lost. If the claim's node never called the handler, only that
 // node knows it, and it corrects the row when it comes back.
+import { hasBegunFirstTick, withTicks } from '../backfill.js';
 import type { Policy } from '../policy.js';
 import { recordOfTicks, type RunRecord } from '../run-record.js';
-import { type ClaimedTask, isClaimed, isOneOff, type Task } from '../task.js';
+import { type ClaimedTask, isClaimed, isOneOff, type Task, unlessGone } from '../task.js';
 import { singleTick, spansOf } from '../ticks.js';
-import { isTurnedOff, tickAfterRun, withChanges } from '../timing.js';
+import { isTurnedOff, tickAfterRun, withChanges, withEndState } from '../timing.js';
 import { isTooLate, planLoss } from './plan.js';
 import { isRecoverable, sameAttemptAt } from './retry.js';
 
@@ -26,6 +27,20 @@ export function undoLoss(
 ): { after: Task; records: RunRecord[] } | 'busy' | 'stands' {
   const { run, dueAt } = planLoss(claimed, policy);
   if (run === null || !isStillWanted(task, claimed)) return 'stands';
+  if (run.cause === 'backfill') {
+    if (isRecoverable(claimed, policy) || isOneOff(task)) return 'stands';
+    if (isClaimed(task)) return 'busy';
+    const backfill = withTicks(
+      task.backfill,
+      [run.scheduledAt],
+      now,
+      hasBegunFirstTick(task.backfill),
+    );
+    return {
+      after: withEndState(withChanges(withoutOutcome(task, claimed), { backfill }, policy), now),
+      records: [],
+    };
+  }
   // A parent can have its child's fence, but never holds its child's recovery.
   const wasClaimedSince = claimed.parent !== null || task.fence !== claimed.fence;
   if (wasClaimedSince && (isOneOff(task) || isRecoverable(claimed, policy))) return 'stands';
@@ -40,15 +55,19 @@ export function undoLoss(
   const at = isDelayed ? Math.max(now, task.tickAt ?? now) : now;
   const nextAttempt = isMissed ? null : { ...sameAttemptAt(run, at), postponements: 0 };
   const missed = isMissed ? spansOf(singleTick(run.scheduledAt)) : [];
+  const ended = isOneOff(task) ? null : task.ended;
   return {
-    after: withChanges(withoutOutcome(task, claimed), { nextAttempt, ended: null }, policy),
+    after: withEndState(
+      withChanges(withoutOutcome(task, claimed), { nextAttempt, ended }, policy),
+      now,
+    ),
     records: missed.map((span) => recordOfTicks(claimed, 'missed', span, now)),
   };
 }
 
 function isStillWanted(task: Task, claimed: ClaimedTask): boolean {
   const wasReplaced = task.createdAt > claimed.createdAt || claimed.superseded !== null;
-  if (wasReplaced || task.ended === 'cancelled' || task.ended === 'done') return false;
+  if (wasReplaced || unlessGone(task) === undefined) return false;
   // A one-off repeats only its own run, and not a tick that it owed.
   if (isOneOff(task)) return claimed.owed.length === 0;
   return !isTurnedOff(task) || claimed.requestedAt !== null;

@@ -5,7 +5,10 @@ import { checkChoice } from '../../support/validation.js';
 import { type Cadence, nextTick } from '../../time/cadence.js';
 import { compileCron, type DayMatch, describeCron, parseCron } from '../../time/cron.js';
 import type { Duration } from '../../time/duration.js';
+import { BOUND_KEYS, rangeOf } from './bounds.js';
+import { cadenceRuleOf, CALENDAR_KEYS } from './calendar-rule.js';
 import type { ScheduleKind } from './kind.js';
+import { hasRules, type Rules } from './rules.js';
 
 /** A cron expression, with how to read it. */
 export interface CronSchedule {
@@ -19,7 +22,7 @@ export interface CronSchedule {
   initialDelay?: Duration;
 }
 
-type StoredCron = CronSchedule & { type: 'cron'; initialDelay?: number };
+type StoredCron = CronSchedule & Rules & { type: 'cron'; initialDelay?: number };
 
 // Tenants mostly share a few expressions, and describing a cron takes longer than reading its row.
 const describerOf = memoize(3, (dayMatch: DayMatch | undefined) =>
@@ -28,16 +31,20 @@ const describerOf = memoize(3, (dayMatch: DayMatch | undefined) =>
 
 /** Ticks at the wall-clock times that a cron expression matches. */
 export const cron: ScheduleKind<StoredCron> = {
-  firstTick: (schedule, start) =>
-    nextTick(cadence(schedule), Math.max(start, start + (schedule.initialDelay ?? 0) - 1)),
+  firstTick(schedule, start) {
+    // Without a `startAt`, a task that is made at the very time of a tick begins with the next one.
+    const delay = schedule.startAt === undefined ? Math.max(1, schedule.initialDelay ?? 0) : 0;
+    return nextTick(cadence(schedule), start + delay - 1);
+  },
   nextTick: (schedule, _tick, time) => nextTick(cadence(schedule), time),
   cadence,
   options: ['dayMatch'],
-  parse({ cron, dayMatch: given }, { timeZone, initialDelay, defersAmbiguity, warn }) {
+  rules: [...BOUND_KEYS, ...CALENDAR_KEYS],
+  parse({ cron, dayMatch: given }, { timeZone, initialDelay, rules, defersAmbiguity, warn }) {
     const dayMatch = given === undefined ? given : checkChoice(given, ['or', 'and'], 'dayMatch');
     const parsed = defersAmbiguity ? compileCron(cron, dayMatch).parsed : parseCron(cron, dayMatch);
     if (parsed.warning !== undefined) warn(parsed.warning);
-    return { type: 'cron', cron: parsed.expression, timeZone, dayMatch, initialDelay };
+    return { type: 'cron', cron: parsed.expression, timeZone, dayMatch, initialDelay, ...rules };
   },
   summarize: ({ cron, timeZone }) => show(cron) + (timeZone ? ` in ${timeZone}` : ''),
   describe({ type, cron, timeZone, dayMatch }) {
@@ -46,6 +53,8 @@ export const cron: ScheduleKind<StoredCron> = {
   },
 };
 
-function cadence({ cron, timeZone = 'UTC', dayMatch }: StoredCron): Cadence {
-  return { cron, timeZone, dayMatch };
+function cadence(schedule: StoredCron): Cadence {
+  const { cron, timeZone = 'UTC', dayMatch } = schedule;
+  if (!hasRules(schedule)) return { cron, timeZone, dayMatch };
+  return { cron, timeZone, dayMatch, ...rangeOf(schedule), ...cadenceRuleOf(schedule) };
 }

@@ -1,4 +1,5 @@
 import type { Duration } from '../../time/duration.js';
+import { rangeOf } from './bounds.js';
 import type { ScheduleKind } from './kind.js';
 import { periodic, type Periodic } from './period.js';
 
@@ -10,9 +11,21 @@ export interface FixedRateSchedule {
   initialDelay?: Duration;
 }
 
-/** Ticks at whole periods from its first tick, however long the runs take. */
+const common = periodic('fixedRate', (period) => `Every ${period}`);
+
+/** Ticks at whole periods from its `startAt` or its first tick, however long the runs take. */
 export const fixedRate: ScheduleKind<Periodic<'fixedRate'>> = {
-  ...periodic('fixedRate', (period) => `Every ${period}`),
-  nextTick: ({ period }, tick, time) => time + period - ((time - tick) % period),
-  cadence: ({ period }) => ({ every: period }),
+  ...common,
+  firstTick(schedule, start) {
+    const { from = start } = rangeOf(schedule);
+    return from < start ? nextTick(schedule, from, start - 1) : common.firstTick(schedule, start);
+  },
+  tickAfterChange: (schedule, now, startsAnew) =>
+    schedule.startAt === undefined ? common.tickAfterChange!(schedule, now, startsAnew) : undefined,
+  nextTick,
+  cadence: (schedule) => ({ every: schedule.period, until: rangeOf(schedule).until }),
 };
+
+function nextTick({ period }: Periodic<'fixedRate'>, tick: number, time: number): number {
+  return time + period - ((time - tick) % period);
+}

@@ -1,24 +1,48 @@
 import type { Cadence } from '../../time/cadence.js';
+import type { OnHoliday } from '../../time/calendar.js';
 import type { DayMatch } from '../../time/cron.js';
+import type { StoredBounds } from './bounds.js';
+import type { CalendarOptions } from './calendar-rule.js';
+
+/** An interval on the wall clock, in exactly one unit. */
+export type ScheduleInterval =
+  | { days: number; weeks?: undefined; months?: undefined; years?: undefined }
+  | { weeks: number; days?: undefined; months?: undefined; years?: undefined }
+  | { months: number; days?: undefined; weeks?: undefined; years?: undefined }
+  | { years: number; days?: undefined; weeks?: undefined; months?: undefined };
 
 /** A schedule, for people and programs to read. */
 export interface ScheduleInfo {
   /** The kind of schedule. */
-  type: 'cron' | 'fixedRate' | 'fixedDelay' | 'once' | 'dependsOn' | 'off';
+  type: 'cron' | 'every' | 'fixedRate' | 'fixedDelay' | 'once' | 'dependsOn' | 'off';
   /** The schedule in English words. */
   description: string;
   /** The expression of a `cron`. */
   cron?: string;
-  /** The zone that a `cron` is read in. */
+  /** The zone that a `cron`, an `every` or a wall-clock bound is read in. */
   timeZone?: string;
   /** How the day fields of a `cron` combine, if that was chosen. */
   dayMatch?: DayMatch;
+  /** The interval of an `every`. */
+  every?: ScheduleInterval;
   /** The period of a `fixedRate` or `fixedDelay`. */
   periodMs?: number;
   /** The time of a `once`. */
   at?: Date;
   /** The tasks that a `dependsOn` names. */
   dependsOn?: string[];
+  /** The earliest tick. */
+  startAt?: Date;
+  /** The latest tick. */
+  endAt?: Date;
+  /** How many ticks there are from `startAt`. */
+  times?: number;
+  /** The name of the calendar that the schedule follows. */
+  calendar?: string;
+  /** What happens to a tick on a day that is not worked. */
+  onHoliday?: OnHoliday;
+  /** The business day of each month on which the cron ticks. -1 is the last. */
+  businessDay?: number;
 }
 
 /** What the parser of a schedule needs from the module. */
@@ -32,7 +56,10 @@ export interface ScheduleContext {
 }
 
 /** The module's context, with the options that every recurring schedule accepts, already checked. */
-type ParseContext = ScheduleContext & { readonly initialDelay?: number };
+type ParseContext = ScheduleContext & {
+  readonly initialDelay?: number;
+  readonly rules: StoredBounds & CalendarOptions;
+};
 
 /** One kind of schedule, whose stored form is `Stored`. Times are epoch milliseconds. */
 export interface ScheduleKind<Stored> {
@@ -48,13 +75,15 @@ export interface ScheduleKind<Stored> {
   /** Returns the next tick, for a kind that counts from the end of a run. */
   tickAfterRun?(schedule: Stored, endedAt: number): number;
   /** Returns the earliest tick for a task that changes to this schedule. Default: its next tick. */
-  tickAfterChange?(schedule: Stored, now: number, startsAnew: boolean): number;
+  tickAfterChange?(schedule: Stored, now: number, startsAnew: boolean): number | undefined;
   /** Checks a user's object that has the kind's name as a key. */
   parse?(given: Record<string, unknown>, context: ParseContext): Stored;
   /** Further keys of that object, which only this kind reads. */
   readonly options?: readonly string[];
-  /** Describes the schedule in a few words, for a log or a message. */
+  /** The keys of bounds and calendars that this kind accepts. */
+  readonly rules?: readonly string[];
+  /** Describes the schedule in a few words, for a log or a message. `summarizeSchedule` adds its rules. */
   summarize(schedule: Stored): string;
-  /** Returns the schedule's public view. */
+  /** Returns the schedule's public view. `describeSchedule` adds its rules. */
   describe(schedule: Stored): ScheduleInfo;
 }

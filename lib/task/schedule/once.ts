@@ -1,9 +1,19 @@
 import { show } from '../../support/show.js';
+import { type DateTime, instantOf, parseTime } from '../../time/date-time.js';
 import type { Duration } from '../../time/duration.js';
+import { processZone } from '../../time/zone.js';
 import type { ScheduleKind } from './kind.js';
 
+/** One run at a time, which may be on a zone's wall clock. */
+export interface AtSchedule {
+  /** The time of the run. A day alone is its start. */
+  at: DateTime;
+  /** The zone of a wall-clock time. Default: the module's `timeZone`, else the process's. */
+  timeZone?: string;
+}
+
 /** When a one-off task runs: at a time, or after a delay on the database's clock. */
-export type OneOffSchedule = Date | { delay: Duration };
+export type OneOffSchedule = Date | AtSchedule | { delay: Duration };
 
 type StoredOnce = { type: 'once'; at: number };
 
@@ -19,6 +29,11 @@ export const once: ScheduleKind<StoredOnce> = {
     at: new Date(at),
   }),
 };
+
+/** Checks the `at` of a one-off. */
+export function parseAt(at: unknown, timeZone = processZone()): StoredOnce {
+  return parseDate(new Date(instantOf(parseTime(at, 'at', 'start'), timeZone)));
+}
 
 /** Checks the time of a one-off. */
 export function parseDate(date: Date): StoredOnce {

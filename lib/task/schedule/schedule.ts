@@ -4,19 +4,20 @@ import { checkKeys } from '../../support/validation.js';
 import { isOff, unwrapCron } from '../../time/cron-text.js';
 import { checkDuration } from '../../time/duration.js';
 import { normalizeZone } from '../../time/zone.js';
-import { cron, type CronSchedule } from './cron.js';
+import { BOUND_KEYS, parseBounds } from './bounds.js';
+import { CALENDAR_KEYS, parseCalendarRule } from './calendar-rule.js';
+import { cron } from './cron.js';
 import { dependsOn } from './depends-on.js';
-import { fixedDelay, type FixedDelaySchedule } from './fixed-delay.js';
-import { fixedRate, type FixedRateSchedule } from './fixed-rate.js';
-import type { ScheduleContext, ScheduleKind } from './kind.js';
+import { every } from './every.js';
+import { fixedDelay } from './fixed-delay.js';
+import { fixedRate } from './fixed-rate.js';
+import type { ScheduleContext, ScheduleInfo, ScheduleKind } from './kind.js';
 import { off } from './off.js';
-import { once, parseDate } from './once.js';
+import { once, parseAt, parseDate } from './once.js';
+import { hasRules, type Rules, rulesInfoOf, withRulesInWords } from './rules.js';
 
 /** Every kind of schedule, under the `type` that it is stored with. */
-const KINDS = { cron, fixedRate, fixedDelay, dependsOn, once, off };
-
-/** When a recurring task runs. A string is a cron expression. */
-export type RecurringSchedule = string | CronSchedule | FixedRateSchedule | FixedDelaySchedule;
+const KINDS = { cron, every, fixedRate, fixedDelay, dependsOn, once, off };
 
 /** A checked schedule of any kind, as it is stored. Times and periods are milliseconds. */
 export type Schedule = Parameters<(typeof KINDS)[keyof typeof KINDS]['summarize']>[0];
@@ -26,9 +27,16 @@ export type When = Schedule | { type: 'delay'; delay: number };
 
 const KIND_KEYS = (Object.keys(KINDS) as Schedule['type'][]).filter((key) => 'parse' in KINDS[key]);
 const KIND_OPTIONS = KIND_KEYS.flatMap((key) => KINDS[key].options ?? []);
+const RULE_KEYS = [...BOUND_KEYS, ...CALENDAR_KEYS];
 
 /** The keys of a schedule that is given as an object. */
-export const SCHEDULE_KEYS = [...KIND_KEYS, 'initialDelay', 'timeZone', ...KIND_OPTIONS];
+export const SCHEDULE_KEYS = [
+  ...KIND_KEYS,
+  'initialDelay',
+  'timeZone',
+  ...KIND_OPTIONS,
+  ...RULE_KEYS,
+];
 
 /** Returns the methods that compute a schedule's ticks. A kind from a newer release has no ticks here. */
 export function kindOf(schedule: Schedule): ScheduleKind<Schedule> {
@@ -47,7 +55,15 @@ export function isSameSchedule(a: Schedule, b: Schedule): boolean {
 
 /** Describes a schedule in a few words, for a log or a message. */
 export function summarizeSchedule(schedule: Schedule = { type: 'off' }): string {
-  return kindOf(schedule).summarize(schedule);
+  return withRulesInWords(kindOf(schedule).summarize(schedule), schedule);
+}
+
+/** Returns a schedule's public view. */
+export function describeSchedule(schedule: Schedule): ScheduleInfo {
+  const info = kindOf(schedule).describe(schedule);
+  if (!hasRules(schedule)) return info;
+  const description = withRulesInWords(info.description, schedule);
+  return { ...info, ...rulesInfoOf(schedule), description };
 }
 
 /** Checks any schedule that a user may give: a cron, an object with one kind of schedule, or a time. */
@@ -61,6 +77,9 @@ export function parseWhen(input: unknown, context: ScheduleContext): When {
     checkKeys(input, ['delay'], 'the schedule');
     return { type: 'delay', delay: checkDuration(input.delay, 'delay') };
   }
+  if ('at' in input && input.at !== undefined) {
+    return parseAt(input.at, zoneOf(checkKeys(input, ['at', 'timeZone'], 'the schedule'), context));
+  }
   return parseRecurring(checkKeys(input, SCHEDULE_KEYS, 'the schedule'), context);
 }
 
@@ -71,12 +90,36 @@ function parseRecurring(given: Record<string, unknown>, context: ScheduleContext
     const found = keys.join(' and ') || 'none';
     throw new Error(`the schedule needs exactly one of ${KIND_KEYS.join(', ')}; it has ${found}`);
   }
-  const zone = blankToUndefined(given.timeZone) ?? context.timeZone;
-  const timeZone = zone === undefined ? undefined : normalizeZone(zone);
+  const timeZone = zoneOf(given, context);
   const delay = given.initialDelay;
   const initialDelay = delay === undefined ? undefined : checkDuration(delay, 'initialDelay');
   if (isOff(given[key])) return { type: 'off' };
-  return KINDS[key].parse!(given, { ...context, timeZone, initialDelay });
+  const rules = parseRules(given, key, timeZone);
+  return KINDS[key].parse!(given, { ...context, timeZone, initialDelay, rules });
+}
+
+function parseRules(
+  given: Record<string, unknown>,
+  key: Schedule['type'],
+  timeZone?: string,
+): Rules {
+  const present = RULE_KEYS.filter((rule) => blankToUndefined(given[rule]) !== undefined);
+  if (present.length === 0) return {};
+  const misplaced = present.find((rule) => !KINDS[key].rules?.includes(rule));
+  if (misplaced !== undefined) {
+    const kinds = KIND_KEYS.filter((kind) => KINDS[kind].rules?.includes(misplaced)).join(', ');
+    throw new Error(
+      `${misplaced} ${show(given[misplaced])} does not go with ${key}, only with ${kinds}`,
+    );
+  }
+  const rules = Object.fromEntries(present.map((rule) => [rule, given[rule]]));
+  const bounds = parseBounds({ ...rules, initialDelay: given.initialDelay }, timeZone);
+  return { ...bounds, ...parseCalendarRule(rules) };
+}
+
+function zoneOf(given: Record<string, unknown>, context: ScheduleContext): string | undefined {
+  const zone = blankToUndefined(given.timeZone) ?? context.timeZone;
+  return zone === undefined ? undefined : normalizeZone(zone);
 }
 
 /** A field that was left empty, or holds only an env file's `""` or comment, counts as not given. */

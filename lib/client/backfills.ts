@@ -1,0 +1,136 @@
+import type { Runtime } from '../runtime/runtime.js';
+import { readNodes } from '../store/queries/nodes.js';
+import { readChildNames, readTasks, wouldLockGap } from '../store/queries/tasks.js';
+import { readTickHistory } from '../store/reports/tick-history.js';
+import type { Store } from '../store/store.js';
+import { checkingTask } from '../support/errors.js';
+import { checkName } from '../support/validation.js';
+import { MAX_BACKFILL_TICKS, sizeOfBackfill } from '../task/backfill.js';
+import { dropBackfill, queueBackfill, waitingTicks } from '../task/edit/backfill.js';
+import { childName } from '../task/edit/children.js';
+import { hasWork, knowsOnlyFormat1 } from '../task/nodes/cluster-node.js';
+import { type ParsedRange, parseRange, pastTicks, withoutOpenTicks } from '../task/past-ticks.js';
+import { type Task, unlessGone } from '../task/task.js';
+import { withEndState } from '../task/timing.js';
+import type { BackfillRange } from '../task/views.js';
+
+/** Runs a task's past ticks. A result of null means that there is no such task. */
+export class Backfills {
+  constructor(
+    private readonly parts: Pick<Runtime, 'settings' | 'database' | 'catalog' | 'editor'>,
+  ) {}
+
+  /** Returns the ticks that `queue` would add now. */
+  async preview(name: string, given: BackfillRange): Promise<Date[] | null> {
+    const range = checkingTask(checkTaskName(name), () => parseRange(given));
+    const store = this.parts.database.reads;
+    const { tasks, now = 0 } = await readTasks(store, [name]);
+    const task = listed(tasks.get(name));
+    if (task === undefined) return null;
+    return (await this.ticksToQueue(store, task, range, now)).map((tick) => new Date(tick));
+  }
+
+  /** Adds the ticks of a range to the task's backfill, and returns their number. */
+  async queue(name: string, given: BackfillRange): Promise<number | null> {
+    const range = checkingTask(checkTaskName(name), () => parseRange(given));
+    const { store } = this.parts.database.targetOf();
+    if (await wouldLockGap(store, name)) return null;
+    return this.parts.editor.edit(store, [name], async (edit) => {
+      const task = listed(edit.tasks.get(name));
+      if (task === undefined) return null;
+      const { now, policy } = edit.contextOf(task);
+      const ticks = await this.ticksToQueue(edit.store, task, range, now);
+      edit.write(task, queueBackfill(task, ticks, now, policy));
+      return ticks.length;
+    });
+  }
+
+  /** Drops the ticks of a backfill that are not running, and returns their number. */
+  async cancel(name: string): Promise<number | null> {
+    checkTaskName(name);
+    const { store } = this.parts.database.targetOf();
+    if (await wouldLockGap(store, name)) return null;
+    return this.parts.editor.edit(store, [name], (edit) => {
+      const task = listed(edit.tasks.get(name));
+      if (task === undefined) return null;
+      const { now, policy } = edit.contextOf(task);
+      edit.write(task, withEndState(dropBackfill(task, policy, 'its backfill was cancelled'), now));
+      return waitingTicks(task, policy);
+    });
+  }
+
+  private async ticksToQueue(
+    store: Store,
+    task: Task,
+    range: ParsedRange,
+    now: number,
+  ): Promise<number[]> {
+    const { name, backfill } = task;
+    const policy = this.parts.catalog.policyOf(task);
+    const past = checkingTask(name, () =>
+      withoutOpenTicks(task, pastTicks(task, range, now), now, policy),
+    );
+    const children = new Set(task.fence === 0 ? [] : await readChildNames(store, name));
+    const closed = past.filter(
+      (scheduledAt) => !children.has(childName(name, { cause: 'tick', scheduledAt })),
+    );
+    const ticks = range.skipSucceeded
+      ? await this.withoutSucceeded(store, task, closed, now)
+      : closed;
+    const { live } = await readNodes(store);
+    return checkingTask(name, () => {
+      const waiting = backfill ? sizeOfBackfill(backfill) : 0;
+      if (waiting + ticks.length > MAX_BACKFILL_TICKS) {
+        throw new Error(
+          `a backfill takes up to ${MAX_BACKFILL_TICKS} ticks; ${waiting} are queued, and the range has ${ticks.length} more`,
+        );
+      }
+      // Such a node would claim the row, find nothing due, and put it off until its next regular tick.
+      if (live.some((node) => knowsOnlyFormat1(node) && hasWork(node, task))) {
+        throw new Error(
+          'a node of an older release could claim it; backfill it once the deploy has ended',
+        );
+      }
+      return ticks;
+    });
+  }
+
+  /** Throws rather than guess, because a tick whose record has been deleted may be a bill that was paid. */
+  private async withoutSucceeded(
+    store: Store,
+    task: Task,
+    ticks: number[],
+    now: number,
+  ): Promise<number[]> {
+    if (ticks.length === 0) return ticks;
+    const { keep, retention, keepLast } = this.parts.settings.history;
+    const { succeeded, recorded, count, oldestAt } = await readTickHistory(
+      store,
+      task.name,
+      ticks[0]!,
+      ticks.at(-1)!,
+    );
+    const keptSince = now - retention;
+    const isWhole = task.fence === 0 || task.createdAt >= keptSince || count < keepLast;
+    // History loses its oldest records first, and no run ends before its tick.
+    const knownSince = isWhole ? -Infinity : Math.min(keptSince, oldestAt ?? Infinity);
+    const unknown = ticks.findLast((tick) => tick < knownSince && !recorded.has(tick));
+    return checkingTask(task.name, () => {
+      if (keep !== 'all')
+        throw new Error(`skipSucceeded needs history.keep 'all', and it is '${keep}'`);
+      if (unknown === undefined) return ticks.filter((tick) => !succeeded.has(tick));
+      throw new Error(
+        `history no longer tells whether the tick of ${new Date(unknown).toISOString()} succeeded; ` +
+          'begin after it, or leave out skipSucceeded',
+      );
+    });
+  }
+}
+
+function checkTaskName(name: string): string {
+  return checkingTask(name, () => checkName(name));
+}
+
+function listed(row: Task | undefined): Task | undefined {
+  return row?.parent === null ? unlessGone(row) : undefined;
+}

@@ -1,0 +1,48 @@
+// Nodes of format 1 know no bounds and no calendars, and would go on with such a task by its bare cron.
+// So its schedule is stored inside a cron that they cannot read, and they leave the row to newer nodes.
+import { memoizeByObject } from '../support/memoize.js';
+import type { Policy } from '../task/policy.js';
+import { markedPoolOf, RULES_MARK } from '../task/queue.js';
+import { hasRules } from '../task/schedule/rules.js';
+import type { Schedule } from '../task/schedule/schedule.js';
+import { isOneOff, type Task } from '../task/task.js';
+
+// They keep `dayMatch` when the schedule table replaces the cron, so it is unreadable too.
+const UNREADABLE = {
+  type: 'cron',
+  cron: 'needs a newer release',
+  dayMatch: 'needs a newer release',
+};
+
+// A write compares these values by identity, to see whether the column has changed.
+const wrap = memoizeByObject((schedule: Schedule) => ({ ...UNREADABLE, withRules: schedule }));
+const mark = memoizeByObject((policy: Policy) => ({
+  ...policy,
+  pool: RULES_MARK + (policy.pool ?? ''),
+}));
+
+/** Returns what `schedule` stores. A one-off's time is stored only as its tick, so that the database can set it from a delay. */
+export function scheduleColumn(task: Task): object | null {
+  if (isOneOff(task)) return null;
+  return hasRules(task.schedule) ? wrap(task.schedule) : task.schedule;
+}
+
+/** Reverses `scheduleColumn`. */
+export function readSchedule(stored: unknown): Schedule {
+  const parsed = JSON.parse(stored as string) as Schedule & { withRules?: Schedule };
+  return parsed.withRules ?? parsed;
+}
+
+/** Returns what `policy` stores. Nodes of format 1 derive the queue from it, and must arrive at the same one. */
+export function policyColumn(task: Task): Policy {
+  return markedPoolOf(task) === task.policy.pool ? task.policy : mark(task.policy);
+}
+
+/** Reverses `policyColumn`. */
+export function readPolicy(stored: unknown): Policy {
+  const policy = JSON.parse(stored as string) as Policy;
+  if (!policy.pool?.startsWith(RULES_MARK)) return policy;
+  policy.pool = policy.pool.slice(RULES_MARK.length);
+  if (policy.pool === '') delete policy.pool;
+  return policy;
+}

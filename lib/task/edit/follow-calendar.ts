@@ -1,0 +1,45 @@
+import { continueUnder } from '../../time/calendar-change.js';
+import type { CalendarVersion } from '../calendars/version.js';
+import { positionAt } from '../schedule/position.js';
+import { rulesOf, withVersion } from '../schedule/rules.js';
+import { kindOf } from '../schedule/schedule.js';
+import { type Task, withNotes } from '../task.js';
+import { cadenceOf, effectiveSchedule, fieldsAt, withChanges, withEndState } from '../timing.js';
+import { type ChangeContext, timeOfChange } from './change.js';
+import { endSchedule } from './owed.js';
+
+/** Moves a task to the current version of its calendar. Returns the same object if it has that already. */
+export function followCalendar(
+  task: Task,
+  versions: ReadonlyMap<string, CalendarVersion>,
+  context: ChangeContext,
+): Task {
+  const { calendar: name } = rulesOf(task.schedule);
+  // A node of format 1 leaves the column as it is when it replaces the schedule.
+  if (name === undefined) return task.calendarId === null ? task : { ...task, calendarId: null };
+  const version = versions.get(name);
+  if (version === undefined || version.id === task.calendarId) return task;
+  const fields = { schedule: withVersion(task.schedule, version), calendarId: version.id };
+  const old = cadenceOf(task);
+  if (old === undefined || 'every' in old || task.ended === 'cancelled')
+    return { ...task, ...fields };
+
+  const now = timeOfChange(task, context);
+  const closed = endSchedule(task, now, context.policy, true);
+  const schedule = effectiveSchedule({ ...closed, ...fields });
+  // An `initialDelay` that has not passed yet still holds the ticks back.
+  const delay = 'initialDelay' in schedule ? (schedule.initialDelay ?? 0) : 0;
+  const notBefore = Math.min(task.createdAt + delay, closed.tickAt ?? Infinity);
+  const { tick, firstDay } = continueUnder(version.calendar, old, closed.tickAt, now);
+  const isHeldBack = tick !== null && notBefore > now && tick < notBefore;
+  const tickAt = isHeldBack ? kindOf(schedule).nextTick!(schedule, tick, notBefore - 1) : tick;
+
+  const position = positionAt(schedule, tickAt, now, closed.notes?.ticksPassed);
+  const isMovedToPast = position.tickAt !== null && position.tickAt <= now;
+  const noMisfireUntil = isMovedToPast ? now : closed.notes?.noMisfireUntil;
+  const noted = withNotes(closed, { firstDay, noMisfireUntil });
+  return withEndState(
+    withChanges(noted, { ...fields, ...fieldsAt(noted, position) }, context.policy),
+    now,
+  );
+}
