@@ -9,7 +9,12 @@ import { MAX_BACKFILL_TICKS, sizeOfBackfill } from '../task/backfill.js';
 import { dropBackfill, queueBackfill, waitingTicks } from '../task/edit/backfill.js';
 import { childName } from '../task/edit/children.js';
 import { hasWork, knowsOnlyFormat1 } from '../task/nodes/cluster-node.js';
-import { type ParsedRange, parseRange, pastTicks, withoutOpenTicks } from '../task/past-ticks.js';
+import {
+  type ParsedRange,
+  parseRange,
+  pastTicks,
+  withoutOpenTicks,
+} from '../task/edit/past-ticks.js';
 import { type Task, unlessGone } from '../task/task.js';
 import { withEndState } from '../task/timing.js';
 import type { BackfillRange } from '../task/views.js';

@@ -3,11 +3,12 @@
 import { nextTick } from './cadence.js';
 import { type Calendar, firstDayMovedTo, movedDay, movesTicks } from './calendar.js';
 import type { CronCadence } from './cron-ticks.js';
-import { dayOf, fromWall, rulesOfZone, wallOf } from './date-time.js';
+import { dayOf, fromWall, rulesOfZone } from './date-time.js';
 import { DAY_MS, monthOf, startOfMonth } from './days.js';
 import type { IntervalCadence } from './interval-ticks.js';
 
 type DayCadence = CronCadence | IntervalCadence;
+type OpenCadence = DayCadence & { readonly firstDay: number };
 
 /** Where a cadence goes on under a new calendar. */
 export interface Continuation {
@@ -24,13 +25,16 @@ interface OpenDays {
   readonly afterWaiting?: number;
 }
 
-/** Continues a cadence under another calendar. Its ticks up to `now` have passed, and `waiting` is next. */
+/**
+ * Continues a cadence under another calendar. Its ticks up to `now` have passed, and `waiting` is next.
+ * Returns undefined if the day of `waiting` has to end under the old calendar first.
+ */
 export function continueUnder(
   calendar: Calendar,
   old: DayCadence,
   waiting: number | null,
   now: number,
-): Continuation {
+): Continuation | undefined {
   const { timeZone } = old;
   // Under `'skip'` no tick changes its day, so only the future changes.
   if (!movesTicks(old) && old.businessDay === undefined) {
@@ -44,23 +48,42 @@ export function continueUnder(
     return { tick: nextTick(cadence, now), firstDay };
   }
 
-  let tick = firstTickOf(cadence);
-  const waitingDay = dayOf(waiting, timeZone);
-  if (tick !== null && nextTick(old, startOfDay(waitingDay, timeZone) - 1) !== waiting) {
-    // The earlier times of that day have passed. On the new day, only other days' ticks bring them back.
-    const shift = (dayOf(tick, timeZone) - waitingDay) * DAY_MS;
-    const rest = nextTick(
-      cadence,
-      fromWall(wallOf(waiting, timeZone) + shift, rulesOfZone(timeZone)) - 1,
-    );
-    const others = firstTickOf({ ...cadence, firstDay: open.afterWaiting });
-    tick = others === null || (rest !== null && rest < others) ? rest : others;
-  }
-  // A tick that lands on or before one that has passed has merged with it.
-  while (tick !== null && (nextTick(old, tick - 1) ?? Infinity) <= now) {
+  const hasBegun = firstTickFrom(old, dayOf(waiting, timeZone)) !== waiting;
+  if (!hasBegun) return { tick: afterPassed(firstTickOf(cadence), cadence, old, now), firstDay };
+  return continueDay(cadence, old, waiting, open.afterWaiting, now);
+}
+
+/** Continues a day of which some ticks have passed. They stay together, so that none runs twice. */
+function continueDay(
+  cadence: OpenCadence,
+  old: DayCadence,
+  waiting: number,
+  afterWaiting: number,
+  now: number,
+): Continuation | undefined {
+  const dayOfTick = (tick: number | null): number =>
+    tick === null ? NaN : dayOf(tick, old.timeZone);
+  const newDay = dayOfTick(firstTickOf(cadence));
+  if (newDay === dayOfTick(waiting)) return { tick: waiting, firstDay: cadence.firstDay };
+  const later = { ...cadence, firstDay: afterWaiting };
+  const isMerged =
+    newDay === dayOfTick(firstTickOf(later)) ||
+    (newDay < dayOfTick(waiting) && newDay === dayOfTick(firstTickFrom(old, newDay)));
+  if (!isMerged) return undefined;
+  return { tick: afterPassed(firstTickOf(later), later, old, now), firstDay: afterWaiting };
+}
+
+/** Skips the ticks that land on or before one that has passed, because they have merged with it. */
+function afterPassed(
+  first: number | null,
+  cadence: DayCadence,
+  old: DayCadence,
+  now: number,
+): number | null {
+  let tick = first;
+  while (tick !== null && (nextTick(old, tick - 1) ?? Infinity) <= now)
     tick = nextTick(cadence, tick);
-  }
-  return { tick, firstDay };
+  return tick;
 }
 
 function daysMovedTo(old: DayCadence, waiting: number): OpenDays {
@@ -75,16 +98,15 @@ function openMonths(old: DayCadence, waiting: number | null, now: number): OpenD
   if (waiting !== null && dayOf(waiting, old.timeZone) < end) {
     return { first: start, afterWaiting: end };
   }
-  const hasPassed = (nextTick(old, startOfDay(start, old.timeZone) - 1) ?? Infinity) <= now;
+  const hasPassed = (firstTickFrom(old, start) ?? Infinity) <= now;
   return { first: hasPassed ? end : start };
 }
 
-function firstTickOf(cadence: DayCadence & { firstDay: number }): number | null {
-  const { firstDay, timeZone } = cadence;
-  const earliestDay = cadence.onHoliday === 'previous' ? movedDay(cadence, firstDay) : firstDay;
-  return nextTick(cadence, startOfDay(earliestDay, timeZone) - 1);
+function firstTickOf(cadence: OpenCadence): number | null {
+  const { firstDay, onHoliday } = cadence;
+  return firstTickFrom(cadence, onHoliday === 'previous' ? movedDay(cadence, firstDay) : firstDay);
 }
 
-function startOfDay(day: number, timeZone: string): number {
-  return fromWall(day * DAY_MS, rulesOfZone(timeZone));
+function firstTickFrom(cadence: DayCadence, day: number): number | null {
+  return nextTick(cadence, fromWall(day * DAY_MS, rulesOfZone(cadence.timeZone)) - 1);
 }

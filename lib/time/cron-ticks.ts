@@ -35,7 +35,7 @@ export function cronTicks(cadence: CronCadence): TickSeries {
   const zone = rulesOfZone(cadence.timeZone);
   const { cron, earliest, latest } = boundedCron(cadence, zone);
   const next = (after: number): number | null => {
-    const tick = after < latest ? nextOf(cron, zone, Math.max(after, earliest - 1)) : null;
+    const tick = after >= latest ? null : nextOf(cron, zone, Math.max(after, earliest - 1));
     return tick !== null && tick <= latest ? tick : null;
   };
   const between = (after: number, until: number): Ticks =>

@@ -24,6 +24,8 @@ describeEachDatabase('the tables', (database) => {
   const ours = (prefix: string) =>
     [
       'app',
+      'calendar',
+      'calendar_version',
       ...(database.name === 'postgres' ? [] : ['fence']),
       'node',
       'run',

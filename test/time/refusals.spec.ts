@@ -150,7 +150,7 @@ describe('a value as an env file leaves it', () => {
   it.each(['"-"', "'-'", '- # off', '"-" # off'])('reads %j as off', (off) => {
     for (const when of [off, { cron: off }, { fixedRate: off }, { fixedDelay: off }]) {
       expect(parseWhen(when, context)).toEqual({ type: 'off' });
-      expect(localTiming(when, context).first(0)).toBeNull();
+      expect(localTiming(when, context).first(0).tickAt).toBeNull();
     }
     expect(parseScheduleRow({ cronExpression: off, timeZone: null }, task).cron).toBe('-');
   });

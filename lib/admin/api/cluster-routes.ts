@@ -10,7 +10,7 @@ import { show } from '../../support/show.js';
 import { checkChoice, checkCount } from '../../support/validation.js';
 import { isOff } from '../../time/cron-text.js';
 import { describeCron, parseCron } from '../../time/cron.js';
-import { nextRuns } from '../../task/next-runs.js';
+import { nextRuns } from '../../time/next-runs.js';
 import { normalizeZone, processZone } from '../../time/zone.js';
 import { json } from '../http/reply.js';
 import { choice, count, exactName, paging, string, time } from './parameters.js';

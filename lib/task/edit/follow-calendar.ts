@@ -8,7 +8,7 @@ import { cadenceOf, effectiveSchedule, fieldsAt, withChanges, withEndState } fro
 import { type ChangeContext, timeOfChange } from './change.js';
 import { endSchedule } from './owed.js';
 
-/** Moves a task to the current version of its calendar. Returns the same object if it has that already. */
+/** Moves a task to the current version of its calendar. Returns the same object if it has, or cannot yet. */
 export function followCalendar(
   task: Task,
   versions: ReadonlyMap<string, CalendarVersion>,
@@ -30,7 +30,9 @@ export function followCalendar(
   // An `initialDelay` that has not passed yet still holds the ticks back.
   const delay = 'initialDelay' in schedule ? (schedule.initialDelay ?? 0) : 0;
   const notBefore = Math.min(task.createdAt + delay, closed.tickAt ?? Infinity);
-  const { tick, firstDay } = continueUnder(version.calendar, old, closed.tickAt, now);
+  const continuation = continueUnder(version.calendar, old, closed.tickAt, now);
+  if (continuation === undefined) return task;
+  const { tick, firstDay } = continuation;
   const isHeldBack = tick !== null && notBefore > now && tick < notBefore;
   const tickAt = isHeldBack ? kindOf(schedule).nextTick!(schedule, tick, notBefore - 1) : tick;
 

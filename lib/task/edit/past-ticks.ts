@@ -1,18 +1,18 @@
 // Which ticks a backfill asks for.
-import { show } from '../support/show.js';
-import { checkBoolean, checkKeys } from '../support/validation.js';
-import { instantOf, lastInstantOf, parseTime, type StoredTime } from '../time/date-time.js';
-import { MAX_BACKFILL_TICKS, ticksOfBackfill } from './backfill.js';
-import type { Policy } from './policy.js';
-import { FIRE_ALL_LIMIT, isExcused, planLoss } from './run/plan.js';
-import { FIRST_DAY } from './schedule/calendar-rule.js';
-import { firstPosition, type Position, ticksFrom } from './schedule/position.js';
-import { rulesOf } from './schedule/rules.js';
-import { type Schedule, summarizeSchedule } from './schedule/schedule.js';
-import { isClaimed, type Task } from './task.js';
-import { dropTicks, ticksUpTo } from './ticks.js';
-import { cadenceOf, effectiveSchedule } from './timing.js';
-import type { BackfillRange } from './views.js';
+import { show } from '../../support/show.js';
+import { checkBoolean, checkKeys } from '../../support/validation.js';
+import { instantOf, lastInstantOf, parseTime, type StoredTime } from '../../time/date-time.js';
+import { MAX_BACKFILL_TICKS, ticksOfBackfill } from '../backfill.js';
+import type { Policy } from '../policy.js';
+import { FIRE_ALL_LIMIT, isExcused, planLoss } from '../run/plan.js';
+import { FIRST_DAY } from '../schedule/calendar-rule.js';
+import { firstPosition, type Position, ticksFrom } from '../schedule/position.js';
+import { rulesOf } from '../schedule/rules.js';
+import { type Schedule, summarizeSchedule } from '../schedule/schedule.js';
+import { isClaimed, type Task } from '../task.js';
+import { dropTicks, ticksUpTo } from '../ticks.js';
+import { cadenceOf, effectiveSchedule } from '../timing.js';
+import type { BackfillRange } from '../views.js';
 
 /** A checked `BackfillRange`. */
 export interface ParsedRange {
