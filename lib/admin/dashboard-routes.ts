@@ -39,7 +39,7 @@ export function page(
 <link rel="stylesheet" href="${folder}/-/dashboard.css">
 <script defer src="${folder}/-/dashboard.js"></script>
 </head>
-<body data-read-only="${config.readOnly}" data-hide-payloads="${config.hidePayloads}" data-history="${settings.history.keep}">
+<body data-read-only="${config.readOnly}" data-hide-payloads="${config.hidePayloads}" data-history="${settings.history.keep}" data-time-zone="${settings.timeZone ?? ''}">
 <noscript>The dashboard needs JavaScript.</noscript>
 <div id="app"></div>
 </body>

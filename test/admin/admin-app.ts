@@ -20,6 +20,20 @@ import { sqlite } from '../support/databases.js';
 
 export const PLATFORMS = ['express', 'fastify'] as const;
 export const YEARLY = '0 0 0 1 1 *';
+/** Has past ticks to backfill. */
+export const MONTHLY = {
+  every: { months: 1 },
+  startAt: '2020-01-31T09:00',
+  timeZone: 'Europe/Berlin',
+};
+/** Needs a `calendar`. Its first tick is on a Saturday, and its second on a Sunday. */
+export const PAYDAY = {
+  every: { months: 1 },
+  startAt: '2060-01-31T09:00',
+  endAt: '2060-04-15',
+  timeZone: 'Asia/Seoul',
+  onHoliday: 'previous',
+} as const;
 
 @Injectable()
 export class Jobs {
@@ -62,6 +76,7 @@ export interface AppOptions {
   admin?: DynamicModule;
   database?: DataSourceOptions;
   history?: HistoryOptions;
+  timeZone?: string;
   /** Where the admin module is expected. */
   path?: string;
   bodyParser?: boolean;
@@ -99,6 +114,7 @@ export async function startAdmin(options: AppOptions = {}) {
       DistributedScheduleModule.forRoot({
         dataSource: options.database ?? (await sqlite.create()),
         history: options.history,
+        timeZone: options.timeZone,
         nodeId: 'node-1',
         pollInterval: '50ms',
         refreshInterval: '200ms',

@@ -1,6 +1,8 @@
 import { databases } from '../support/databases.js';
 import { type AdminApp, PLATFORMS, startAdmin, YEARLY } from './admin-app.js';
 
+const YEAR = 'from=2020-01-01&to=2020-12-31';
+const BANK = '/-/calendar?name=bank';
 const NAMES = [
   'a/b/run',
   '100%',
@@ -9,6 +11,7 @@ const NAMES = [
   '정산 배치',
   'runs',
   'nodes',
+  'calendars',
   'openapi.json',
   '-',
   '-/runs',
@@ -26,6 +29,8 @@ describe.each(PLATFORMS)('on %s', (platform) => {
   let admin: AdminApp;
   beforeAll(async () => {
     admin = await startAdmin({ platform, database: await databases.at(-1)?.create() });
+    await admin.scheduler.setCalendar('bank', {});
+    await admin.tasks.scheduleOnce('order', { delay: '1d' }, { handler: 'noop' });
   });
   beforeEach(() => {
     admin.changes.length = 0;
@@ -44,6 +49,10 @@ describe.each(PLATFORMS)('on %s', (platform) => {
       expect((await admin.send('PUT', at(name), { body })).body).toMatchObject({ name });
       expect((await admin.send('POST', at(name, '/pause'))).body).toMatchObject({ name });
       expect(await admin.get(at(name))).toMatchObject({ name, source: 'table', paused: true });
+      expect((await admin.get(at(name, '/next-runs'))).nextRuns).toHaveLength(5);
+      const range = `${at(name).includes('?') ? '&' : '?'}from=2020-01-01&to=2020-12-31`;
+      expect((await admin.send('POST', at(name, '/backfill') + range)).body).toEqual({ count: 1 });
+      expect((await admin.send('DELETE', at(name, '/backfill'))).body).toEqual({ count: 1 });
       expect((await admin.send('DELETE', at(name))).status).toBe(200);
       expect(await admin.scheduler.getTask(name)).toBeNull();
       expect(admin.changes[1]).toContain(JSON.stringify(name).slice(0, 100));
@@ -102,13 +111,41 @@ describe.each(PLATFORMS)('on %s', (platform) => {
     ['GET', '/-/preview?cronExpression=often', undefined, /often/],
     ['GET', '/-/preview?cronExpression=@daily&timeZone=Mars', undefined, /Mars/],
     ['GET', '/-/preview?cronExpression=@daily&from=1900-01-01', undefined, /1970/],
+    ['GET', '/report/next-runs?cronExpression=often', undefined, /"report".*often/],
+    ['GET', '/report/next-runs?timeZone=Mars', undefined, /Mars/],
+    ['GET', '/report/next-runs?count=101', undefined, /count.*1 to 100, got 101/],
+    ['GET', '/order/next-runs?cronExpression=@daily', undefined, /runs once/],
+    ['GET', '/a%00b/next-runs', undefined, /NUL/],
+    ['GET', '/report/backfill?from=2020-01-01', undefined, /to is required/],
+    ['GET', '/report/backfill?from=03/04/2020&to=2021-01-01', undefined, /03\/04\/2020/],
+    ['POST', '/report/backfill?from=&to=2021-01-01', undefined, /from is required/],
+    ['POST', '/report/backfill?from=2020-02-30&to=2021-01-01', undefined, /2020-02-30/],
+    ['POST', '/report/backfill?from=2021-01-01&to=2020-01-01', undefined, /before|after/],
+    ['POST', '/report/backfill?from=2020-01-01&to=2999-01-01', undefined, /future/],
+    ['POST', `/report/backfill?${YEAR}&skipSucceeded=no`, undefined, /skipSucceeded.*"no"/],
+    ['POST', `/report/backfill?${YEAR}`, { skipSucceeded: true }, /takes no body/],
+    ['POST', `/order/backfill?${YEAR}`, undefined, /"order"/],
+    ['POST', `/a%00b/backfill?${YEAR}`, undefined, /NUL/],
+    ['DELETE', '/a%00b/backfill', undefined, /NUL/],
+    ['DELETE', `/report/backfill?${YEAR}`, undefined, /unknown parameter "from"/],
+    ['GET', '/-/calendar', undefined, /name is required/],
+    ['GET', '/-/calendar?name=', undefined, /blank/],
+    ['GET', '/-/calendar?name=%00', undefined, /NUL/],
+    ['PUT', '/-/calendar?name=%00', { days: { '2030-01-01': false } }, /NUL/],
+    ['PUT', BANK, undefined, /must be an object/],
+    ['PUT', BANK, { holidays: ['2030-01-01'] }, /unknown key "holidays"/],
+    ['PUT', BANK, { days: {} }, /days must be like/],
+    ['PUT', BANK, { days: ['2030-01-01'] }, /days must be like/],
+    ['PUT', BANK, { days: { '2030-01-01': false, '2030-02-30': false } }, /"bank".*2030-02-30/],
+    ['PUT', BANK, { days: { '2030-01-01': 'false' } }, /"false"/],
   ])('%s %s with %j is a 400 that changes nothing', async (method, rest, body, cause) => {
-    const before = await admin.get();
+    const snapshot = () => Promise.all([admin.get(), admin.get(BANK)]);
+    const before = await snapshot();
     expect(await admin.send(method, rest, { body })).toMatchObject({
       status: 400,
       body: { message: expect.stringMatching(cause) },
     });
-    expect(await admin.get()).toEqual(before);
+    expect(await snapshot()).toEqual(before);
     expect(admin.changes).toEqual([]);
   });
 
@@ -125,6 +162,7 @@ describe.each(PLATFORMS)('on %s', (platform) => {
   it.each([
     ['GET', '/report/pause'],
     ['POST', '/report/nothing'],
+    ['DELETE', '/-/calendar'],
     ['POST', '/extra/report/pause'],
     ['DELETE', '/extra/report'],
     ['DELETE', '/'],

@@ -1,8 +1,18 @@
-import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
+import {
+  type Browser,
+  type BrowserContextOptions,
+  chromium,
+  type Locator,
+  type Page,
+} from 'playwright-core';
 import { onCleanup } from '../support/cleanup.js';
 import { chromiumPath } from '../support/servers.js';
 
 type Open = (url: string, options?: BrowserContextOptions) => Promise<Page>;
+
+export function button(within: Page | Locator, name: string): Locator {
+  return within.getByRole('button', { name, exact: true });
+}
 
 /**
  * Defines the suite if there is a browser; the end of the run tells when there is none. A test fails

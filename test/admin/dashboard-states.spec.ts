@@ -47,6 +47,7 @@ describeInBrowser('the dashboard', (open) => {
       );
       const isWrapped = (await tab.boundingBox())!.height > 40;
       expect({ width, isCut, isWrapped }).toEqual({ width, isCut: false, isWrapped: false });
+      expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(width);
     }
   });
 });

@@ -1,16 +1,12 @@
-import type { Locator, Page } from 'playwright-core';
+import type { Page } from 'playwright-core';
 import { waitFor } from '../support/wait.js';
 import { type AdminApp, startAdmin } from './admin-app.js';
-import { describeInBrowser } from './browser.js';
+import { button, describeInBrowser } from './browser.js';
 
 let admin: AdminApp;
 beforeAll(async () => {
   admin = await startAdmin();
 });
-
-function button(within: Page | Locator, name: string): Locator {
-  return within.getByRole('button', { name, exact: true });
-}
 
 async function agreeTo(page: Page, action: string): Promise<void> {
   await button(page, action).click();

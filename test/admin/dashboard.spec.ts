@@ -9,7 +9,7 @@ import { type AdminApp, startAdmin, YEARLY } from './admin-app.js';
 import { describeInBrowser } from './browser.js';
 
 const MARKUP = '<img src=x onerror=alert(1)>';
-const PAGES = ['', 'tasks', 'task?name=broken', 'runs', 'timeline', 'nodes'];
+const PAGES = ['', 'tasks', 'task?name=broken', 'runs', 'timeline', 'calendars', 'nodes'];
 
 let admin: AdminApp;
 beforeAll(async () => {
@@ -113,9 +113,11 @@ describeInBrowser('the dashboard', (open) => {
   it('fits a phone on every page, and follows or overrides the dark setting', async () => {
     await admin.tasks.scheduleTask('W'.repeat(255), YEARLY, { handler: 'noop' });
     await admin.scheduler.runAndWait('W'.repeat(255));
+    await admin.scheduler.setCalendar('W'.repeat(100), {});
+    const longNames = [`task?name=${'W'.repeat(255)}`, `calendar?name=${'W'.repeat(100)}`];
     const viewport = { width: 360, height: 700 };
     const page = await open(admin.url, { viewport, colorScheme: 'dark' });
-    for (const place of [...PAGES, `task?name=${'W'.repeat(255)}`]) {
+    for (const place of [...PAGES, ...longNames]) {
       await page.goto(`${admin.url}#/${place}`);
       await page.reload();
       await page.locator('.loaded').first().waitFor();

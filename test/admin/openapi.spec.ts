@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { waitFor } from '../support/wait.js';
-import { type AdminApp, startAdmin } from './admin-app.js';
+import { type AdminApp, MONTHLY, startAdmin } from './admin-app.js';
 
 let admin: AdminApp;
 let document: any;
@@ -39,6 +39,13 @@ it("lists exactly the router's routes, but the dashboard's assets", () => {
 it('describes what every operation answers', async () => {
   await admin.tasks.scheduleOnce('order', { delay: '1d' }, { handler: 'noop', payload: { id: 1 } });
   await admin.tasks.scheduleTask('poll', { fixedRate: '1h' }, () => {});
+  await admin.scheduler.setCalendar('bank', { holidays: ['2020-01-01'], workdays: ['2020-01-04'] });
+  const billing = { ...MONTHLY, calendar: 'bank', onHoliday: 'next', times: 900 } as const;
+  await admin.tasks.scheduleTask('invoice', billing, { handler: 'noop' });
+  const payout = { cron: '0 9 * * *', calendar: 'bank', businessDay: -1, endAt: '2099-12-31' };
+  await admin.tasks.scheduleTask('payout', payout, { handler: 'noop' });
+  await admin.send('POST', '/invoice/pause');
+  const range = '?from=2020-01-01&to=2020-12-31';
   await admin.scheduler.runNow('endless');
   await waitFor(async () => (await admin.get('/endless')).running);
   const calls: [id: string, status: number, name?: string, query?: string, body?: object][] = [
@@ -47,6 +54,13 @@ it('describes what every operation answers', async () => {
     ['runNow', 202, 'report'],
     ['runNow', 409, 'endless'],
     ['runNow', 504, 'endless', '?wait=1ms'],
+    ['previewTask', 200, 'invoice'],
+    ['previewBackfill', 200, 'invoice', range],
+    ['queueBackfill', 202, 'invoice', range],
+    ['updateCalendar', 200, '', '?name=bank', { days: { '2020-01-02': false } }],
+    ['getCalendar', 200, '', '?name=bank'],
+    ['getCalendar', 404, '', '?name=nobody'],
+    ['listCalendars', 200],
     ['listTasks', 200, '', '?recentRuns=5'],
     ['listTasks', 400, '', '?limit=0'],
     ['listRuns', 200],
@@ -60,6 +74,7 @@ it('describes what every operation answers', async () => {
     ['getTask', 200, 'order'],
     ['getTask', 404, 'nobody'],
     ['updateSchedule', 200, 'broken', '', { cronExpression: '-' }],
+    ['cancelBackfill', 200, 'invoice'],
     ['pauseTask', 200, 'report'],
     ['resumeTask', 200, 'report'],
     ['resetSchedule', 200, 'broken'],

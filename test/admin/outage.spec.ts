@@ -11,6 +11,10 @@ const CALLS: [method: string, rest: string, body?: object][] = [
   ['POST', '/report/run?wait'],
   ['POST', '/-/failed/retry'],
   ['DELETE', '/report'],
+  ['GET', '/report/next-runs'],
+  ['POST', '/report/backfill?from=2020-01-01&to=2020-12-31'],
+  ['GET', '/-/calendars'],
+  ['PUT', '/-/calendar?name=bank', { days: { '2060-01-01': false } }],
 ];
 
 describeEachDatabase('without its database', (database) => {
@@ -23,7 +27,7 @@ describeEachDatabase('without its database', (database) => {
     }
     const dataSource = await connect(direct);
     const rename = async (from: string, to: string) => {
-      for (const table of ['task', 'run', 'node']) {
+      for (const table of ['task', 'run', 'node', 'calendar']) {
         await dataSource.query(`ALTER TABLE scheduler_${table} RENAME COLUMN ${from} TO ${to}`);
       }
     };

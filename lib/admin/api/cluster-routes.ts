@@ -4,20 +4,28 @@ import {
   TASK_KINDS,
   TASK_STATES,
 } from '../../inspection/filters.js';
+import { MAX_PREVIEW_COUNT } from '../../inspection/preview.js';
 import { checkHealth } from '../../monitoring/health.js';
 import { checking } from '../../support/errors.js';
 import { show } from '../../support/show.js';
 import { checkChoice, checkCount } from '../../support/validation.js';
+import { nextRuns } from '../../task/next-runs.js';
 import { isOff } from '../../time/cron-text.js';
 import { describeCron, parseCron } from '../../time/cron.js';
-import { nextRuns } from '../../time/next-runs.js';
 import { normalizeZone, processZone } from '../../time/zone.js';
 import { json } from '../http/reply.js';
-import { choice, count, exactName, paging, string, time } from './parameters.js';
+import {
+  choice,
+  count,
+  exactName,
+  paging,
+  previewCount,
+  required,
+  string,
+  time,
+} from './parameters.js';
 import { route, type Route } from './route.js';
 import { DAY_MATCHES } from './schemas.js';
-
-const MAX_PREVIEW_COUNT = 100;
 
 /** The routes that are not about a single task: lists, health, cron preview and bulk actions. */
 export const clusterRoutes: Route[] = [
@@ -90,11 +98,11 @@ export const clusterRoutes: Route[] = [
     id: 'previewCron',
     summary: 'Check a cron, and get its next times',
     query: {
-      cronExpression: { ...string('The expression.'), required: true },
+      cronExpression: required(string('The expression.')),
       timeZone: string("Its zone. Default: the module's, else this node's."),
       dayMatch: choice('How two restricted day fields combine.', DAY_MATCHES),
       from: time('Returns times after this. Default: now.'),
-      count: count('How many times. Default 5.', MAX_PREVIEW_COUNT),
+      count: previewCount,
     },
     responses: { 200: ['The expression is valid.', 'CronPreview'] },
     handle({ engine, query }) {

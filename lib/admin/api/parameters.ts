@@ -1,5 +1,7 @@
 import { DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE } from '../../inspection/filters.js';
+import { MAX_PREVIEW_COUNT } from '../../inspection/preview.js';
 import { show } from '../../support/show.js';
+import { checkChoice } from '../../support/validation.js';
 
 /**
  * A query parameter, declared once for both parsing and the OpenAPI document. `parse` only converts
@@ -45,8 +47,26 @@ function optional<Value>(
   return { description, schema, parse: (text, key) => (text ? parse(text, key) : undefined) };
 }
 
+export function required<Value>(parameter: Parameter<Value>): Parameter<Value> {
+  return { ...parameter, required: true };
+}
+
 export function string(description: string): Parameter<string> {
   return optional(description, { type: 'string' }, (text) => text);
+}
+
+/** Reads an empty value as null, for a setting whose absence means something else. */
+export function stringOrNull(description: string): Parameter<string | null> {
+  return { description, schema: { type: 'string' }, parse: (text) => text.trim() || null };
+}
+
+/** Reads the key alone, as in `?skipSucceeded`, as true. */
+export function flag(description: string): Parameter<boolean> {
+  return {
+    description,
+    schema: { type: 'boolean' },
+    parse: (text, key) => checkChoice(text || 'true', ['true', 'false'], key) === 'true',
+  };
 }
 
 /** Passes a blank name on to be refused, so that an unset shell variable does not select all. */
@@ -90,6 +110,19 @@ export function time(description: string): Parameter<Date> {
     return date;
   });
 }
+
+/** Passes a time on as text, for the engine to read in the task's zone. */
+export function timeInZone(description: string): Parameter<string> {
+  return optional(
+    `${description} A day or a wall-clock time in the task's zone, or a time with an offset.`,
+    { type: 'string', examples: ['2030-01-31', '2030-01-31T09:00', '2030-01-31T09:00:00Z'] },
+    // The plus of an offset arrives as a space unless it was encoded.
+    (text) => text.replace(/(T\d\d:[\d:.]{2,15}) (\d\d:?\d\d)$/i, '$1+$2'),
+  );
+}
+
+/** How many times a preview returns. */
+export const previewCount = count('How many times. Default 5.', MAX_PREVIEW_COUNT);
 
 /** The parameters of every list. */
 export const paging = {

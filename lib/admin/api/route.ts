@@ -10,7 +10,7 @@ export interface RouteRequest<Query = unknown> {
   engine: Engine;
   config: AdminConfig;
   request: HttpRequest;
-  /** The task's name, on a route whose path has `:name`. */
+  /** The task's name on a route whose path has `:name`, or else the query's `name`. */
   name: string;
   query: Query;
   body: unknown;

@@ -1,4 +1,6 @@
 import { json } from '../http/reply.js';
+import { backfillRoutes } from './backfill-routes.js';
+import { calendarRoutes } from './calendar-routes.js';
 import { clusterRoutes } from './cluster-routes.js';
 import { describeApi } from './openapi.js';
 import { type Route, route } from './route.js';
@@ -6,6 +8,7 @@ import { taskRoutes } from './task-routes.js';
 
 export const apiRoutes: Route[] = [
   ...clusterRoutes,
+  ...calendarRoutes,
   route('GET', '-/openapi.json', {
     id: 'getOpenApi',
     summary: 'Get this document',
@@ -13,4 +16,5 @@ export const apiRoutes: Route[] = [
     handle: ({ config }) => json(describeApi(apiRoutes, config)),
   }),
   ...taskRoutes,
+  ...backfillRoutes,
 ];

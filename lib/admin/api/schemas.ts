@@ -1,7 +1,9 @@
 import { OUTCOMES, RUN_STATUSES, TASK_KINDS, TASK_STATES } from '../../inspection/filters.js';
+import type { CalendarInfo } from '../../task/calendars/views.js';
 import type { RunError } from '../../task/run-record.js';
 import type { ScheduleInfo } from '../../task/schedule/kind.js';
 import type * as View from '../../task/views.js';
+import type { BackfillPreview, CalendarSummary, NextRuns } from './views.js';
 
 export const DAY_MATCHES = ['or', 'and'] as const;
 
@@ -12,6 +14,7 @@ const string = { type: 'string' };
 const integer = { type: 'integer' };
 const boolean = { type: 'boolean' };
 const time = { type: 'string', format: 'date-time' };
+const day = { type: 'string', format: 'date' };
 const oneOf = (words: readonly string[]): object => ({ type: 'string', enum: words });
 const nullable = (schema: object): object => ({ anyOf: [schema, { type: 'null' }] });
 const optional = (schema: object): object => ({ ...schema, [OPTIONAL]: true });
@@ -41,14 +44,28 @@ function page(item: string): object {
 /** The JSON Schemas of the API's request and response bodies. */
 export const schemas = {
   Schedule: object<ScheduleInfo>({
-    type: oneOf(['cron', 'fixedRate', 'fixedDelay', 'once', 'dependsOn', 'off']),
+    type: oneOf(['cron', 'every', 'fixedRate', 'fixedDelay', 'once', 'dependsOn', 'off']),
     description: string,
     cron: optional(string),
     timeZone: optional(string),
     dayMatch: optional(oneOf(DAY_MATCHES)),
+    every: optional(
+      object({
+        days: optional(integer),
+        weeks: optional(integer),
+        months: optional(integer),
+        years: optional(integer),
+      }),
+    ),
     periodMs: optional(integer),
     at: optional(time),
     dependsOn: optional(list(string)),
+    startAt: optional(time),
+    endAt: optional(time),
+    times: optional(integer),
+    calendar: optional(string),
+    onHoliday: optional(oneOf(['skip', 'next', 'previous'])),
+    businessDay: optional(integer),
   }),
   Task: object<View.TaskInfo & { recentRuns: unknown }>({
     name: string,
@@ -64,6 +81,7 @@ export const schemas = {
     policy: { type: 'object', description: 'A `TaskPolicy`, with durations in milliseconds.' },
     nextRunAt: nullable(time),
     waitingFor: list(object({ name: string, lastOutcome: nullable(oneOf(OUTCOMES)) })),
+    backfill: nullable(object({ remaining: integer, nextTick: time })),
     running: nullable(ref('Run')),
     lastRun: nullable(
       object({ status: oneOf(OUTCOMES), finishedAt: time, errorMessage: nullable(string) }),
@@ -137,6 +155,7 @@ export const schemas = {
             'failing',
             'invalid-schedule',
             'disagreement',
+            'calendar',
           ]),
           message: string,
         }),
@@ -161,6 +180,44 @@ export const schemas = {
     warning: nullable(string),
     nextRuns: list(time),
   }),
+  NextRuns: object<NextRuns>({
+    schedule: ref('Schedule'),
+    timeZone: string,
+    warning: nullable(string),
+    nextRuns: list(time),
+  }),
+  BackfillPreview: object<BackfillPreview>({ timeZone: string, ticks: list(time) }),
+  Calendar: object<CalendarInfo>({
+    name: string,
+    weekend: list(string),
+    holidays: { ...list(day), description: 'Those in force, sorted.' },
+    workdays: { ...list(day), description: 'The weekend days that are worked.' },
+    overrides: { ...list(object({ day, working: boolean })), description: "The operators' rows." },
+    errors: { ...list(string), description: 'Why rows of the calendar table are ignored.' },
+  }),
+  CalendarSummary: object<CalendarSummary>({
+    name: string,
+    weekend: list(string),
+    lastHoliday: nullable(day),
+    counts: counts('holidays', 'workdays', 'overrides', 'errors'),
+  }),
+  CalendarList: object({ items: list(ref('CalendarSummary')) }),
+  CalendarUpdate: {
+    ...object({
+      days: {
+        type: 'object',
+        description:
+          "For each day, such as `2030-01-31`: false is a holiday, true a working day, and null returns to the app's calendar. Other days stay as they are.",
+        minProperties: 1,
+        additionalProperties: nullable(boolean),
+      },
+    }),
+    additionalProperties: false,
+  },
+  UpdatedCalendar: {
+    ...nullable(ref('Calendar')),
+    description: "Null if the calendar had only operators' rows, and its last was removed.",
+  },
   RunAnswer: object({ name: string, status: oneOf(['queued', 'succeeded']) }),
   Cancelled: object({ name: string, cancelled: boolean }),
   Aborting: object({ name: string, aborting: boolean }),

@@ -1,11 +1,13 @@
-import { ConflictException, NotFoundException } from '@nestjs/common';
+import { ConflictException } from '@nestjs/common';
 import { checkingTask } from '../../support/errors.js';
 import { show } from '../../support/show.js';
 import { checkKeys } from '../../support/validation.js';
-import type { ScheduleUpdate, TaskInfo } from '../../task/views.js';
+import type { ScheduleUpdate } from '../../task/views.js';
 import { checkDuration } from '../../time/duration.js';
 import { type Reply, failure, json } from '../http/reply.js';
+import { previewCount, stringOrNull } from './parameters.js';
 import { type RouteRequest, route, type Route } from './route.js';
+import { findTask, notFound, zoneOf } from './task-lookup.js';
 
 const DEFAULT_WAIT_MS = 3_600_000;
 const TASK: Route['responses'] = { 200: ['The task as it is now.', 'Task'] };
@@ -43,6 +45,24 @@ export const taskRoutes: Route[] = [
       if (!(await engine.tasks.cancel(name))) throw notFound(name);
       log(`Cancelled ${show(name)}`);
       return json({ name, cancelled: true });
+    },
+  }),
+  // `:name/preview` would clash with `-/preview` when the name is in the query.
+  route('GET', ':name/next-runs', {
+    id: 'previewTask',
+    summary: "Get a task's next ticks, as they are or as they would be after an edit",
+    query: {
+      cronExpression: stringOrNull("A cron to try. Empty tries the code's schedule."),
+      timeZone: stringOrNull("A zone to try. Empty tries the code's zone."),
+      count: previewCount,
+    },
+    responses: {
+      200: ['The ticks, within its bounds and calendar. A pause is ignored.', 'NextRuns'],
+    },
+    async handle({ engine, name, query: { cronExpression, timeZone, count } }) {
+      const preview = await engine.inspector.previewTask(name, { cronExpression, timeZone, count });
+      if (!preview) throw notFound(name);
+      return json({ ...preview, timeZone: zoneOf(preview.schedule) });
     },
   }),
   route('POST', ':name/pause', {
@@ -107,16 +127,6 @@ async function control(
   if (!(await call.engine.controls[method](call.name))) throw notFound(call.name);
   call.log(`${logVerb} ${show(call.name)}`);
   return showTask(call);
-}
-
-function notFound(name: string): Error {
-  return new NotFoundException(`No task is named ${show(name)}`);
-}
-
-async function findTask({ engine, name }: RouteRequest): Promise<TaskInfo> {
-  const task = await engine.inspector.getTask(name);
-  if (!task) throw notFound(name);
-  return task;
 }
 
 async function showTask(call: RouteRequest): Promise<Reply> {

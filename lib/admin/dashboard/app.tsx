@@ -8,6 +8,8 @@ import { LiveSwitch, ThemeSwitch } from './components/preferences.js';
 import { RunDialog } from './components/run-dialog.js';
 import { Empty, HistoryNotice, Outdated } from './components/states.js';
 import { localZone, plural } from './shared/format.js';
+import { CalendarPage } from './pages/calendar.js';
+import { CalendarsPage } from './pages/calendars.js';
 import { NodesPage } from './pages/nodes.js';
 import { OverviewPage } from './pages/overview.js';
 import { RunsPage } from './pages/runs.js';
@@ -22,17 +24,23 @@ interface Section {
   page: string;
   title: string;
   icon?: IconName;
+  /** The list that this page shows one item of, which the query's `name` picks. */
+  list?: string;
   View: FunctionComponent<{ cluster: Resource<Cluster> }>;
 }
 
 const SECTIONS: Section[] = [
   { page: '', title: 'Overview', icon: 'overview', View: OverviewPage },
   { page: 'tasks', title: 'Tasks', icon: 'tasks', View: TasksPage },
-  { page: 'task', title: 'Task', View: TaskPage },
+  { page: 'task', title: 'Task', list: 'tasks', View: TaskPage },
   { page: 'runs', title: 'Runs', icon: 'runs', View: RunsPage },
   { page: 'timeline', title: 'Timeline', icon: 'timeline', View: TimelinePage },
+  { page: 'calendars', title: 'Calendars', icon: 'calendar', View: CalendarsPage },
+  { page: 'calendar', title: 'Calendar', list: 'calendars', View: CalendarPage },
   { page: 'nodes', title: 'Nodes', icon: 'nodes', View: NodesPage },
 ];
+
+const PAGES_WITHOUT_HISTORY = ['nodes', 'calendars', 'calendar'];
 
 export function App(): VNode {
   const { page, query } = useRoute();
@@ -40,14 +48,14 @@ export function App(): VNode {
   const { overview, health } = cluster.data ?? {};
   const main = useRef<HTMLElement>(null);
   const section = SECTIONS.find((section) => section.page === page);
-  const view = page === 'task' ? `task ${query.name}` : page;
+  const view = section?.list ? `${page} ${query.name}` : page;
   const firstView = useRef<string | null>(view);
 
   useLayoutEffect(() => {
     if (overview) setDatabaseTime(overview.now);
   }, [overview]);
   useLayoutEffect(() => {
-    document.title = `${(page === 'task' && query.name) || (section?.title ?? 'Not found')} · Scheduler`;
+    document.title = `${(section?.list && query.name) || (section?.title ?? 'Not found')} · Scheduler`;
     if (view === firstView.current) return;
     firstView.current = null;
     main.current?.focus({ preventScroll: true });
@@ -68,7 +76,7 @@ export function App(): VNode {
           </span>
         </a>
         <Navigation
-          current={page === 'task' ? 'tasks' : page}
+          current={section?.list ?? page}
           problems={(health?.tasks.problems.length ?? 0) + (overview?.tasks.failed ? 1 : 0)}
         />
         <div class="preferences">
@@ -83,7 +91,7 @@ export function App(): VNode {
       </header>
       <main ref={main} tabIndex={-1}>
         <Outdated />
-        {page !== 'nodes' && <HistoryNotice />}
+        {!PAGES_WITHOUT_HISTORY.includes(page) && <HistoryNotice />}
         <Content key={view} section={section} cluster={cluster} />
       </main>
       {query.run && <RunDialog key={query.run} id={query.run} />}

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useNow } from '../shared/clock.js';
 import { capitalize, formatElapsed, formatRelative, formatTime } from '../shared/format.js';
-import { linkToTask } from '../shared/router.js';
+import { linkToCalendar, linkToTask } from '../shared/router.js';
 import type { Task } from '../shared/types.js';
 
 const LATE_AFTER = 10_000;
@@ -63,6 +63,14 @@ export function StateBadge({ task: { state, consecutiveFailures } }: { task: Tas
 export function TaskLink({ name }: { name: string }): VNode {
   return (
     <a class="name" href={linkToTask(name)} title={name}>
+      {name}
+    </a>
+  );
+}
+
+export function CalendarLink({ name }: { name: string }): VNode {
+  return (
+    <a class="name" href={linkToCalendar(name)} title={name}>
       {name}
     </a>
   );

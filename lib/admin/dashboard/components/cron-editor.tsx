@@ -1,13 +1,13 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { request, taskPath, withQuery } from '../shared/api.js';
-import { capitalize, formatInZone } from '../shared/format.js';
+import { moduleZone, request, taskPath } from '../shared/api.js';
+import { withoutSubject } from '../shared/format.js';
 import { refresh, useResource, useDebounced } from '../shared/resource.js';
-import type { CronPreview, Task } from '../shared/types.js';
-import { RelativeTime } from './basics.js';
+import type { NextRuns, Schedule, Task } from '../shared/types.js';
 import { Dialog } from './dialog.js';
 import { notify } from './feedback.js';
 import { WhenLoaded, Notice } from './states.js';
+import { TickList } from './tick-list.js';
 
 const PRESETS = {
   'Every 5 minutes': '*/5 * * * *',
@@ -24,13 +24,17 @@ export function CronEditor({ task, onClose }: { task: Task; onClose: () => void 
   const [zone, setZone] = useState(task.schedule.timeZone ?? '');
   const [saveError, setSaveError] = useState<{ path: string; message: string }>();
   const [isSaving, setSaving] = useState(false);
-  const { timeZone: codeZone, dayMatch } = task.codeSchedule;
-  const path = withQuery('/-/preview', {
+  const { timeZone: codeZone, type: codeType } = task.codeSchedule;
+  // An `every` can move to another zone without a cron.
+  const needsCron = codeType !== 'every';
+  const defaultZone = codeZone ?? moduleZone;
+  // Unlike `withQuery`, this keeps a blank value, which stands for the code's.
+  const edit = new URLSearchParams({
     cronExpression: cron.trim(),
-    timeZone: zone.trim() || codeZone,
-    dayMatch,
+    timeZone: zone.trim() || (defaultZone ?? ''),
   });
-  const debouncedPath = useDebounced(path);
+  const path = `${taskPath(task.name, 'next-runs')}&${edit}`;
+  const debouncedPath = useDebounced(needsCron && !cron.trim() ? null : path);
   const errorMessage = saveError?.path === path ? saveError.message : undefined;
 
   async function save(event: Event): Promise<void> {
@@ -39,9 +43,9 @@ export function CronEditor({ task, onClose }: { task: Task; onClose: () => void 
     setSaving(true);
     try {
       // Store the zone that was previewed, unless it is the code's zone, which needs no override.
-      const { timeZone } = await request<CronPreview>('GET', path);
+      const { timeZone } = await request<NextRuns>('GET', path);
       await request('PUT', taskPath(task.name), {
-        cronExpression: cron,
+        cronExpression: cron.trim() || null,
         timeZone: timeZone === codeZone ? null : timeZone,
       });
       notify(`Saved the schedule of ${task.name}`);
@@ -56,19 +60,21 @@ export function CronEditor({ task, onClose }: { task: Task; onClose: () => void 
   return (
     <Dialog title={`Edit the schedule of ${task.name}`} onClose={onClose} wide>
       <form onSubmit={(event) => void save(event)}>
+        <Replacement schedule={task.codeSchedule} />
         <div class="fields">
           <label>
             Cron expression
             <input
               class="mono"
               value={cron}
+              placeholder={needsCron ? undefined : 'Blank: the interval'}
               onInput={(event) => setCron(event.currentTarget.value)}
               aria-describedby="cron-fields"
               autocomplete="off"
               autocapitalize="off"
               spellcheck={false}
               autofocus
-              required
+              required={needsCron}
             />
           </label>
           <CronFields id="cron-fields" expression={cron} />
@@ -77,7 +83,7 @@ export function CronEditor({ task, onClose }: { task: Task; onClose: () => void 
             <input
               list="zones"
               value={zone}
-              placeholder={codeZone ?? 'Default'}
+              placeholder={defaultZone ?? 'Default'}
               onInput={(event) => setZone(event.currentTarget.value)}
               autocomplete="off"
               spellcheck={false}
@@ -98,8 +104,8 @@ export function CronEditor({ task, onClose }: { task: Task; onClose: () => void 
         </div>
         <div class="preview" aria-live="polite">
           {errorMessage ? (
-            <Notice tone="failed">Not saved. {withoutParameterName(errorMessage)}</Notice>
-          ) : debouncedPath.includes('?cronExpression=') ? (
+            <Notice tone="failed">Not saved. {withoutSubject(errorMessage)}</Notice>
+          ) : debouncedPath !== null ? (
             <Preview path={debouncedPath} />
           ) : (
             <p class="muted">Type an expression or pick one, to see when it would run.</p>
@@ -141,29 +147,32 @@ function CronFields({ id, expression }: { id: string; expression: string }): VNo
   );
 }
 
-/** The API starts its message with the parameter's name, which means nothing in the form. */
-function withoutParameterName(message: string): string {
-  return capitalize(message.replace(/^(cronExpression|timeZone): /, ''));
+/** Says what a cron replaces and what it keeps, unless the code has only a plain cron. */
+function Replacement({ schedule }: { schedule: Schedule }): VNode | null {
+  const { type, description, startAt, endAt, calendar } = schedule;
+  const kept = [(startAt || endAt) && 'its bounds', calendar && 'its calendar'].filter(Boolean);
+  if (kept.length === 0 && (type === 'cron' || type === 'off')) return null;
+  const replaced = type === 'cron' ? 'its cron' : type === 'dependsOn' ? 'that' : 'its interval';
+  return (
+    <p class="muted lede">
+      In the code: {description}. A cron here replaces {replaced}
+      {kept.length > 0 && `, and keeps ${kept.join(' and ')}`}.
+    </p>
+  );
 }
 
 function Preview({ path }: { path: string }): VNode {
-  const preview = useResource<CronPreview>(path);
+  const preview = useResource<NextRuns>(path);
   if (preview.error?.status === 400)
-    return <Notice tone="failed">{withoutParameterName(preview.error.message)}</Notice>;
+    return <Notice tone="failed">{withoutSubject(preview.error.message)}</Notice>;
   return (
     <WhenLoaded resource={preview}>
-      {({ description, warning, timeZone, nextRuns }) => (
+      {({ schedule, warning, timeZone, nextRuns }) => (
         <>
-          <strong>{description}</strong>
+          <strong>{schedule.description}</strong>
           {warning && <Notice tone="paused">{warning}</Notice>}
           <small>{nextRuns.length > 0 ? `Next runs in ${timeZone}` : 'It never runs.'}</small>
-          <ol aria-label="Next runs">
-            {nextRuns.map((time) => (
-              <li key={time}>
-                {formatInZone(time, timeZone)} <RelativeTime time={time} />
-              </li>
-            ))}
-          </ol>
+          <TickList label="Next runs" ticks={nextRuns} timeZone={timeZone} />
         </>
       )}
     </WhenLoaded>

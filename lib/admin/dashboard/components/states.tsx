@@ -19,11 +19,17 @@ export function Empty(props: {
   );
 }
 
-export function Notice(props: { tone: string; children: ComponentChildren }): VNode {
+export function Notice(props: {
+  tone: string;
+  icon?: IconName;
+  action?: ComponentChildren;
+  children: ComponentChildren;
+}): VNode {
   return (
     <div class="notice" data-tone={props.tone} role={props.tone === 'failed' ? 'alert' : 'status'}>
-      <Icon name="alert" />
+      <Icon name={props.icon ?? 'alert'} />
       <div>{props.children}</div>
+      {props.action}
     </div>
   );
 }

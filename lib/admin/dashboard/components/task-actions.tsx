@@ -53,13 +53,14 @@ const ACTIONS = {
   resume: {
     label: 'Resume',
     icon: 'resume',
-    applies: (task) => task.paused,
+    applies: (task) => task.paused && task.state !== 'done',
     done: 'Resumed',
   },
   reset: {
     label: 'Reset to code',
     icon: 'undo',
-    applies: (task) => task.source === 'table' || task.scheduleError !== null,
+    applies: ({ state, source, scheduleError }) =>
+      state !== 'done' && (source === 'table' || scheduleError !== null),
     confirm: ({ name, codeSchedule }) => ({
       title: `Reset the schedule of ${name}?`,
       consequence: `The edited schedule is discarded, and the code's holds again: ${codeSchedule.description}.`,
@@ -70,7 +71,8 @@ const ACTIONS = {
   cancel: {
     label: 'Cancel task',
     icon: 'trash',
-    applies: ({ kind, state }) => state !== 'done' && (kind !== 'declared' || state === 'orphaned'),
+    applies: ({ kind, state, schedule }) =>
+      kind === 'declared' ? state === 'orphaned' : state !== 'done' || schedule.type !== 'once',
     confirm: ({ name }) => ({
       title: `Cancel ${name}?`,
       consequence: 'The task is removed for good. A run in progress finishes.',

@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import {
   Badge,
+  CalendarLink,
   Card,
   Countdown,
   PageHeader,
@@ -99,7 +100,7 @@ function Attention({ tasks, counts }: { tasks: Health['tasks']; counts: Overview
   const rows = tasks.problems.map(({ name, problem, message }) => (
     <li key={`${problem} ${name}`}>
       <div>
-        <TaskLink name={name} />
+        {problem === 'calendar' ? <CalendarLink name={name} /> : <TaskLink name={name} />}
         <small>{message}</small>
       </div>
       <Badge status={problem} />

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import { payloadsHidden, readOnly, taskPath, withQuery } from '../shared/api.js';
+import { BackfillAction, BackfillProgress } from '../components/backfill.js';
 import {
   Badge,
   Card,
@@ -15,6 +16,7 @@ import { DurationChart } from '../components/duration-chart.js';
 import { Icon } from '../components/icon.js';
 import { Empty, WhenLoaded, Notice } from '../components/states.js';
 import { TaskAction } from '../components/task-actions.js';
+import { TickList } from '../components/tick-list.js';
 import {
   describeSchedule,
   formatDuration,
@@ -22,9 +24,23 @@ import {
   localZone,
   plural,
 } from '../shared/format.js';
-import { replaceQuery, linkBackToTasks, linkTo, linkToRun, useRoute } from '../shared/router.js';
+import {
+  replaceQuery,
+  linkBackToTasks,
+  linkTo,
+  linkToCalendar,
+  linkToRun,
+  useRoute,
+} from '../shared/router.js';
 import { useResource } from '../shared/resource.js';
-import type { Page, Run, Schedule, Task } from '../shared/types.js';
+import {
+  hasTicks,
+  type NextRuns,
+  type Page,
+  type Run,
+  type Schedule,
+  type Task,
+} from '../shared/types.js';
 import { RunList } from './runs.js';
 
 const KINDS = { declared: 'Declared job', stored: 'Stored task', function: 'Function task' };
@@ -51,6 +67,7 @@ export function TaskPage(): VNode {
         {task.data && (
           <div class="actions">
             <TaskAction task={task.data} choices={['cancel']} variant="caution" />
+            <BackfillAction task={task.data} />
             <TaskAction task={task.data} choices={['pause', 'resume']} />
             <TaskAction task={task.data} choices={['run', 'abort']} variant="primary" />
           </div>
@@ -97,6 +114,7 @@ function Notices({ task, last }: { task: Task; last?: Run }): VNode {
         </Notice>
       )}
       {task.state === 'orphaned' && <Notice tone="orphaned">No live node can run it.</Notice>}
+      <BackfillProgress task={task} />
       {failures > 0 && (
         <Notice tone="failed">
           <strong>
@@ -112,18 +130,19 @@ function Notices({ task, last }: { task: Task; last?: Run }): VNode {
 }
 
 function Expression({ schedule }: { schedule: Schedule }): VNode | null {
-  if (!schedule.cron) return null;
+  if (!schedule.cron && !schedule.every) return null;
   return (
     <span class="muted">
-      <code>{schedule.cron}</code> {schedule.timeZone}
+      {schedule.cron && <code>{schedule.cron}</code>} {schedule.timeZone}
     </span>
   );
 }
 
 function ScheduleCard({ task }: { task: Task }): VNode {
   const { edit } = useRoute().query;
-  const { timeZone } = task.schedule;
-  const isEditable = !readOnly && task.codeSchedule.type !== 'once';
+  const { calendar } = task.schedule;
+  const isDone = task.state === 'done';
+  const isEditable = !readOnly && !isDone && task.codeSchedule.type !== 'once';
   const actions = (
     <div class="actions">
       <TaskAction task={task} choices={['reset']} variant="small" />
@@ -141,6 +160,11 @@ function ScheduleCard({ task }: { task: Task }): VNode {
           <strong>{describeSchedule(task.schedule)}</strong>
           <Expression schedule={task.schedule} />
         </Fact>
+        {calendar !== undefined && (
+          <Fact term="Calendar">
+            <a href={linkToCalendar(calendar)}>{calendar}</a>
+          </Fact>
+        )}
         <Fact term="Source">{task.source === 'table' ? 'The schedule table' : 'The code'}</Fact>
         {task.source === 'table' && (
           <Fact term="In the code">
@@ -149,13 +173,9 @@ function ScheduleCard({ task }: { task: Task }): VNode {
           </Fact>
         )}
         <Fact term="Next run">
-          <Timestamp time={task.nextRunAt} ahead />
-          {task.nextRunAt && timeZone && timeZone !== localZone && (
-            <small class="own-line">
-              {formatInZone(task.nextRunAt, timeZone)} in {timeZone}
-            </small>
-          )}
+          <NextRun task={task} />
         </Fact>
+        {hasTicks(task.schedule) && !isDone && <ComingTicks task={task} />}
         {task.waitingFor.map(({ name, lastOutcome }) => (
           <Fact key={name} term="Waiting for">
             <TaskLink name={name} />
@@ -163,10 +183,40 @@ function ScheduleCard({ task }: { task: Task }): VNode {
           </Fact>
         ))}
       </dl>
-      {isEditable && edit && (
+      {isEditable && edit === 'schedule' && (
         <CronEditor task={task} onClose={() => replaceQuery({ edit: null })} />
       )}
     </Card>
+  );
+}
+
+function NextRun({ task: { state, schedule, nextRunAt } }: { task: Task }): VNode {
+  const { type, timeZone } = schedule;
+  if (state === 'done' && type !== 'once') return <>None. Its schedule has ended.</>;
+  return (
+    <>
+      <Timestamp time={nextRunAt} ahead />
+      {nextRunAt && timeZone && timeZone !== localZone && (
+        <small class="own-line">
+          {formatInZone(nextRunAt, timeZone)} in {timeZone}
+        </small>
+      )}
+    </>
+  );
+}
+
+/** Lists the schedule's next ticks. Unlike the next run, they include no retry and ignore a pause. */
+function ComingTicks({ task }: { task: Task }): VNode | null {
+  const { data } = useResource<NextRuns>(taskPath(task.name, 'next-runs'));
+  if (!data?.nextRuns.length) return null;
+  return (
+    <Fact term="Next ticks">
+      <small>
+        In {data.timeZone}
+        {task.paused && ', if it is resumed'}
+      </small>
+      <TickList label="Next ticks" ticks={data.nextRuns} timeZone={data.timeZone} />
+    </Fact>
   );
 }
 

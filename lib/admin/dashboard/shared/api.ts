@@ -4,6 +4,7 @@ export type Query = Record<string, string | number | null | undefined>;
 export const readOnly = document.body.dataset.readOnly === 'true';
 export const payloadsHidden = document.body.dataset.hidePayloads === 'true';
 export const historyMode = document.body.dataset.history;
+export const moduleZone = document.body.dataset.timeZone || undefined;
 
 /** The API's URL, which is also the page's. `origin` omits credentials, which `fetch` refuses. */
 export const apiBase = location.origin + location.pathname.replace(/\/$/, '');
@@ -28,8 +29,12 @@ export function withQuery(path: string, query: Query): string {
 }
 
 /** Returns a task's API path. The name goes in the query, where no browser or proxy rewrites it. */
-export function taskPath(name: string, action?: string): string {
-  return withQuery(action ? `/-/${action}` : '/-', { name });
+export function taskPath(name: string, action?: string, query?: Query): string {
+  return withQuery(action ? `/-/${action}` : '/-', { name, ...query });
+}
+
+export function calendarPath(name: string): string {
+  return withQuery('/-/calendar', { name });
 }
 
 export async function request<Result>(

@@ -81,6 +81,11 @@ export function capitalize(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
+/** The API starts a message with the task's name, which a form about that task need not repeat. */
+export function withoutSubject(message: string): string {
+  return capitalize(message.replace(/^Task "(?:[^"\\]|\\.)*": /, ''));
+}
+
 /** Describes a run in one line, for a tooltip or a screen reader. */
 export function summarizeRun(run: Run): string {
   const duration = run.durationMs === null ? '' : ` after ${formatDuration(run.durationMs)}`;

@@ -27,9 +27,9 @@ export interface Resource<Data> {
   stale: boolean;
 }
 
-/** Fetches an API path, and polls it while the page is live and visible. */
-export function useResource<Data>(path: string, interval?: number | null): Resource<Data> {
-  const resource = useResources<Data>([path], interval);
+/** Fetches an API path, and polls it while the page is live and visible. Null fetches nothing. */
+export function useResource<Data>(path: string | null, interval?: number | null): Resource<Data> {
+  const resource = useResources<Data>(path === null ? [] : [path], interval);
   return { ...resource, data: resource.data?.[0] };
 }
 

@@ -68,6 +68,10 @@ export function linkToTask(name: string): string {
   return linkTo('task', { name });
 }
 
+export function linkToCalendar(name: string): string {
+  return linkTo('calendar', { name });
+}
+
 /** Returns a key for a run. A run has no id, but its name and end time are enough to look it up. */
 export function runKey({ finishedAt, scheduledAt, status, name }: Run): string {
   return [Date.parse(finishedAt ?? scheduledAt), Date.parse(scheduledAt), status, name].join('_');

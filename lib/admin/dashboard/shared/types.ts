@@ -1,5 +1,7 @@
 import type * as View from '../../../task/views.js';
+import type * as Api from '../../api/views.js';
 
+export type { CalendarInfo as Calendar } from '../../../task/calendars/views.js';
 export type { RunError } from '../../../task/run-record.js';
 export type { Page, TaskState } from '../../../task/views.js';
 
@@ -12,6 +14,9 @@ export type Schedule = Json<View.TaskInfo['schedule']>;
 export type ClusterNode = Json<View.NodeInfo>;
 export type Overview = Json<View.SchedulerOverview>;
 export type Health = View.SchedulerHealth;
+export type CalendarSummary = Api.CalendarSummary;
+export type NextRuns = Json<Api.NextRuns>;
+export type BackfillPreview = Json<Api.BackfillPreview>;
 
 export const FINISHED_STATUSES = ['succeeded', 'failed', 'lost', 'skipped', 'missed'] as const;
 export const RUN_STATUSES = ['running', ...FINISHED_STATUSES];
@@ -22,10 +27,7 @@ export interface Cluster {
   health: Health;
 }
 
-export interface CronPreview {
-  cronExpression: string;
-  timeZone: string;
-  description: string;
-  warning: string | null;
-  nextRuns: string[];
+/** Whether the clock alone determines a schedule's ticks, so that they can be listed and backfilled. */
+export function hasTicks({ type }: Schedule): boolean {
+  return type === 'cron' || type === 'every' || type === 'fixedRate';
 }

@@ -1,0 +1,63 @@
+import { show } from '../../support/show.js';
+import type { BackfillRange } from '../../task/views.js';
+import { json } from '../http/reply.js';
+import { flag, required, timeInZone, type Values } from './parameters.js';
+import { route, type Route } from './route.js';
+import { findTask, notFound, zoneOf } from './task-lookup.js';
+
+const RANGE = {
+  from: required(timeInZone('The start of the range, inclusive.')),
+  to: required(timeInZone('The end of the range, inclusive. Not in the future.')),
+  skipSucceeded: flag('Leaves out the ticks that history shows to have succeeded.'),
+};
+
+/** The routes that preview, queue and cancel runs of a task's past ticks. */
+export const backfillRoutes: Route[] = [
+  route('GET', ':name/backfill', {
+    id: 'previewBackfill',
+    summary: 'List the past ticks that a backfill would queue',
+    query: RANGE,
+    responses: { 200: ['The ticks, oldest first. Nothing was queued.', 'BackfillPreview'] },
+    async handle(call) {
+      const { engine, name, query } = call;
+      const { schedule } = await findTask(call);
+      const ticks = await engine.backfills.preview(name, rangeOf(query));
+      if (ticks === null) throw notFound(name);
+      return json({ timeZone: zoneOf(schedule), ticks });
+    },
+  }),
+  route('POST', ':name/backfill', {
+    id: 'queueBackfill',
+    summary: "Run a task's past ticks, oldest first",
+    query: RANGE,
+    responses: { 202: ['How many ticks were queued.', 'Count'] },
+    async handle({ engine, name, query, log }) {
+      const count = await engine.backfills.queue(name, rangeOf(query));
+      if (count === null) throw notFound(name);
+      const range = `from ${show(query.from)} to ${show(query.to)}`;
+      const skipping = query.skipSucceeded ? ', without those that succeeded' : '';
+      log(`Queued a backfill of ${show(name)}: ${countTicks(count)} ${range}${skipping}`);
+      return json({ count }, 202);
+    },
+  }),
+  route('DELETE', ':name/backfill', {
+    id: 'cancelBackfill',
+    summary: "Drop the waiting ticks of a task's backfill; a run in progress finishes",
+    responses: { 200: ['How many ticks were dropped.', 'Count'] },
+    async handle({ engine, name, log }) {
+      const count = await engine.backfills.cancel(name);
+      if (count === null) throw notFound(name);
+      log(`Cancelled the backfill of ${show(name)}: ${countTicks(count)} dropped`);
+      return json({ count });
+    },
+  }),
+];
+
+/** Leaves out `name`, which the query holds when the path has `-` in its place. */
+function rangeOf({ from, to, skipSucceeded }: Values<typeof RANGE>): BackfillRange {
+  return { from: from!, to: to!, skipSucceeded };
+}
+
+function countTicks(count: number): string {
+  return `${count} ${count === 1 ? 'tick' : 'ticks'}`;
+}
