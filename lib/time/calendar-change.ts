@@ -10,6 +10,16 @@ import type { IntervalCadence } from './interval-ticks.js';
 type DayCadence = CronCadence | IntervalCadence;
 type OpenCadence = DayCadence & { readonly firstDay: number };
 
+/** How far a cadence has come. */
+export interface Progress {
+  /** Its ticks up to this time have passed. */
+  readonly now: number;
+  /** The first tick after that. */
+  readonly waiting: number | null;
+  /** The latest tick that has run or is owed, under any earlier calendar too. */
+  readonly lastTick: number;
+}
+
 /** Where a cadence goes on under a new calendar. */
 export interface Continuation {
   /** The next tick. It is in the past if the calendar has moved the waiting tick there. */
@@ -26,15 +36,15 @@ interface OpenDays {
 }
 
 /**
- * Continues a cadence under another calendar. Its ticks up to `now` have passed, and `waiting` is next.
- * Returns undefined if the day of `waiting` has to end under the old calendar first.
+ * Continues a cadence under another calendar. Returns undefined if the day of the waiting tick
+ * has to end under the old calendar first.
  */
 export function continueUnder(
   calendar: Calendar,
   old: DayCadence,
-  waiting: number | null,
-  now: number,
+  progress: Progress,
 ): Continuation | undefined {
+  const { waiting, now } = progress;
   const { timeZone } = old;
   // Under `'skip'` no tick changes its day, so only the future changes.
   if (!movesTicks(old) && old.businessDay === undefined) {
@@ -49,18 +59,18 @@ export function continueUnder(
   }
 
   const hasBegun = firstTickFrom(old, dayOf(waiting, timeZone)) !== waiting;
-  if (!hasBegun) return { tick: afterPassed(firstTickOf(cadence), cadence, old, now), firstDay };
-  return continueDay(cadence, old, waiting, open.afterWaiting, now);
+  if (!hasBegun) return { tick: firstNewTick(cadence, old, progress), firstDay };
+  return continueDay(cadence, old, { ...progress, waiting }, open.afterWaiting);
 }
 
 /** Continues a day of which some ticks have passed. They stay together, so that none runs twice. */
 function continueDay(
   cadence: OpenCadence,
   old: DayCadence,
-  waiting: number,
+  progress: Progress & { readonly waiting: number },
   afterWaiting: number,
-  now: number,
 ): Continuation | undefined {
+  const { waiting } = progress;
   const dayOfTick = (tick: number | null): number =>
     tick === null ? NaN : dayOf(tick, old.timeZone);
   const newDay = dayOfTick(firstTickOf(cadence));
@@ -70,19 +80,19 @@ function continueDay(
     newDay === dayOfTick(firstTickOf(later)) ||
     (newDay < dayOfTick(waiting) && newDay === dayOfTick(firstTickFrom(old, newDay)));
   if (!isMerged) return undefined;
-  return { tick: afterPassed(firstTickOf(later), later, old, now), firstDay: afterWaiting };
+  return { tick: firstNewTick(later, old, progress), firstDay: afterWaiting };
 }
 
-/** Skips the ticks that land on or before one that has passed, because they have merged with it. */
-function afterPassed(
-  first: number | null,
-  cadence: DayCadence,
+/** Returns the first tick, apart from those that land on or before one that has passed, and so merge with it. */
+function firstNewTick(
+  cadence: OpenCadence,
   old: DayCadence,
-  now: number,
+  { now, lastTick }: Progress,
 ): number | null {
-  let tick = first;
-  while (tick !== null && (nextTick(old, tick - 1) ?? Infinity) <= now)
-    tick = nextTick(cadence, tick);
+  const isMerged = (tick: number): boolean =>
+    tick <= lastTick || (nextTick(old, tick - 1) ?? Infinity) <= now;
+  let tick = firstTickOf(cadence);
+  while (tick !== null && isMerged(tick)) tick = nextTick(cadence, tick);
   return tick;
 }
 

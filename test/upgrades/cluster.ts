@@ -9,6 +9,8 @@ export interface AppConfig {
   options?: DistributedScheduleOptions;
   /** Its `@Cron` jobs: the expression for each name. */
   crons?: Record<string, string>;
+  /** Its `@Scheduled` jobs: the schedule for each name. */
+  scheduled?: Record<string, any>;
   /** The names of its handlers. A run whose payload is `'hold'` lasts until a `release` request. */
   handlers?: string[];
 }

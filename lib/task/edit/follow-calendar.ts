@@ -4,6 +4,7 @@ import { positionAt } from '../schedule/position.js';
 import { rulesOf, withVersion } from '../schedule/rules.js';
 import { kindOf } from '../schedule/schedule.js';
 import { type Task, withNotes } from '../task.js';
+import { spansOf } from '../ticks.js';
 import { cadenceOf, effectiveSchedule, fieldsAt, withChanges, withEndState } from '../timing.js';
 import { type ChangeContext, timeOfChange } from './change.js';
 import { endSchedule } from './owed.js';
@@ -30,7 +31,11 @@ export function followCalendar(
   // An `initialDelay` that has not passed yet still holds the ticks back.
   const delay = 'initialDelay' in schedule ? (schedule.initialDelay ?? 0) : 0;
   const notBefore = Math.min(task.createdAt + delay, closed.tickAt ?? Infinity);
-  const continuation = continueUnder(version.calendar, old, closed.tickAt, now);
+  const continuation = continueUnder(version.calendar, old, {
+    now,
+    waiting: closed.tickAt,
+    lastTick: lastTickOf(closed),
+  });
   if (continuation === undefined) return task;
   const { tick, firstDay } = continuation;
   const isHeldBack = tick !== null && notBefore > now && tick < notBefore;
@@ -44,4 +49,9 @@ export function followCalendar(
     withChanges(noted, { ...fields, ...fieldsAt(noted, position) }, context.policy),
     now,
   );
+}
+
+function lastTickOf({ notes, superseded, owed }: Task): number {
+  const ticks = spansOf([...(superseded?.ticks ?? []), ...owed]).map(({ last }) => last);
+  return Math.max(notes?.lastTick ?? -Infinity, ...ticks);
 }

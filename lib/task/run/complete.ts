@@ -145,6 +145,9 @@ function completeRecurring(draft: CompletionDraft, nextAttempt: NextAttempt | nu
     after.owed = rangesAfter(after.owed, covered);
     Object.assign(after, passTicks(after, covered));
   }
+  if (task.calendarId !== null && plan.run?.cause === 'tick') {
+    after.notes = withNotes(after, { lastTick: plan.run.scheduledAt }).notes;
+  }
   if (!isRequested) startDelay(draft);
   skipTicksInsideRun(draft);
   // The row stores one next attempt. If a retry is already waiting, a requested run is not retried.
@@ -159,7 +162,7 @@ function lastCoveredTick(run: Run | null, missed: Plan['missed']): number | unde
 
 /** Sets the next tick of a schedule that counts from the end of a run. */
 function startDelay({ task, result, after }: CompletionDraft): void {
-  const tick = tickAfterRun(task, result?.at ?? task.claimedAt);
+  const tick = tickAfterRun(after, result?.at ?? task.claimedAt);
   if (tick === undefined) return;
   // A replacement task, or a new schedule with an `initialDelay`, keeps its own first tick.
   const isNewSchedule = (task.superseded !== null || task.owed.length > 0) && after.tickAt !== null;

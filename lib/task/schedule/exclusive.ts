@@ -1,5 +1,6 @@
 // The types that users see. A plain union accepts any key that one of its members has, so
 // `{ cron, fixedRate }` would compile, and so would `times` without a `startAt`.
+import type { DateTime } from '../../time/date-time.js';
 import type { ScheduleBounds } from './bounds.js';
 import type { CalendarOptions } from './calendar-rule.js';
 import type { CronSchedule } from './cron.js';
@@ -30,6 +31,7 @@ type Needs<Options, Key extends keyof Options> = Required<Pick<Options, Key>>;
 /** `times` needs a `startAt`, which takes the place of `initialDelay`. */
 type Bounded<Kind> =
   | (Kind & Pick<ScheduleBounds, 'endAt'>)
+  | (Omit<Kind, 'initialDelay'> & Omit<ScheduleBounds, 'times'>)
   | (Omit<Kind, 'initialDelay'> & ScheduleBounds & Needs<ScheduleBounds, 'startAt'>);
 
 /** `onHoliday` needs a `calendar`. */
@@ -39,12 +41,10 @@ type WithHolidays<Kind> =
 
 /** A period has a zone only for the wall-clock times of its bounds. */
 type BoundedPeriod<Kind> =
-  | (Kind & Needs<ScheduleBounds, 'endAt'> & Pick<CronSchedule, 'timeZone'>)
-  | (Kind & Pick<ScheduleBounds, 'endAt'>)
-  | (Omit<Kind, 'initialDelay'> &
-      ScheduleBounds &
-      Needs<ScheduleBounds, 'startAt'> &
-      Pick<CronSchedule, 'timeZone'>);
+  | Bounded<Kind>
+  | (Bounded<Kind> &
+      Pick<CronSchedule, 'timeZone'> &
+      (Needs<ScheduleBounds, 'endAt'> | { startAt: DateTime; initialDelay?: undefined }));
 
 /** A cron with the bounds and calendar options that go together. */
 export type CronOptions =

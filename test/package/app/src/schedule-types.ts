@@ -5,6 +5,7 @@ import {
   type CronSchedule,
   type DynamicTaskService,
   type FixedRateSchedule,
+  nextRuns,
   OnEveryNode,
   type RecurringSchedule,
   Scheduled,
@@ -86,6 +87,61 @@ Scheduled({ fixedRate: '1m', timeZone: 'UTC' });
 Scheduled({ fixedDelay: '1m', dayMatch: 'and' });
 // @ts-expect-error
 Scheduled({ dependsOn: 'a', initialDelay: '1m' });
+
+const [startAt, endAt, calendar] = ['2027-01-31T09:00', new Date(), 'korea'];
+const every = { months: 1 };
+Scheduled({ every, startAt, endAt, times: 12, timeZone: 'UTC', calendar, onHoliday: 'next' });
+Scheduled({ cron, startAt, times: 3, calendar, businessDay: -1 });
+Scheduled({ cron, endAt, initialDelay: '1m', calendar });
+Scheduled({ fixedRate: '1m', startAt, times: 3, timeZone: 'UTC' });
+Scheduled({ fixedDelay: '1m', endAt });
+// @ts-expect-error
+Scheduled({ every });
+// @ts-expect-error
+Scheduled({ every: { months: 1, days: 2 }, startAt });
+// @ts-expect-error
+Scheduled({ every: { hours: 1 }, startAt });
+// @ts-expect-error
+Scheduled({ every, cron, startAt });
+// @ts-expect-error
+Scheduled({ every, startAt, calendar, businessDay: 1 });
+// @ts-expect-error
+Scheduled({ cron, times: 3 });
+// @ts-expect-error
+Scheduled({ cron, startAt, initialDelay: '1m' });
+// @ts-expect-error
+Scheduled({ cron, onHoliday: 'next' });
+// @ts-expect-error
+Scheduled({ cron, businessDay: 1 });
+// @ts-expect-error
+Scheduled({ cron, calendar, businessDay: 1, onHoliday: 'next' });
+// @ts-expect-error
+Scheduled({ fixedRate: '1m', calendar });
+// @ts-expect-error
+Scheduled({ dependsOn: 'a', endAt });
+// @ts-expect-error
+Scheduled({ at: startAt });
+
+export function billing(tasks: DynamicTaskService, maybeEnd?: Date, maybeName?: string): unknown[] {
+  return [
+    tasks.scheduleTask('a', { every, startAt, endAt: maybeEnd, calendar: maybeName }, work),
+    tasks.scheduleTask('a', { cron, startAt: maybeEnd, endAt: maybeEnd }, work),
+    tasks.scheduleTask('a', { fixedRate: '1m', startAt: maybeEnd, endAt: maybeEnd }, work),
+    tasks.scheduleOnce('a', { at: startAt, timeZone: 'UTC' }, work),
+    tasks.rescheduleTask('a', { at: endAt }),
+    nextRuns({ every, startAt, calendar }, { calendars: { korea: { weekend: ['SUN'] } } }),
+    // @ts-expect-error
+    tasks.scheduleTask('a', { at: startAt }, work),
+    // @ts-expect-error
+    tasks.scheduleTask('a', { cron, startAt: maybeEnd, times: 3 }, work),
+    // @ts-expect-error
+    tasks.scheduleOnce('a', { at: startAt, calendar }, work),
+    // @ts-expect-error
+    tasks.scheduleOnce('a', { at: startAt, delay: '1m' }, work),
+    // @ts-expect-error
+    nextRuns({ every }),
+  ];
+}
 
 export function calls(tasks: DynamicTaskService, when: RecurringSchedule): unknown[] {
   return [
