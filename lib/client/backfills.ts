@@ -73,7 +73,12 @@ export class Backfills {
     const { name, backfill } = task;
     const policy = this.parts.catalog.policyOf(task);
     const past = checkingTask(name, () =>
-      withoutOpenTicks(task, pastTicks(task, range, now), now, policy),
+      withoutOpenTicks(
+        task,
+        pastTicks(task, range, now, this.parts.settings.timeZone),
+        now,
+        policy,
+      ),
     );
     const children = new Set(task.fence === 0 ? [] : await readChildNames(store, name));
     const closed = past.filter(

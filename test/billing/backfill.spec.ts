@@ -97,6 +97,13 @@ describe('a backfill', () => {
     expect(days(clock.listRuns('rate'))).toBe('12-27 12-29 12-31');
   });
 
+  it("reads the days of a rate, which has no zone, in the module's", async () => {
+    const { tasks, clock, scheduler } = await openBilling(undefined, { timeZone: '-05:00' });
+    await tasks.scheduleTask('rate', { fixedRate: '1d', initialDelay: '1d' }, BILL);
+    await scheduler.backfill('rate', { from: '2026-12-28', to: '2026-12-28' });
+    expect(days(await clock.advance(0))).toBe('12-29');
+  });
+
   it('leaves out a tick that waits for its retry', async () => {
     const { tasks, clock, scheduler, billing } = await openBilling();
     billing.onRun = ({ attempt }) => attempt < 2 && Promise.reject(new Error('down'));

@@ -41,14 +41,23 @@ export function parseRange(range: BackfillRange): ParsedRange {
 }
 
 /** Returns the ticks of a task's schedule in a past range, oldest first. Throws if it cannot be backfilled. */
-export function pastTicks(task: Task, range: ParsedRange, now: number): number[] {
+export function pastTicks(
+  task: Task,
+  range: ParsedRange,
+  now: number,
+  moduleZone?: string,
+): number[] {
   const schedule = { ...effectiveSchedule(task), [FIRST_DAY]: undefined, initialDelay: undefined };
   if (cadenceOf(task) === undefined) {
     throw new Error(
       `only a cron, every or fixedRate has past ticks, and its schedule is ${summarizeSchedule(schedule)}`,
     );
   }
-  const { from, to } = instantsOf(range, rulesOf(schedule).timeZone ?? task.homeZone ?? 'UTC', now);
+  const { from, to } = instantsOf(
+    range,
+    rulesOf(schedule).timeZone ?? moduleZone ?? task.homeZone ?? 'UTC',
+    now,
+  );
   const ticks: number[] = [];
   for (const tick of ticksFrom(schedule, positionFrom(task, schedule, from))) {
     if (tick > to) break;
