@@ -1,6 +1,7 @@
 import { Module } from '@nestjs/common';
 import { TypeOrmModule } from '@nestjs/typeorm';
 import { DistributedScheduleModule } from 'nestjs-distributed-schedule';
+import { calendars } from './calendars.js';
 import { CatalogModule } from './catalog/catalog.module.js';
 import { CouponsModule } from './coupons/coupons.module.js';
 import { databaseOptions } from './database/database-options.js';
@@ -9,6 +10,7 @@ import { OperationsModule } from './operations/operations.module.js';
 import { OrdersModule } from './orders/orders.module.js';
 import { PayoutsModule } from './payouts/payouts.module.js';
 import { ReportsModule } from './reports/reports.module.js';
+import { SubscriptionsModule } from './subscriptions/subscriptions.module.js';
 import { VisitorsModule } from './visitors/visitors.module.js';
 
 @Module({
@@ -17,6 +19,7 @@ import { VisitorsModule } from './visitors/visitors.module.js';
     DistributedScheduleModule.forRoot({
       nodeId: process.env.NODE_ID,
       pools: { batch: 1 },
+      calendars: calendars(),
       alerts: { handler: OnCallAlerts, afterFailures: 2 },
       // Shorter than the defaults, so that there is something to see within seconds.
       lease: '5s',
@@ -28,6 +31,7 @@ import { VisitorsModule } from './visitors/visitors.module.js';
     OrdersModule,
     PayoutsModule,
     ReportsModule,
+    SubscriptionsModule,
     VisitorsModule,
   ],
 })

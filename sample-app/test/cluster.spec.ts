@@ -61,6 +61,18 @@ describeEachDatabase('the sample cluster', (database) => {
     expect((await post(orders, { sku: 'piano' })).status).toBe(404);
   });
 
+  it('takes a subscription on one node, and cancels it on another', async () => {
+    const [one, other] = sample.nodeUrls;
+    const body = { email: 'a@example.com', startAt: '2020-01-15T09:00' };
+    const { id } = await (await post(`${one}/subscriptions`, body)).json();
+    const task = `${one}/admin/schedules/bill-subscription:${id}`;
+    expect(await get(task)).toMatchObject({ nextRunAt: expect.stringContaining('-15T00:00:00') });
+
+    expect((await fetch(`${other}/subscriptions/${id}`, { method: 'DELETE' })).status).toBe(204);
+
+    expect((await fetch(task)).status).toBe(404);
+  });
+
   it('alerts once about a failing job, which leaves every node healthy', async () => {
     for (const url of sample.nodeUrls) {
       await post(`${url}/admin/schedules/import-prices/run?wait=30s`);

@@ -5,9 +5,10 @@ import { SchedulerTestingModule, TestScheduler } from 'nestjs-distributed-schedu
 import { DataSource, type DataSourceOptions } from 'typeorm';
 import { onCleanup } from '../../test/support/cleanup.js';
 import { connect } from '../../test/support/databases.js';
+import { calendars } from '../shop/calendars.js';
 import { entities } from '../shop/database/database-options.js';
 import { seed } from '../shop/database/seed.js';
-import { Bank, Mailer, SearchIndex } from '../shop/partners/partners.module.js';
+import { Bank, Cards, Mailer, SearchIndex } from '../shop/partners/partners.module.js';
 
 /** Makes and fills the shop's tables. */
 export async function seeded(database: DataSourceOptions): Promise<DataSource> {
@@ -17,14 +18,19 @@ export async function seeded(database: DataSourceOptions): Promise<DataSource> {
 }
 
 /** One of the shop's modules on the test kit's clock, with partners that answer at once. */
-export async function openShop(feature: Type, database: DataSourceOptions, now?: string) {
+export async function openShop(feature: Type, database: DataSourceOptions, now: Date | string) {
   const mailer = { send: jest.fn() };
   const bank = { transfer: jest.fn() };
+  const cards = { charge: jest.fn() };
   await seeded(database);
   const app = await Test.createTestingModule({
     imports: [
       TypeOrmModule.forRoot({ ...database, entities }),
-      SchedulerTestingModule.forRoot({ now, pools: { batch: 1 } }),
+      SchedulerTestingModule.forRoot({
+        now,
+        pools: { batch: 1 },
+        calendars: calendars(new Date(now)),
+      }),
       feature,
     ],
   })
@@ -32,6 +38,8 @@ export async function openShop(feature: Type, database: DataSourceOptions, now?:
     .useValue(mailer)
     .overrideProvider(Bank)
     .useValue(bank)
+    .overrideProvider(Cards)
+    .useValue(cards)
     .overrideProvider(SearchIndex)
     .useValue({ add: jest.fn() })
     .compile();
@@ -39,5 +47,5 @@ export async function openShop(feature: Type, database: DataSourceOptions, now?:
   onCleanup(() => app.close());
   await app.init();
   const { manager } = app.get(DataSource);
-  return { app, scheduler: app.get(TestScheduler), manager, mailer, bank };
+  return { app, scheduler: app.get(TestScheduler), manager, mailer, bank, cards };
 }

@@ -13,13 +13,18 @@ import { Payout, Seller } from '../shop/payouts/payout.entities.js';
 import { PayoutsModule } from '../shop/payouts/payouts.module.js';
 import { Report } from '../shop/reports/report.entity.js';
 import { ReportsModule } from '../shop/reports/reports.module.js';
+import { Invoice, Subscription } from '../shop/subscriptions/subscription.entities.js';
+import { SubscriptionsModule } from '../shop/subscriptions/subscriptions.module.js';
+import { SubscriptionsService } from '../shop/subscriptions/subscriptions.service.js';
 import { openShop } from './open-shop.js';
 
 const FRIDAY_8_AM = '2031-03-07T08:00:00+09:00';
+const inSeoul = (time) => new Date(`${time}:00+09:00`);
 const sale = (status, total) => ({ sku: 'cup', sellerId: 'pottery', quantity: 1, total, status });
 
 describeEachDatabase('the shop', (database) => {
-  const open = async (feature) => openShop(feature, await database.create(), FRIDAY_8_AM);
+  const open = async (feature, now = FRIDAY_8_AM) =>
+    openShop(feature, await database.create(), now);
 
   it('expires a coupon at its time', async () => {
     const { app, scheduler, manager } = await open(CouponsModule);
@@ -103,17 +108,75 @@ describeEachDatabase('the shop', (database) => {
     expect(await manager.findOneBy(Product, { sku: 'cup' })).toMatchObject({ stock: 100 });
   });
 
+  it('bills all 12 months from 31 January, although the card is declined in one', async () => {
+    const { app, scheduler, manager, cards } = await open(SubscriptionsModule);
+    const { id } = await app
+      .get(SubscriptionsService)
+      .subscribe('a@example.com', '2032-01-31T09:00');
+    const monthEnds = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31].map((day, index) =>
+      inSeoul(`2032-${String(index + 1).padStart(2, '0')}-${day}T09:00`),
+    );
+    const [, february, march] = monthEnds;
+    const invoiced = async () =>
+      (await manager.find(Invoice, { order: { dueAt: 'ASC' } })).map(({ dueAt }) => dueAt);
+
+    await scheduler.advanceTo(february);
+    cards.charge.mockRejectedValueOnce(new Error('The card is declined'));
+    await scheduler.advanceTo(inSeoul('2033-01-01T00:00'));
+
+    expect(scheduler.listRuns().map((run) => [run.scheduledAt, run.status])).toEqual(
+      monthEnds.map((day) => [day, day === march ? 'failed' : 'succeeded']),
+    );
+    expect(await invoiced()).toEqual(monthEnds.filter((day) => day !== march));
+
+    // With a new card, the month that failed is collected too.
+    const year = { from: monthEnds[0], to: monthEnds[11], skipSucceeded: true };
+    expect(await app.get(SchedulerService).backfill(`bill-subscription:${id}`, year)).toBe(1);
+    await scheduler.advance('1m');
+
+    expect(await invoiced()).toEqual(monthEnds);
+    expect(cards.charge.mock.lastCall).toEqual(cards.charge.mock.calls[2]);
+  });
+
+  it('bills each subscriber on their own day, until they cancel', async () => {
+    const { app, scheduler, cards } = await open(SubscriptionsModule);
+    const subscriptions = app.get(SubscriptionsService);
+    const leaving = await subscriptions.subscribe('a@example.com', '2031-03-10T09:00');
+    await subscriptions.subscribe('b@example.com', '2031-03-20T18:00');
+
+    await scheduler.advanceTo(inSeoul('2031-04-01T00:00'));
+    await subscriptions.cancel(leaving.id);
+
+    expect(await scheduler.advance('30d')).toMatchObject([{ ranAt: inSeoul('2031-04-20T18:00') }]);
+    expect(cards.charge.mock.calls.map(([, customer]) => customer)).toEqual([
+      'a@example.com',
+      'b@example.com',
+      'b@example.com',
+    ]);
+    await expect(subscriptions.cancel(leaving.id)).rejects.toThrow('no active subscription');
+  });
+
+  it('leaves no subscription whose first day does not exist', async () => {
+    const { app, manager } = await open(SubscriptionsModule);
+
+    await expect(
+      app.get(SubscriptionsService).subscribe('a@example.com', '2032-02-30'),
+    ).rejects.toMatchObject({ status: 400, message: expect.stringContaining('2032-02-30') });
+
+    expect(await manager.count(Subscription)).toBe(0);
+  });
+
   it('pays the sellers after the sales are settled, and retries a failed transfer', async () => {
     const { scheduler, manager, bank } = await open(PayoutsModule);
     await manager.insert(Order, [sale('paid', 700), sale('paid', 50), sale('open', 4)]);
     bank.transfer.mockRejectedValueOnce(new Error('The bank is closed'));
 
-    expect(await scheduler.advance('1d')).toMatchObject([
-      { name: 'settle-sales', status: 'succeeded', ranAt: new Date('2031-03-08T02:00:00+09:00') },
-      { name: 'pay-sellers', status: 'failed', ranAt: new Date('2031-03-08T02:00:00+09:00') },
-      { name: 'pay-sellers', status: 'succeeded', ranAt: new Date('2031-03-08T02:10:00+09:00') },
+    expect(await scheduler.advance('30d')).toMatchObject([
+      { name: 'settle-sales', status: 'succeeded', ranAt: inSeoul('2031-03-31T10:00') },
+      { name: 'pay-sellers', status: 'failed', ranAt: inSeoul('2031-03-31T10:00') },
+      { name: 'pay-sellers', status: 'succeeded', ranAt: inSeoul('2031-03-31T10:10') },
     ]);
-    await scheduler.advance('1d');
+    await scheduler.advance('30d');
 
     const transfer = ['payout-1', 'pottery', 750];
     expect(bank.transfer.mock.calls).toEqual([transfer, transfer]);
@@ -121,11 +184,49 @@ describeEachDatabase('the shop', (database) => {
     expect(await manager.sum(Seller, 'balance')).toBe(0);
   });
 
+  it('pays out on the last business day, before a weekend or a holiday', async () => {
+    const { scheduler } = await open(PayoutsModule, inSeoul('2031-10-01T00:00'));
+
+    await scheduler.advanceTo(inSeoul('2032-01-01T00:00'));
+
+    // 30 November is a Sunday, and 31 December a Wednesday on which the office is closed.
+    expect(scheduler.listRuns('pay-sellers').map((run) => run.ranAt)).toEqual([
+      inSeoul('2031-10-31T10:00'),
+      inSeoul('2031-11-28T10:00'),
+      inSeoul('2031-12-30T10:00'),
+    ]);
+  });
+
+  it('moves the payout before a holiday that an operator adds', async () => {
+    const { scheduler, manager, bank } = await open(PayoutsModule);
+    await manager.insert(Order, sale('paid', 700));
+
+    await manager.query(
+      `INSERT INTO scheduler_calendar (namespace, calendar, day)
+       VALUES ('${scheduler.namespace}', 'office', '2031-03-31')`,
+    );
+
+    expect(await scheduler.advance('30d')).toMatchObject([
+      { name: 'settle-sales', status: 'succeeded', ranAt: inSeoul('2031-03-28T10:00') },
+      { name: 'pay-sellers', status: 'succeeded', ranAt: inSeoul('2031-03-28T10:00') },
+    ]);
+    expect(bank.transfer.mock.calls).toEqual([['payout-1', 'pottery', 700]]);
+  });
+
+  it('has holidays for the next payout on the last day of a year, in any year', async () => {
+    const { app, scheduler } = await open(PayoutsModule, inSeoul('2059-12-31T12:00'));
+
+    expect(await scheduler.listTasks({ prefix: 'settle-sales' })).toMatchObject([
+      { nextRunAt: inSeoul('2060-01-30T10:00') },
+    ]);
+    expect(await app.get(SchedulerService).health()).toMatchObject({ tasks: { problems: [] } });
+  });
+
   it('pays nobody while the sales cannot be settled', async () => {
     const { scheduler, manager } = await open(PayoutsModule);
     await manager.query('DROP TABLE shop_order');
 
-    expect(await scheduler.advance('1d')).toMatchObject([
+    expect(await scheduler.advance('30d')).toMatchObject([
       { name: 'settle-sales', status: 'failed' },
     ]);
     expect(await scheduler.listTasks({ prefix: 'pay-sellers' })).toMatchObject([

@@ -5,8 +5,19 @@ import { Coupon } from '../coupons/coupon.entity.js';
 import { Order } from '../orders/order.entity.js';
 import { Payout, Seller } from '../payouts/payout.entities.js';
 import { Report } from '../reports/report.entity.js';
+import { Invoice, Subscription } from '../subscriptions/subscription.entities.js';
 
-export const entities = [Coupon, Order, Payout, Product, Report, Seller, ScheduleEntity];
+export const entities = [
+  Coupon,
+  Invoice,
+  Order,
+  Payout,
+  Product,
+  Report,
+  Seller,
+  Subscription,
+  ScheduleEntity,
+];
 
 const FORMS = 'postgres://user:password@host:5432/shop, mysql://…, mariadb://… or sqlite:<file>';
 

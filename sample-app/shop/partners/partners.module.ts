@@ -24,6 +24,17 @@ export class Bank {
 }
 
 @Injectable()
+export class Cards {
+  private readonly logger = new Logger(Cards.name);
+
+  /** Rejects if the card is declined. A real processor charges each `reference` once. */
+  async charge(reference: string, customer: string, amount: number): Promise<void> {
+    await sleep(50);
+    this.logger.log(`Charge ${reference}: ${amount} won from ${customer}`);
+  }
+}
+
+@Injectable()
 export class SearchIndex {
   async add(_sku: string, signal: AbortSignal): Promise<void> {
     await sleep(2000, undefined, { signal });
@@ -39,7 +50,7 @@ export class Warehouse {
   }
 }
 
-const partners = [Mailer, Bank, SearchIndex, Warehouse];
+const partners = [Mailer, Bank, Cards, SearchIndex, Warehouse];
 
 @Module({ providers: partners, exports: partners })
 export class PartnersModule {}

@@ -6,18 +6,21 @@ import { Order } from '../orders/order.entity.js';
 import { Seller } from './payout.entities.js';
 import { PayoutsService } from './payouts.service.js';
 
-/** A chain of two steps: the sellers are paid once the day's sales are settled, and only then. */
+/** A chain of two steps: the sellers are paid once the month's sales are settled, and only then. */
 @Injectable()
-export class NightlyJobs {
+export class MonthEndJobs {
   constructor(
     @InjectRepository(Seller) private readonly sellers: Repository<Seller>,
     private readonly payouts: PayoutsService,
   ) {}
 
+  /** At 10 on the last business day of each month. */
   @Scheduled({
     name: 'settle-sales',
-    cron: '0 0 2 * * *',
+    cron: '0 0 10 L * *',
     timeZone: 'Asia/Seoul',
+    calendar: 'office',
+    onHoliday: 'previous',
     transactional: true,
   })
   async settle(run: TaskRun): Promise<void> {
