@@ -119,7 +119,7 @@ async function main() {
     for (const scenario of scenarios) {
       const rows = variantsOf(scenario).map(({ name }) => name);
       console.log(
-        `${scenario.name.padEnd(12)}${scenario.title}\n${' '.repeat(14)}${rows.join(' ')}`,
+        `${scenario.name.padEnd(15)}${scenario.title}\n${' '.repeat(17)}${rows.join(' ')}`,
       );
     }
   } else if (options.names[0] === 'report') {

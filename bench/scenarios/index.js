@@ -14,6 +14,7 @@
 export const SECTIONS = {
   peers: ['drain', 'drain-100k', 'lateness', 'ticks', 'schedule'],
   growth: ['waiting', 'idle', 'handlers', 'scaling', 'snapshot', 'crons', 'inspection'],
+  billing: ['anchors', 'subscriptions', 'holiday'],
   databases: ['databases', 'link'],
   locks: ['locks'],
 };
