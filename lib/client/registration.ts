@@ -26,7 +26,7 @@ import {
 
 /** What storing run-time tasks needs from the node. */
 export interface RegistrationParts
-  extends RequestParts, Pick<Runtime, 'clock' | 'calendars' | 'editor' | 'publisher' | 'notifier'> {
+  extends RequestParts, Pick<Runtime, 'calendars' | 'editor' | 'publisher' | 'notifier'> {
   readonly reconciler: { mayHaveScheduleRow(name: string): boolean; watchZone(task: Task): void };
 }
 

@@ -16,7 +16,7 @@ import { hasBegun, type Task } from '../task/task.js';
 /** What checking a call needs from the node. */
 export interface RequestParts extends Pick<
   Runtime,
-  'settings' | 'database' | 'catalog' | 'reporter'
+  'settings' | 'database' | 'clock' | 'catalog' | 'reporter'
 > {
   readonly isBooting: () => boolean;
 }

@@ -27,6 +27,11 @@ export class DatabaseClock {
     return this.manual?.() ?? Math.floor(performance.now() + this.most);
   }
 
+  /** The time that the app's own code sees. Undefined under the manual clock, which does not move that one. */
+  ofApp(): number | undefined {
+    return this.manual ? undefined : Date.now();
+  }
+
   /** How many milliseconds it takes until the database has surely reached a time. */
   until(time: number): number {
     return time - performance.now() - this.least;

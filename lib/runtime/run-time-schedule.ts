@@ -1,4 +1,5 @@
 import { show } from '../support/show.js';
+import { noteIfStarted } from '../task/schedule/bounds.js';
 import { parseWhen, type When } from '../task/schedule/schedule.js';
 import type { Runtime } from './runtime.js';
 
@@ -7,7 +8,7 @@ export type ExpectedSchedule = 'recurring' | 'one-off';
 
 /** Checks the schedule of a run-time task. An ambiguous cron passes, and is checked against the stored task later. */
 export function parseRunTimeSchedule(
-  { settings, reporter }: Pick<Runtime, 'settings' | 'reporter'>,
+  { settings, clock, reporter }: Pick<Runtime, 'settings' | 'clock' | 'reporter'>,
   name: string,
   input: unknown,
   expected?: ExpectedSchedule,
@@ -26,5 +27,5 @@ export function parseRunTimeSchedule(
     throw new Error(`${show(input)} is one time, not a recurring schedule; use scheduleOnce`);
   }
   if (expected === 'one-off' && !isOneOff) throw notOneOff();
-  return when;
+  return 'startAt' in when ? noteIfStarted(when, clock.ofApp() ?? -Infinity) : when;
 }

@@ -1,4 +1,5 @@
 import { connect, describeEachDatabase } from '../support/databases.js';
+import { startProcess } from '../support/processes.js';
 import { waitFor } from '../support/wait.js';
 import { type App, loadApp, runsOf } from '../upgrades/cluster.js';
 import { addDays, DAY } from './day-by-day.js';
@@ -51,6 +52,26 @@ describeEachDatabase('in real processes', (database) => {
     expect(await nextRunOf(a, 'payout')).toBeGreaterThan(tick + 300 * DAY);
     await waitFor(() => runsOf(apps, 'payout').length > 0);
     expect(runsOf(apps, 'payout').map((run) => run.tick)).toEqual([tick - 2 * DAY]);
+  });
+
+  it("a startAt that has passed on the caller's clock does not run, although that clock is ahead", async () => {
+    const app = startProcess('test/upgrades/fixtures/app.ts', {}, { clockOffset: 50_000 });
+    await app.request('boot', {
+      database: await database.create(),
+      options: QUICK,
+      handlers: ['bill'],
+    });
+    const monthlyFrom = (ms) => ({
+      every: { months: 1 },
+      startAt: new Date(Date.now() + ms).toISOString(),
+    });
+    for (const method of ['scheduleTask', 'rescheduleTask']) {
+      const work = method === 'scheduleTask' ? [{ handler: 'bill' }] : [];
+      await app.request('tasks', method, 'plan', monthlyFrom(45_000), ...work);
+      expect(await nextRunOf(app, 'plan')).toBeGreaterThan(Date.now() + 27 * DAY);
+    }
+    await app.request('tasks', 'rescheduleTask', 'plan', monthlyFrom(DAY));
+    expect(await nextRunOf(app, 'plan')).toBeLessThan(Date.now() + 2 * DAY);
   });
 
   it.each([

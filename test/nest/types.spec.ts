@@ -7,7 +7,16 @@ const root = join(__dirname, '../..');
 const fixture = join(__dirname, 'fixtures/typed-tasks.ts');
 // The package test compiles this file too, against the published declarations.
 const schedules = join(root, 'test/package/app/src/schedule-types.ts');
-const PAGES = ['jobs', 'configuration', 'tasks', 'transactions', 'cron'];
+const PAGES = [
+  'jobs',
+  'configuration',
+  'tasks',
+  'transactions',
+  'cron',
+  'schedules',
+  'calendars',
+  'backfill',
+];
 
 /** The TypeScript blocks of a page that are whole files. */
 function examplesOf(page) {

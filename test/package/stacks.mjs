@@ -9,6 +9,7 @@ const extras = [
   '@opentelemetry/sdk-trace-base@2',
   '@types/jest@30',
   '@types/node@20',
+  'date-holidays@3',
   'jest@30',
   'mysql2@3',
   'nestjs-cls@6',

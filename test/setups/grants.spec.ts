@@ -36,6 +36,10 @@ async function useEverything(database): Promise<void> {
   expect((await history(node)).map(({ name }) => name)).toEqual(
     expect.arrayContaining(['once', 'in a transaction']),
   );
+  await node.calendars.set('bank', {});
+  await node.calendars.setDays('bank', { '2030-01-08': false });
+  await node.calendars.setDays('bank', { '2030-01-08': null });
+  await node.inspector.problems();
   await node.inspector.overview();
   now += 60 * DAY;
   await waitFor(async () => (await node.refresh(), (await history(node)).length === 1));

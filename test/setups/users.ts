@@ -13,6 +13,8 @@ export function documentedGrants({ name }: TestDatabase): [string, string][] {
     schedule: ALL,
     node: ALL,
     app: ALL,
+    calendar: ALL,
+    calendar_version: ALL,
     run: ['SELECT', 'INSERT', 'DELETE'],
     version: ['SELECT'],
     fence: name === 'postgres' ? ['USAGE'] : ['SELECT', 'INSERT', 'DELETE'],

@@ -1,5 +1,6 @@
 // The basic changes to a task's row. Each is a pure function from the row to its next state.
 import type { Policy } from '../policy.js';
+import { presentFor } from '../schedule/bounds.js';
 import { firstPosition, positionAt } from '../schedule/position.js';
 import { rulesOf, versionOf, withVersion } from '../schedule/rules.js';
 import { isSameSchedule, kindOf, type Schedule } from '../schedule/schedule.js';
@@ -63,7 +64,8 @@ export function createTask(
 ): Draft {
   const task: Draft = { ...BLANK_TASK, createdAt: now, override };
   copyGroup(NO_DEFINITION, definition, task);
-  const { tickAt, ticksPassed } = firstPosition(effectiveSchedule(task), now);
+  const start = presentFor(rulesOf(task.schedule), now, 1);
+  const { tickAt, ticksPassed } = firstPosition(effectiveSchedule(task), start);
   task.tickAt = tickAt;
   if (ticksPassed !== undefined) task.notes = { ticksPassed };
   task.calendarId = versionOf(task.schedule)?.id ?? null;
@@ -198,7 +200,13 @@ function retime(
   // `startAt`, and so does a higher `times` after the last tick, since ticks have been missed since.
   const hasCountedAll = closed.tickAt !== null || kindOf(after).cadence === undefined;
   const keepsCount = fields.schedule === undefined || (keepsDays && hasCountedAll);
-  const tick = firstTickAfterChange(schedule, startsAnew ? now : task.createdAt, now, startsAnew);
+  const present = presentFor(rulesOf(next.schedule), now);
+  const tick = firstTickAfterChange(
+    schedule,
+    startsAnew ? now : task.createdAt,
+    present,
+    startsAnew,
+  );
   // The new schedule's ticks must come after all owed ticks.
   const tickAt = tick === now && (closed.owed.length > 0 || isClaimed(task)) ? now + 1 : tick;
   const position = positionAt(

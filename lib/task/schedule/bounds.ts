@@ -20,12 +20,19 @@ export interface ScheduleBounds {
   times?: number;
 }
 
+/** The key that marks a `startAt` as past by the caller's clock. It is a symbol, so it is not stored. */
+const HAS_STARTED = Symbol('has started');
+
+// A clock that is further ahead of the database's is wrong, and must not cost a tick.
+const LARGEST_SKEW_MS = 60_000;
+
 /** Checked `ScheduleBounds`, with the zone that their wall-clock times are read in. */
 export interface StoredBounds {
   timeZone?: string;
   startAt?: StoredTime;
   endAt?: StoredTime;
   times?: number;
+  [HAS_STARTED]?: number;
 }
 
 /** The keys of `ScheduleBounds`. */
@@ -59,6 +66,25 @@ export function rangeOf(bounds: StoredBounds): { from?: number; until?: number }
     from: startAt === undefined ? undefined : instantOf(startAt, timeZone),
     until: endAt === undefined ? undefined : lastInstantOf(endAt, timeZone),
   };
+}
+
+/**
+ * Notes that a `startAt` has passed by the caller's clock, if it has. Whether the first tick of
+ * `startAt: new Date()` runs would otherwise depend on which clock is a millisecond ahead.
+ */
+export function noteIfStarted<T extends StoredBounds>(bounds: T, callerNow: number): T {
+  const { startAt } = bounds;
+  return typeof startAt === 'number' && startAt <= callerNow
+    ? { ...bounds, [HAS_STARTED]: startAt }
+    : bounds;
+}
+
+/** Returns `now`, or a `startAt` that is a little later and has passed for the caller, plus `margin`. */
+export function presentFor(bounds: StoredBounds, now: number, margin = 0): number {
+  const startAt = bounds[HAS_STARTED];
+  return startAt === undefined || startAt > now + LARGEST_SKEW_MS
+    ? now
+    : Math.max(now, startAt + margin);
 }
 
 /** Whether a bound is a wall-clock time, and so depends on a zone. */
