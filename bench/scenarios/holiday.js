@@ -55,15 +55,20 @@ async function waitForRefresh(trial, holiday) {
   await sleep(REREAD_MS);
 }
 
-/** Gives when the first and the last row had moved. Rows move by name, so two rows are watched, and all are checked. */
-async function watchMove(trial, holiday, count) {
+/** Adds the holiday, and gives the times of its commit and of the first and last move, with the memory added. */
+async function move(trial, node, { holiday, count, live }) {
+  await node.call('watchMemory', { live });
+  await addHoliday(trial, ON_BUSINESS_DAYS.calendar, holiday);
+  const committed = now();
   const nextDay = holiday.getTime() + DAY;
+  // Rows move in the order of their names. Counting all of them meanwhile would load the server.
   const moved = (index) =>
     timeWhen(nameOf(index), () => countDueOn(trial, nextDay, `name = '${nameOf(index)}'`));
   const [first, last] = [await moved(0), await moved(count - 1)];
+  const memory = await node.call('addedMemory');
   const total = await countDueOn(trial, nextDay);
   if (total !== count) throw new Error(`${total} of ${count} ticks moved to the next day`);
-  return { first, last };
+  return { committed, first, last, ...memory };
 }
 
 /** The lateness of the other tasks' ticks between two times. Throws if one of those did not run. */
@@ -83,7 +88,6 @@ const variant = (store, label, count) => ({
   contender: 'ours',
   store,
   count,
-  once: count > 10_000,
 });
 
 let memoryWatch;
@@ -92,8 +96,9 @@ export default {
   name: 'holiday',
   title: 'A new holiday',
   method: `Monthly tasks all wait for one day, which an SQL \`INSERT\` makes a holiday. One node at the defaults moves them to the next day.
-Times count from the commit, which comes just after a refresh, so they include nearly all 5 s of \`refreshInterval\`. Memory is the peak during the move, garbage included,
-less that before it. The same node runs ${OTHER_TASKS} other ticks a second, whose lateness is given for 5 s before the \`INSERT\`, and from the first row to the last.`,
+Times count from the commit, which comes just after a refresh, so they include nearly all 5 s of \`refreshInterval\`. The same node runs ${OTHER_TASKS} other ticks a second,
+whose lateness is given for 5 s before the \`INSERT\`, and from the first row to the last. In a move of under 2 s, the p99 is the latest tick.
+Memory is the peak less the start. Resident memory includes garbage, and the live heap comes from a second move with a collection every 200 ms.`,
   variants: [
     variant('postgres', 'PostgreSQL', 10_000),
     variant('postgres', 'PostgreSQL', 100_000),
@@ -104,7 +109,7 @@ less that before it. The same node runs ${OTHER_TASKS} other ticks a second, who
     first: 'First row, s',
     last: 'Last row, s',
     resident: 'Resident added, MB',
-    heap: 'Heap added, MB',
+    heap: 'Live heap added, MB',
     ...percentileFigures({ before: 'Before', during: 'During' }),
   },
 
@@ -127,41 +132,40 @@ less that before it. The same node runs ${OTHER_TASKS} other ticks a second, who
     await sleep(trial.size(6000, 1000));
     await waitForRefresh(trial, holiday);
 
-    await node.call('watchMemory');
-    await addHoliday(trial, ON_BUSINESS_DAYS.calendar, holiday);
-    const committed = now();
-    const { first, last } = await watchMove(trial, holiday, count);
-    const memory = await node.call('addedMemory');
+    const { committed, first, last, resident } = await move(trial, node, { holiday, count });
     // The ticks have a period of a second, so by then each has run or is missed.
     await sleep(1000);
     const runs = await takeRuns([node]);
+    const nextDay = new Date(holiday.getTime() + DAY);
+    const { heap } = await move(trial, node, { holiday: nextDay, count, live: true });
     return {
       first: (first - committed) / 1000,
       last: (last - committed) / 1000,
-      ...memory,
+      resident,
+      heap,
       ...latenessBetween('before', runs, Math.max(from, committed - 5000), committed),
       ...latenessBetween('during', runs, first, last),
     };
   },
 
   inNode: {
-    watchMemory() {
+    /** With `live`, each sample follows a garbage collection. */
+    watchMemory(_host, { live }) {
       globalThis.gc();
       const before = process.memoryUsage();
       const peak = { ...before };
-      const timer = setInterval(() => {
+      const sample = () => {
+        if (live) globalThis.gc();
         const usage = process.memoryUsage();
         for (const key of ['rss', 'heapUsed']) peak[key] = Math.max(peak[key], usage[key]);
-      }, 20);
-      memoryWatch = { before, peak, timer };
+      };
+      memoryWatch = { before, peak, timer: setInterval(sample, live ? 200 : 20) };
     },
     addedMemory() {
       const { before, peak, timer } = memoryWatch;
       clearInterval(timer);
-      return {
-        resident: (peak.rss - before.rss) / MB,
-        heap: (peak.heapUsed - before.heapUsed) / MB,
-      };
+      const added = (key) => (peak[key] - before[key]) / MB;
+      return { resident: added('rss'), heap: added('heapUsed') };
     },
   },
 };

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { DAY, HOUR, now } from '../harness/clock.js';
 import { range } from '../harness/statistics.js';
 import { countStatements } from '../node/statements.js';
-import { CALENDARS, ON_BUSINESS_DAYS, subscribe } from '../workloads/subscriptions.js';
+import { ON_BUSINESS_DAYS, settingsFor, subscribe } from '../workloads/subscriptions.js';
 
 const DAYS = 30 * 365;
 /** A session of PostgreSQL may take 10 s to report what it has read, here during the boot. */
@@ -47,7 +47,7 @@ task with a \`startAt\` of its own in the last 30 years. The server counts the r
   async measure(trial) {
     const { count, rule } = trial.variant;
     if (count > 0) await subscribe(trial, range(trial.size(count, 1000)).map(anchorOf), rule);
-    const node = await trial.startNode({ settings: rule ? { calendars: CALENDARS } : {} });
+    const node = await trial.startNode({ settings: settingsFor(rule) });
     await sleep(trial.size(SETTLING_MS, 1000));
 
     const seconds = trial.size(60, 3);

@@ -22,9 +22,12 @@ const BATCH = 10_000;
 /** The name of the subscription with this index. */
 export const nameOf = (index) => `task-${FIRST_ID + index}`;
 
+/** The defaults, with the calendars only if the schedules follow one. */
+export const settingsFor = (rule) => (rule ? { calendars: CALENDARS } : {});
+
 /** Stores a monthly task for each time in `anchors`, from a node that leaves afterwards. */
 export async function subscribe(trial, anchors, rule) {
-  const producer = await trial.startNode({ work: false, settings: { calendars: CALENDARS } });
+  const producer = await trial.startNode({ work: false, settings: settingsFor(rule) });
   const tasks = anchors.map((anchor, index) => ({
     id: FIRST_ID + index,
     every: { months: 1 },
