@@ -1,19 +1,20 @@
 import type { Runtime } from '../runtime/runtime.js';
 import { readNodes } from '../store/queries/nodes.js';
 import { readChildNames, readTasks, wouldLockGap } from '../store/queries/tasks.js';
-import { readTickHistory } from '../store/reports/tick-history.js';
+import { readTickRecords } from '../store/reports/tick-history.js';
 import type { Store } from '../store/store.js';
 import { checkingTask } from '../support/errors.js';
 import { checkName } from '../support/validation.js';
 import { MAX_BACKFILL_TICKS, sizeOfBackfill } from '../task/backfill.js';
 import { dropBackfill, queueBackfill, waitingTicks } from '../task/edit/backfill.js';
 import { childName } from '../task/edit/children.js';
-import { hasWork, knowsOnlyFormat1 } from '../task/nodes/cluster-node.js';
+import { withoutSucceeded } from '../task/edit/succeeded-ticks.js';
+import { knowsOnlyFormat1 } from '../task/nodes/cluster-node.js';
 import {
   type ParsedRange,
   parseRange,
   pastTicks,
-  withoutOpenTicks,
+  withoutBegunTicks,
 } from '../task/edit/past-ticks.js';
 import { type Task, unlessGone } from '../task/task.js';
 import { withEndState } from '../task/timing.js';
@@ -72,14 +73,10 @@ export class Backfills {
   ): Promise<number[]> {
     const { name, backfill } = task;
     const policy = this.parts.catalog.policyOf(task);
-    const past = checkingTask(name, () =>
-      withoutOpenTicks(
-        task,
-        pastTicks(task, range, now, this.parts.settings.timeZone),
-        now,
-        policy,
-      ),
+    const inRange = checkingTask(name, () =>
+      pastTicks(task, range, now, this.parts.settings.timeZone),
     );
+    const past = withoutBegunTicks(task, inRange, policy);
     const children = new Set(task.fence === 0 ? [] : await readChildNames(store, name));
     const closed = past.filter(
       (scheduledAt) => !children.has(childName(name, { cause: 'tick', scheduledAt })),
@@ -95,17 +92,16 @@ export class Backfills {
           `a backfill takes up to ${MAX_BACKFILL_TICKS} ticks; ${waiting} are queued, and the range has ${ticks.length} more`,
         );
       }
-      // Such a node would claim the row, find nothing due, and put it off until its next regular tick.
-      if (live.some((node) => knowsOnlyFormat1(node) && hasWork(node, task))) {
+      // Any write of such a node would put the row off until its next regular tick.
+      if (live.some(knowsOnlyFormat1)) {
         throw new Error(
-          'a node of an older release could claim it; backfill it once the deploy has ended',
+          'a node of an older release is running; backfill once the deploy has ended',
         );
       }
       return ticks;
     });
   }
 
-  /** Throws rather than guess, because a tick whose record has been deleted may be a bill that was paid. */
   private async withoutSucceeded(
     store: Store,
     task: Task,
@@ -113,26 +109,12 @@ export class Backfills {
     now: number,
   ): Promise<number[]> {
     if (ticks.length === 0) return ticks;
-    const { keep, retention, keepLast } = this.parts.settings.history;
-    const { succeeded, recorded, count, oldestAt } = await readTickHistory(
-      store,
-      task.name,
-      ticks[0]!,
-      ticks.at(-1)!,
-    );
-    const keptSince = now - retention;
-    const isWhole = task.fence === 0 || task.createdAt >= keptSince || count < keepLast;
-    // History loses its oldest records first, and no run ends before its tick.
-    const knownSince = isWhole ? -Infinity : Math.min(keptSince, oldestAt ?? Infinity);
-    const unknown = ticks.findLast((tick) => tick < knownSince && !recorded.has(tick));
+    const { keep, retention } = this.parts.settings.history;
+    const records = await readTickRecords(store, task.name, ticks[0]!, ticks.at(-1)!);
     return checkingTask(task.name, () => {
-      if (keep !== 'all')
-        throw new Error(`skipSucceeded needs history.keep 'all', and it is '${keep}'`);
-      if (unknown === undefined) return ticks.filter((tick) => !succeeded.has(tick));
-      throw new Error(
-        `history no longer tells whether the tick of ${new Date(unknown).toISOString()} succeeded; ` +
-          'begin after it, or leave out skipSucceeded',
-      );
+      if (keep === 'all')
+        return withoutSucceeded(task, ticks, { records, keptSince: now - retention });
+      throw new Error(`skipSucceeded needs history.keep 'all', and it is '${keep}'`);
     });
   }
 }

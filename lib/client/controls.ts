@@ -14,7 +14,7 @@ import { checkBoolean, checkKeys, checkName } from '../support/validation.js';
 import { requestRun } from '../task/edit/change.js';
 import { parseScheduleRow, type ScheduleRow } from '../task/edit/override.js';
 import { followRow } from '../task/edit/reconcile.js';
-import { isClaimed, type Task, unlessEnded } from '../task/task.js';
+import { isClaimed, type Task, unlessGone } from '../task/task.js';
 import type { AwaitedRun, RunNowResult, ScheduleUpdate } from '../task/views.js';
 import { checkDuration, type Duration } from '../time/duration.js';
 import { awaitRun } from './await-run.js';
@@ -186,9 +186,12 @@ export class Controls {
   ): Promise<T | undefined> {
     checkingTask(name, () => checkName(name));
     if (await wouldLockGap(store, name)) return undefined;
-    return this.parts.editor.edit(store, [name], (edit) => {
-      const task = unlessEnded(edit.tasks.get(name));
-      return task?.parent === null ? decide(task, edit) : undefined;
+    return this.parts.editor.edit(store, [name], async (edit) => {
+      const task = unlessGone(edit.tasks.get(name));
+      if (task?.parent !== null) return undefined;
+      // A schedule that is done may still have a child that waits for a retry, which a pause must reach.
+      const isOver = task.ended === 'done' && (await readChildNames(edit.store, name)).length === 0;
+      return isOver ? undefined : decide(task, edit);
     });
   }
 

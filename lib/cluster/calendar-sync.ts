@@ -21,6 +21,9 @@ const TASKS_PER_TRANSACTION = 100;
 // A caller's open transaction may still commit a task with a version that has been replaced since.
 const REPLACED_KEPT_FOR_MS = 24 * 3_600_000;
 
+/** For the id of each replaced version, its `outdatedAt`. */
+type OutdatedAt = ReadonlyMap<string | null, number>;
+
 type SyncParts = Pick<Runtime, 'store' | 'clock' | 'catalog' | 'calendars' | 'editor' | 'reporter'>;
 
 /**
@@ -31,6 +34,8 @@ export class CalendarSync {
   readonly routine: Routine;
   /** The tasks that the last round could not move, because other transactions had locked them. */
   private left: readonly string[] = [];
+  /** When this node last found the calendar table stored. A row has no time of its own. */
+  private checkedAt = 0;
 
   constructor(private readonly parts: SyncParts) {
     this.routine = new Routine(() => this.round(), parts.reporter.unexpected);
@@ -52,7 +57,8 @@ export class CalendarSync {
       replaced.map(({ id }) => id),
     );
     const locked: string[] = [];
-    for (const { key } of keys) await this.moveTasks(key, locked);
+    const outdatedAt = new Map(replaced.map((version) => [version.id, version.outdatedAt]));
+    for (const { key } of keys) await this.moveTasks(key, outdatedAt, locked);
     this.left = locked;
     if (locked.length > 0) this.routine.retry(LONGEST_LOCK_PAUSE_MS);
 
@@ -65,8 +71,9 @@ export class CalendarSync {
 
   /** Stores a version of each calendar whose rows have changed, and returns whether there was one. */
   private async storeRows(current: Versions): Promise<boolean> {
-    const { store, calendars, reporter } = this.parts;
-    let hasStored = false;
+    const { store, clock, calendars, reporter } = this.parts;
+    const readAt = clock.earliest();
+    let hasChanged = false;
     for (const [name, { overrides, errors }] of applyAllRows(
       await readCalendarRows(store),
       current,
@@ -78,29 +85,32 @@ export class CalendarSync {
       }
       if (isSameOverrides(overrides, current.get(name)?.overrides ?? [])) continue;
       // One calendar that cannot be stored must not keep the others from their changes.
-      await calendars.storeRows(store, name).then(() => (hasStored = true), reporter.unexpected);
+      await calendars.storeRows(store, name, this.checkedAt).catch(reporter.unexpected);
+      hasChanged = true;
     }
-    return hasStored;
+    if (!hasChanged) this.checkedAt = readAt;
+    return hasChanged;
   }
 
-  private async moveTasks(key: string, locked: string[]): Promise<void> {
+  private async moveTasks(key: string, outdatedAt: OutdatedAt, locked: string[]): Promise<void> {
     const { store, editor } = this.parts;
     let names: string[] = [];
     do {
       names = await readNamesWithKey(store, key, names.at(-1) ?? '', TASKS_PER_TRANSACTION);
       if (names.length === 0 || this.routine.isStopped) return;
-      const moved = await editor.edit(store, names, (edit) => this.move(edit), 'skip');
+      const moved = await editor.edit(store, names, (edit) => this.move(edit, outdatedAt), 'skip');
       locked.push(...names.filter((name) => !moved.has(name)));
     } while (names.length === TASKS_PER_TRANSACTION);
   }
 
   /** Returns the rows that it had locked. */
-  private async move(edit: Edit): Promise<Edit['tasks']> {
+  private async move(edit: Edit, outdatedAt: OutdatedAt): Promise<Edit['tasks']> {
     // The versions are read after the rows, so that no row is moved back to an older one.
     const versions = await readCurrentVersions(edit.store);
     for (const task of edit.tasks.values()) {
       try {
-        edit.write(task, followCalendar(task, versions, edit.contextOf(task)));
+        const changedAt = outdatedAt.get(task.calendarId);
+        edit.write(task, followCalendar(task, versions, edit.contextOf(task), changedAt));
       } catch (error) {
         // A row that this node cannot read, as for a zone that it lacks, must not hold up the others.
         this.parts.reporter.unexpected(error);

@@ -86,6 +86,9 @@ export class Cluster {
       reporter.unexpected(error);
       reconciler.routine.within(settings.pollInterval);
     });
+    // A tick that fell due during the downtime must meet a holiday that was added before it.
+    const followed = calendarSync.routine.catchUp().catch(reporter.unexpected);
+    await withDeadline(followed, settings.refreshInterval, () => {});
     logJobs(reporter, catalog);
     this.triggers.start(reconcileMs);
     reconciler.routine.start(reconcileMs);

@@ -48,9 +48,9 @@ export class Calendars extends EventEmitter<{ changed: [] }> {
     }
   }
 
-  /** Stores a new version of a calendar, if its rows in the calendar table have changed. */
-  storeRows(store: Store, name: string): Promise<CalendarVersion> {
-    return this.update(store, name, (present) => present);
+  /** Stores a new version of a calendar, if its rows in the calendar table have changed since a time, by default now. */
+  storeRows(store: Store, name: string, since?: number): Promise<CalendarVersion> {
+    return this.update(store, name, (present) => present, since);
   }
 
   /** Reads the calendars that some schedules name. If one is unknown, returns all, for the error to list. */
@@ -75,9 +75,13 @@ export class Calendars extends EventEmitter<{ changed: [] }> {
     outer: Store,
     name: string,
     change: (present: CalendarSides) => CalendarSides,
+    since?: number,
   ): Promise<CalendarVersion> {
     let hasChanged = false;
-    const version = await changeCalendar(outer, name, async (present, store) => {
+    const decide = async (
+      present: CalendarVersion,
+      store: Store,
+    ): Promise<CalendarSides | undefined> => {
       const sides = change(present);
       // A caller's snapshot may lack a holiday that the stored version has already.
       const fresh = store.dialect.locksGaps ? (store.outside ?? store) : store;
@@ -89,7 +93,8 @@ export class Calendars extends EventEmitter<{ changed: [] }> {
         JSON.stringify(next.app) !== JSON.stringify(present.app) ||
         !isSameOverrides(next.overrides, present.overrides);
       return hasChanged ? next : undefined;
-    });
+    };
+    const version = await changeCalendar(outer, name, decide, since);
     if (hasChanged) this.emit('changed');
     return version;
   }

@@ -54,6 +54,20 @@ export function withoutFirstTick({ next, gaps }: Backfill, at: number): Backfill
   };
 }
 
+/** Returns the backfill without a tick that has not begun in it. */
+export function withoutTick(backfill: Backfill, tick: number): Backfill | null {
+  const { next } = backfill;
+  if (next.scheduledAt === tick)
+    return hasBegunFirstTick(backfill) ? backfill : withoutFirstTick(backfill, next.at);
+  const later = ticksOfBackfill(backfill).slice(1);
+  return later.includes(tick)
+    ? backfillOf(
+        next,
+        later.filter((it) => it !== tick),
+      )
+    : backfill;
+}
+
 /** Adds ticks to a backfill, oldest first. With `keepsFirst`, its first tick stays in front, as it has begun. */
 export function withTicks(
   backfill: Backfill | null,

@@ -21,6 +21,8 @@ export interface TaskNotes extends RunNotes {
   readonly firstDay?: number;
   /** The last tick that a task with a calendar has run. A changed calendar moves no tick onto it, or before it. */
   readonly lastTick?: number;
+  /** When the task was first backfilled. No tick from before its creation has run earlier than that. */
+  readonly firstBackfillAt?: number;
   /** The ticks up to this time are late because of a backfill or a changed calendar, so each of them runs. */
   readonly noMisfireUntil?: number;
   /** The `scheduleKey` of a schedule from `setTime` or a trigger. Any node may run the job under it. */

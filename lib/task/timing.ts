@@ -146,7 +146,7 @@ export function dueTimeOf(task: Task, policy: Policy): number | null {
   const earliest = Math.min(
     requestedAt ?? Infinity,
     nextAttempt?.at ?? Infinity,
-    task.backfill?.next.at ?? Infinity,
+    task.backfill === null || tickWaits ? Infinity : task.backfill.next.at,
     tickAt === null || tickWaits ? Infinity : dueTimeOfTick(task.name, tickAt, policy),
   );
   return earliest === Infinity ? null : earliest;

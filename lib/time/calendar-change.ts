@@ -50,9 +50,10 @@ export function continueUnder(
   if (!movesTicks(old) && old.businessDay === undefined) {
     return { tick: nextTick({ ...old, calendar }, now), firstDay: old.firstDay };
   }
-  if (waiting === null && movesTicks(old)) return { tick: null, firstDay: old.firstDay };
-  const open = movesTicks(old) ? daysMovedTo(old, waiting!) : openMonths(old, waiting, now);
+  const open = (movesTicks(old) ? openDays : openMonths)(old, waiting, now);
   const firstDay = Math.max(open.first, old.firstDay ?? -Infinity);
+  // Moving ticks makes no new ones.
+  if (waiting === null && movesTicks(old)) return { tick: null, firstDay };
   const cadence = { ...old, calendar, firstDay };
   if (waiting === null || open.afterWaiting === undefined) {
     return { tick: nextTick(cadence, now), firstDay };
@@ -96,9 +97,15 @@ function firstNewTick(
   return tick;
 }
 
-function daysMovedTo(old: DayCadence, waiting: number): OpenDays {
+/** The days whose ticks were moved to today or earlier have passed, unless the waiting tick is today's. */
+function openDays(old: DayCadence, waiting: number | null, now: number): OpenDays {
+  const tomorrow = dayOf(now, old.timeZone) + 1;
+  if (waiting === null) return { first: firstDayMovedTo(old, tomorrow) };
   const day = dayOf(waiting, old.timeZone);
-  return { first: firstDayMovedTo(old, day), afterWaiting: firstDayMovedTo(old, day + 1) };
+  return {
+    first: firstDayMovedTo(old, Math.min(day, tomorrow)),
+    afterWaiting: firstDayMovedTo(old, day + 1),
+  };
 }
 
 /** Under `businessDay`, a month has its ticks once, on whichever day. */

@@ -43,8 +43,9 @@ export function resultOf(
   }
   const reason = skipReasonOf(progress.run);
   if (reason === undefined) return { status: 'succeeded', at, error: null };
-  // A skipped job has its next tick, but a skipped one-off would never do its work.
-  const again = task.schedule.type === 'once' && task.parent === null ? 'postponed' : undefined;
+  // A skipped job has its next tick, but a skipped one-off or backfill would never do its work.
+  const isOneOff = task.schedule.type === 'once' && task.parent === null;
+  const again = isOneOff || claim.plan.run?.cause === 'backfill' ? 'postponed' : undefined;
   return { status: 'skipped', at, error: { ...describeError(reason), name: 'Skipped' }, again };
 }
 

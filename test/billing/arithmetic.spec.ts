@@ -51,7 +51,7 @@ describe('the ticks of a schedule', () => {
         compared += expected.length;
       },
     );
-    fc.assert(property, { seed: 15, numRuns: Number(process.env.RUNS ?? 400) });
+    fc.assert(property, { seed: 15, numRuns: 400 });
     expect(compared).toBeGreaterThan(5000);
   });
 

@@ -43,7 +43,7 @@ describeEachDatabase('a backfill', (database) => {
 
     await clock.advance('20d');
     await expect(scheduler.backfill('report', range)).rejects.toThrow(
-      'history no longer tells whether the tick of 2027-01-03T09:00:00.000Z succeeded',
+      'history does not tell whether the tick of 2027-01-03T09:00:00.000Z succeeded',
     );
     expect(
       await scheduler.backfill('report', { ...range, from: '2027-01-12', to: clock.now }),

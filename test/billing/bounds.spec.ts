@@ -103,6 +103,24 @@ describe('a schedule with bounds', () => {
     expect(await stateOf('plan')).toBe('done');
   });
 
+  it.each([
+    ['2027-01-01', 'scheduled'],
+    ['2027-01-02', 'done'],
+  ])(
+    "can be paused while a retry waits under overlap: 'allow', with the end %s",
+    async (endAt, state) => {
+      const { tasks, clock, scheduler, billing, stateOf } = await openBilling();
+      billing.onRun = ({ scheduledAt }) =>
+        scheduledAt.getUTCDate() === 1 && Promise.reject(new Error('declined'));
+      const policy = { overlap: 'allow', retry: { attempts: 2, delay: '3d' } } as const;
+      await tasks.scheduleTask('plan', { cron: '0 9 * * *', endAt }, BILL, policy);
+      await clock.advance('2d');
+      expect(await stateOf('plan')).toBe(state);
+      expect(await scheduler.pauseTask('plan')).toBe(true);
+      expect(await clock.advance('3d')).toEqual([]);
+    },
+  );
+
   it('counts the ticks of a pause, and no runNow', async () => {
     const { tasks, clock, scheduler } = await openBilling();
     await tasks.scheduleTask('plan', { ...MONTHLY, times: 3 }, BILL);

@@ -95,7 +95,7 @@ const changesOf = (calendars) =>
   ) as fc.Arbitrary<Change[]>;
 
 const END = Date.parse(addDays(FIRST_DAY, 1000));
-const numRuns = Number(process.env.RUNS ?? 200);
+const numRuns = 200;
 
 describe('a calendar that keeps changing', () => {
   const calendars = calendarsWithin(120);

@@ -1,6 +1,7 @@
 import { Injectable } from '@nestjs/common';
 import { Scheduled } from 'nestjs-distributed-schedule';
 import { DataSource } from 'typeorm';
+import { history, runDueAt, startNode } from '../engine/node.js';
 import { describeEachDatabase } from '../support/databases.js';
 import { BILL, days, openBilling } from './billing-app.js';
 import { addDays } from './day-by-day.js';
@@ -245,5 +246,73 @@ describe("an operator's cron", () => {
     await expect(
       scheduler.updateSchedule('payout', { cronExpression: '0 9 1 * *' }),
     ).rejects.toThrow('no month has a businessDay 3');
+  });
+});
+
+describe('a tick that ran under an earlier calendar', () => {
+  it("does not run again on its new day after '-' was set and removed", async () => {
+    const { tasks, clock, scheduler } = await openBilling();
+    await tasks.scheduleTask('payout', PAYOUT, BILL);
+    expect(days(await clock.advanceTo('2027-01-29T12:00Z'))).toBe('01-29');
+    await scheduler.setCalendar('bank', { workdays: ['2027-01-31'] });
+    await clock.advance('1h');
+    await scheduler.updateSchedule('payout', { cronExpression: '-' });
+    await scheduler.updateSchedule('payout', { cronExpression: null });
+    expect(days(await clock.advanceTo('2027-03-01'))).toBe('02-26');
+  });
+
+  it('does not run again when the end of a plan that was done is put off', async () => {
+    const { tasks, clock, scheduler } = await openBilling();
+    await tasks.scheduleTask('payout', { ...PAYOUT, endAt: '2027-01-31' }, BILL);
+    expect(days(await clock.advanceTo('2027-01-29T12:00Z'))).toBe('01-29');
+    await scheduler.setCalendar('bank', { workdays: ['2027-01-31'] });
+    await clock.advance('1h');
+    await tasks.rescheduleTask('payout', { ...PAYOUT, endAt: '2027-02-28' });
+    expect(days(await clock.advanceTo('2027-03-01'))).toBe('02-26');
+  });
+});
+
+describe('a first tick that is moved before the registration', () => {
+  it('runs at once', async () => {
+    const { tasks, clock } = await openBilling(undefined, { now: '2027-01-02T12:00Z' });
+    const when = { every: { months: 1 }, startAt: '2027-01-03T09:00', times: 3 };
+    await tasks.scheduleTask('plan', { ...when, calendar: 'bank', onHoliday: 'previous' }, BILL, {
+      misfire: 'skip',
+    });
+    expect(days(await clock.advanceTo('2027-06-01'))).toBe('01-01 02-03 03-03');
+  });
+});
+
+describeEachDatabase('a holiday and a tick that fell due while no node ran tasks', (database) => {
+  const run = () => {};
+  const jobs = [
+    { name: 'payout', when: { cron: '0 9 15 * *', calendar: 'bank', onHoliday: 'next' }, run },
+  ];
+  let now;
+  const bootAt = (options, time) => {
+    now = Date.parse(time);
+    return startNode(options, { clock: () => now, timeZone: 'UTC', calendars: { bank: {} }, jobs });
+  };
+
+  it('moves the tick if the holiday came first', async () => {
+    const options = await database.create();
+    const first = await bootAt(options, '2027-01-14');
+    await first.close();
+    await first.dataSource.query(insert('2027-01-15'));
+    const node = await bootAt(options, '2027-01-15T09:01Z');
+    expect((await node.inspector.getTask('payout')).nextRunAt).toEqual(
+      new Date('2027-01-18T09:00Z'),
+    );
+  });
+
+  it('owes the tick if the holiday came later', async () => {
+    const node = await bootAt(await database.create(), '2027-01-14');
+    now = Date.parse('2027-01-15T09:01Z');
+    await node.calendars.set('bank', { holidays: ['2027-01-15'] });
+    await runDueAt(node);
+    expect(days(await history(node))).toBe('01-15');
+    expect((await node.inspector.getTask('payout')).nextRunAt).toEqual(
+      new Date('2027-02-15T09:00Z'),
+    );
   });
 });

@@ -63,6 +63,19 @@ describeEachDatabase(
       await old.waitForMessage(({ name }) => name === 'held');
     });
 
+    it('does not leave a job done for good whose end it has removed', async () => {
+      const config = { database: await database.create() };
+      const crons = { job: '* * * * * *' };
+      const bounded = await boot('new', {
+        ...config,
+        scheduled: { job: { cron: crons.job, endAt: '2020-01-01' } },
+      });
+      expect((await getTask(bounded, 'job')).state).toBe('done');
+      await bounded.terminate();
+      await (await boot('old', { ...config, crons })).terminate();
+      await (await boot('new', { ...config, crons })).waitForMessage(({ name }) => name === 'job');
+    });
+
     it('keeps a job on its own schedule while it lives, and takes it back in a rollback', async () => {
       const config = { database: await database.create() };
       const crons = { job: '* * * * * *' };

@@ -18,6 +18,8 @@ import type { Tables } from '../tables.js';
 export interface ReplacedVersion {
   readonly id: string;
   readonly replacedAt: number;
+  /** The earliest time at which the change that replaced it may have been made. */
+  readonly outdatedAt: number;
 }
 
 /** The `slot` of the current version. A replaced version's slot is its id. */
@@ -49,7 +51,7 @@ export async function readAllVersions(
   store: Store,
 ): Promise<{ current: Map<string, CalendarVersion>; replaced: ReplacedVersion[] }> {
   const { rows } = await store.connection.query(
-    sql`SELECT t.id, t.slot, t.stored_at ${fromVersions(store)}`,
+    sql`SELECT t.id, t.slot, t.stored_at, t.outdated_at ${fromVersions(store)}`,
   );
   const currentIds = new Set(
     rows.flatMap(({ id, slot }) => (slot === CURRENT ? (id as string) : [])),
@@ -61,7 +63,11 @@ export async function readAllVersions(
     current: new Map([...versions.values()].map((version) => [version.name, version])),
     replaced: rows
       .filter(({ slot }) => slot !== CURRENT)
-      .map((row) => ({ id: row.id as string, replacedAt: Number(row.stored_at) })),
+      .map((row) => ({
+        id: row.id as string,
+        replacedAt: Number(row.stored_at),
+        outdatedAt: Number(row.outdated_at ?? row.stored_at),
+      })),
   };
 }
 
@@ -84,18 +90,23 @@ export async function loadCalendars(store: Store, tasks: Iterable<Task>): Promis
   }
 }
 
-/** Locks a calendar, and stores what `change` returns as its new version, unless that is undefined. */
+/**
+ * Locks a calendar, and stores what `change` returns as its new version, unless that is undefined.
+ * `outdatedAt` is given for a change that was made earlier than now.
+ */
 export function changeCalendar(
   outer: Store,
   name: string,
   change: (present: CalendarVersion, store: Store) => Promise<CalendarSides | undefined>,
+  outdatedAt: number | null = null,
 ): Promise<CalendarVersion> {
   return inTransaction(outer, async (store) => {
     const { connection, dialect, tables, namespace } = store;
     const isCurrent = sql`namespace = ${namespace} AND slot = ${CURRENT} AND name = ${name}`;
     const insert = (slot: string, id: string, details: string): Sql => sql`
-      INSERT INTO ${tables.calendarVersion} (namespace, name, slot, id, stored_at, details)
-      VALUES (${namespace}, ${name}, ${slot}, ${id}, ${store.now()}, ${details})`;
+      INSERT INTO ${tables.calendarVersion} (namespace, name, slot, id, stored_at, outdated_at, details)
+      VALUES (${namespace}, ${name}, ${slot}, ${id}, ${store.now()},
+        ${slot === CURRENT ? null : outdatedAt}, ${details})`;
     // The upsert makes a row to lock, so that two nodes cannot both store a first version.
     const blankId = newToken();
     await connection.query(sql`${insert(CURRENT, blankId, JSON.stringify(NO_SIDES))}

@@ -12,7 +12,7 @@ import {
   NO_DEFINITION,
   type Task,
   type TaskDefinition,
-  unlessEnded,
+  unlessGone,
   withNotes,
 } from '../task.js';
 import { singleTick } from '../ticks.js';
@@ -72,7 +72,7 @@ export function takenBy(task: Task, nodes: LiveNodes): 'job' | 'task' | undefine
   if (task.kind === 'declared') {
     return nodes.others.some((node) => declarationOf(node, task.name)) ? 'job' : undefined;
   }
-  if (unlessEnded(task) === undefined) return undefined;
+  if (unlessGone(task) === undefined) return undefined;
   if (task.kind === 'stored' || task.parent !== null) return 'task';
   const holders = liveHolders(task, nodes);
   return holders.every(isAdded) || includesSelf(holders, nodes) ? undefined : 'task';

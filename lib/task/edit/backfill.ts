@@ -1,7 +1,7 @@
 import { hasBegunFirstTick, sizeOfBackfill, ticksOfBackfill, withTicks } from '../backfill.js';
 import type { Policy } from '../policy.js';
 import { planLoss } from '../run/plan.js';
-import { isClaimed, type Task } from '../task.js';
+import { isClaimed, type Task, withNotes } from '../task.js';
 import { withChanges, withEndState } from '../timing.js';
 import { supersede } from './owed.js';
 
@@ -14,10 +14,11 @@ export function queueBackfill(
 ): Task {
   if (ticks.length === 0) return task;
   const hasBegun = hasBegunFirstTick(task.backfill) || runsBackfill(task, policy);
-  // A claim that is held already must not come to look as if it was made for these ticks.
-  const at = Math.max(now, (task.claimedAt ?? -1) + 1);
+  // The plan of a claim that is held already must not change, and it depends on whether a backfill was due.
+  const at = task.backfill?.next.at ?? Math.max(now, (task.claimedAt ?? -1) + 1);
   const backfill = withTicks(task.backfill, ticks, at, hasBegun);
-  return withEndState(withChanges(task, { backfill }), now);
+  const noted = withNotes(task, { firstBackfillAt: task.notes?.firstBackfillAt ?? now });
+  return withEndState(withChanges(noted, { backfill }), now);
 }
 
 /** Counts the ticks of a backfill that are not running. */

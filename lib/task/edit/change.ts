@@ -1,7 +1,7 @@
 // The basic changes to a task's row. Each is a pure function from the row to its next state.
 import type { Policy } from '../policy.js';
 import { presentFor } from '../schedule/bounds.js';
-import { firstPosition, positionAt } from '../schedule/position.js';
+import { positionAt, positionOfNewTask } from '../schedule/position.js';
 import { rulesOf, versionOf, withVersion } from '../schedule/rules.js';
 import { isSameSchedule, kindOf, type Schedule } from '../schedule/schedule.js';
 import {
@@ -65,9 +65,12 @@ export function createTask(
   const task: Draft = { ...BLANK_TASK, createdAt: now, override };
   copyGroup(NO_DEFINITION, definition, task);
   const start = presentFor(rulesOf(task.schedule), now, 1);
-  const { tickAt, ticksPassed } = firstPosition(effectiveSchedule(task), start);
+  const { tickAt, ticksPassed } = positionOfNewTask(effectiveSchedule(task), start);
   task.tickAt = tickAt;
   if (ticksPassed !== undefined) task.notes = { ticksPassed };
+  if (rulesOf(task.schedule).calendar !== undefined && (tickAt ?? now) < now) {
+    task.notes = { ...task.notes, noMisfireUntil: now };
+  }
   task.calendarId = versionOf(task.schedule)?.id ?? null;
   task.dueAt = dueTimeOf(task, task.policy);
   return withEndState(task, now);
@@ -193,13 +196,17 @@ function retime(
     return withChanges(dropped, { ...fields, tickAt: null, nextAttempt: null });
   }
   const closed = endSchedule(task, now, context.policy, true);
-  const keepsDays = isSameApartFromEnd(before, after);
+  // The days that passed under an earlier calendar stay passed, unless the schedule now has other days.
+  const keepsDays =
+    isTurnedOff(task) || isSameApartFrom(['endAt', 'times', 'timeZone'], before, after);
   const next = withNotes({ ...closed, ...fields }, keepsDays ? {} : { firstDay: undefined });
   const schedule = effectiveSchedule(next);
   // The table and the zone keep the count for `times`, as does a new end. Other code counts anew from its
   // `startAt`, and so does a higher `times` after the last tick, since ticks have been missed since.
   const hasCountedAll = closed.tickAt !== null || kindOf(after).cadence === undefined;
-  const keepsCount = fields.schedule === undefined || (keepsDays && hasCountedAll);
+  const keepsCount =
+    fields.schedule === undefined ||
+    (isSameApartFrom(['endAt', 'times'], before, after) && hasCountedAll);
   const present = presentFor(rulesOf(next.schedule), now);
   const tick = firstTickAfterChange(
     schedule,
@@ -231,10 +238,9 @@ function firstTickAfterChange(
   return first === null || first > now ? first : (kind.nextTick?.(schedule, first, now) ?? null);
 }
 
-function isSameApartFromEnd(a: Schedule, b: Schedule): boolean {
-  const endless = (it: Schedule): Schedule =>
-    ({ ...it, endAt: undefined, times: undefined }) as Schedule;
-  return isSameSchedule(endless(a), endless(b));
+function isSameApartFrom(keys: readonly string[], a: Schedule, b: Schedule): boolean {
+  const blanks = Object.fromEntries(keys.map((key) => [key, undefined]));
+  return isSameSchedule({ ...a, ...blanks }, { ...b, ...blanks });
 }
 
 /** Returns the time of a one-off that is due and has not begun. */

@@ -11,7 +11,7 @@ import {
   type TaskDefinition,
   withNotes,
 } from '../task.js';
-import { withChanges } from '../timing.js';
+import { withChanges, withEndState } from '../timing.js';
 import {
   asOf,
   type ChangeContext,
@@ -65,7 +65,9 @@ export function declare(task: Task, own: Declaration, nodes: Nodes, context: Cha
   if (nodes.leftAt !== undefined && next.stopped && !job.offered) {
     next = withNotes(next, { stoppedUntil: Math.max(nodes.leftAt, next.notes?.stoppedUntil ?? 0) });
   }
-  return next.expiresAt === null || next.ended === 'done' ? next : { ...next, expiresAt: null };
+  // A node of format 1 leaves a job done when it replaces a schedule that has ended.
+  if (next.ended === 'done') return withEndState(next, context.now);
+  return next.expiresAt === null ? next : { ...next, expiresAt: null };
 }
 
 /** A node of format 1 claims each job that it declares, so bounds and calendars wait until it has gone. */

@@ -6,14 +6,18 @@ import { kindOf } from '../schedule/schedule.js';
 import { type Task, withNotes } from '../task.js';
 import { spansOf } from '../ticks.js';
 import { cadenceOf, effectiveSchedule, fieldsAt, withChanges, withEndState } from '../timing.js';
-import { type ChangeContext, timeOfChange } from './change.js';
+import { asOf, type ChangeContext, timeOfChange } from './change.js';
 import { endSchedule } from './owed.js';
 
-/** Moves a task to the current version of its calendar. Returns the same object if it has, or cannot yet. */
+/**
+ * Moves a task to the current version of its calendar. `changedAt` is the earliest time at which its own
+ * version may have been outdated. Returns the same object if the task has that version, or cannot move yet.
+ */
 export function followCalendar(
   task: Task,
   versions: ReadonlyMap<string, CalendarVersion>,
   context: ChangeContext,
+  changedAt = context.now,
 ): Task {
   const { calendar: name } = rulesOf(task.schedule);
   // A node of format 1 leaves the column as it is when it replaces the schedule.
@@ -25,7 +29,9 @@ export function followCalendar(
   if (old === undefined || 'every' in old || task.ended === 'cancelled')
     return { ...task, ...fields };
 
-  const now = timeOfChange(task, context);
+  // A tick that fell due after the change is not owed on its old day, however late a node gets here.
+  const dueSince = task.claim === null && task.tickAt !== null ? task.tickAt : Infinity;
+  const now = timeOfChange(task, asOf(Math.max(changedAt, dueSince - 1), context));
   const closed = endSchedule(task, now, context.policy, true);
   const schedule = effectiveSchedule({ ...closed, ...fields });
   // An `initialDelay` that has not passed yet still holds the ticks back.

@@ -4,13 +4,12 @@ import { checkBoolean, checkKeys } from '../../support/validation.js';
 import { instantOf, lastInstantOf, parseTime, type StoredTime } from '../../time/date-time.js';
 import { MAX_BACKFILL_TICKS, ticksOfBackfill } from '../backfill.js';
 import type { Policy } from '../policy.js';
-import { FIRE_ALL_LIMIT, isExcused, planLoss } from '../run/plan.js';
+import { planLoss } from '../run/plan.js';
 import { FIRST_DAY } from '../schedule/calendar-rule.js';
 import { firstPosition, type Position, ticksFrom } from '../schedule/position.js';
 import { rulesOf } from '../schedule/rules.js';
 import { type Schedule, summarizeSchedule } from '../schedule/schedule.js';
 import { isClaimed, type Task } from '../task.js';
-import { dropTicks, ticksUpTo } from '../ticks.js';
 import { cadenceOf, effectiveSchedule } from '../timing.js';
 import type { BackfillRange } from '../views.js';
 
@@ -71,21 +70,18 @@ export function pastTicks(
   return ticks;
 }
 
-/** Leaves out the ticks that are running or are going to run anyway, which a backfill would run twice. */
-export function withoutOpenTicks(
-  task: Task,
-  ticks: readonly number[],
-  now: number,
-  policy: Policy,
-): number[] {
+/**
+ * Leaves out the ticks that are running, wait for a retry or are queued already. An overdue tick stays in,
+ * because `misfire` may drop it. If it does run as a regular tick, that takes it out of the backfill.
+ */
+export function withoutBegunTicks(task: Task, ticks: readonly number[], policy: Policy): number[] {
   const running = isClaimed(task) ? planLoss(task, policy).run?.scheduledAt : undefined;
-  const open = new Set([running, task.nextAttempt?.scheduledAt, ...ticksOfBackfill(task.backfill)]);
-  const overdue = task.override?.paused || task.stopped ? task.owed : ticksUpTo(task, now);
-  const { firstKept } = dropTicks(overdue, policy.misfire === 'fire-all' ? FIRE_ALL_LIMIT : 1);
-  const willRun = (tick: number): boolean =>
-    (tick >= (firstKept ?? Infinity) || isExcused(task, tick)) &&
-    overdue.some(({ first, until }) => tick >= first && tick <= until);
-  return ticks.filter((tick) => !open.has(tick) && !willRun(tick));
+  const begun = new Set([
+    running,
+    task.nextAttempt?.scheduledAt,
+    ...ticksOfBackfill(task.backfill),
+  ]);
+  return ticks.filter((tick) => !begun.has(tick));
 }
 
 function instantsOf(

@@ -27,7 +27,8 @@ export function redefine(task: Task, definition: TaskDefinition, context: Change
   const holders = shares ? joinHolders(task.holders, definition.holders) : definition.holders;
   if (involvesOneOff && hasBegun(task)) return shares ? { ...task, holders } : task;
   const isOrphan = task.expiresAt !== null && task.ended !== 'done';
-  if (!shares && !isOrphan && isSameDefinition(task, definition)) return task;
+  if (!shares && !isOrphan && isSameDefinition(task, definition))
+    return withEndState(task, context.now);
   const retimed = reschedule(task, schedule, context, true);
   const fields = { kind, handler, payload, holders, policy, expiresAt: null };
   return withEndState(withChanges(retimed, fields), context.now);

@@ -1,5 +1,5 @@
 // Computes what a claim leaves behind when it ends: the row's next state, and the records for history.
-import { withoutFirstTick } from '../backfill.js';
+import { withoutFirstTick, withoutTick } from '../backfill.js';
 import type { RunNotes } from '../notes.js';
 import type { Policy } from '../policy.js';
 import type { RowChange } from '../row-change.js';
@@ -145,14 +145,18 @@ function completeRecurring(draft: CompletionDraft, nextAttempt: NextAttempt | nu
     after.owed = rangesAfter(after.owed, covered);
     Object.assign(after, passTicks(after, covered));
   }
-  if (task.calendarId !== null && plan.run?.cause === 'tick') {
-    after.notes = withNotes(after, { lastTick: plan.run.scheduledAt }).notes;
-  }
+  if (plan.run?.cause === 'tick') noteRegularTick(after, plan.run.scheduledAt);
   if (!isRequested) startDelay(draft);
   skipTicksInsideRun(draft);
   // The row stores one next attempt. If a retry is already waiting, a requested run is not retried.
   const next = (isRequested && !nextAttempt?.recovery ? task.nextAttempt : null) ?? nextAttempt;
   after.nextAttempt = isOneOff(task) || (next && isOvertakenByTick(next, after)) ? null : next;
+}
+
+/** Keeps a backfill and a changed calendar from running the tick again. */
+function noteRegularTick(after: Draft, tick: number): void {
+  if (after.backfill !== null) after.backfill = withoutTick(after.backfill, tick);
+  if (after.calendarId !== null) after.notes = withNotes(after, { lastTick: tick }).notes;
 }
 
 function lastCoveredTick(run: Run | null, missed: Plan['missed']): number | undefined {

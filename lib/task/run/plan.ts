@@ -8,7 +8,7 @@ import {
   type TickSpan,
 } from '../task.js';
 import { dropTicks, spansOf, ticksUpTo } from '../ticks.js';
-import { cadenceOf, dueTimeOfTick, isDependant } from '../timing.js';
+import { cadenceOf, dueTimeOfTick, isDependant, passTicks } from '../timing.js';
 
 /** What a claim runs, and which ticks it misses. */
 export interface Plan {
@@ -58,7 +58,10 @@ export function planClaim(task: ClaimedTask, policy: Policy, waitingSince = Infi
     const run: Run = { cause: 'repeat', scheduledAt, attempt, losses, requested, postponements };
     return { run, dueAt: nextAttempt.at, missed: [] };
   }
-  if (backfill && backfill.next.at <= claimedAt && (dueAt > claimedAt || nextAttempt?.recovery)) {
+  if (backfill && backfill.next.at <= claimedAt) {
+    // Nodes may differ on the jitter, so it must not decide between a tick and a backfill.
+    if (tickAt !== null && tickAt <= claimedAt)
+      return planTick(task, tickAt, { ...policy, jitter: 0 }, waitingSince);
     const { scheduledAt, attempt, losses, postponements, at } = backfill.next;
     const run: Run = { cause: 'backfill', scheduledAt, attempt, losses, postponements };
     return { run, dueAt: at, missed: [] };
@@ -93,8 +96,10 @@ export function planLoss(task: ClaimedTask, policy: Policy): Plan {
 
 /** Whether the run becomes a row of its own, so that the next tick need not wait for it. */
 export function runsAsChild(task: ClaimedTask, run: Run, policy: Policy): boolean {
-  if (policy.overlap !== 'allow' || task.superseded) return false;
-  return (run.cause === 'tick' || run.cause === 'request') && cadenceOf(task) !== undefined;
+  if (policy.overlap !== 'allow' || task.superseded || cadenceOf(task) === undefined) return false;
+  if (run.cause !== 'tick') return run.cause === 'request';
+  // The last tick has no next one, and on the task's own row it keeps the task from being done too early.
+  return task.owed.length > 0 || passTicks(task, run.scheduledAt).tickAt !== null;
 }
 
 /** Whether `misfire: 'skip'` drops a tick that is this late. A dependant's tick is never dropped. */

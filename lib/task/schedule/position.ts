@@ -23,6 +23,13 @@ export function firstPosition(schedule: Schedule, start: number): Position {
   return positionAt(schedule, kindOf(schedule).firstTick(schedule, start), start);
 }
 
+/** Like `firstPosition`. But a schedule that has yet to start loses no tick that its calendar moves before `now`. */
+export function positionOfNewTask(schedule: Schedule, now: number): Position {
+  const rules = rulesOf(schedule);
+  const mayMoveBack = rules.onHoliday === 'previous' && (rangeOf(rules).from ?? -Infinity) >= now;
+  return firstPosition(schedule, mayMoveBack ? BEFORE_ANY_START : now);
+}
+
 /** Returns the position whose next tick is `tick`, if the bounds allow that. `known` replaces counting. */
 export function positionAt(
   schedule: Schedule,

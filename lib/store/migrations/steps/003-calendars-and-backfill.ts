@@ -20,6 +20,7 @@ export const calendarsAndBackfill: Step = {
       slot ${string(32)} NOT NULL,
       id ${string(32)} NOT NULL,
       stored_at bigint NOT NULL,
+      outdated_at bigint,
       details ${longText} NOT NULL,
       PRIMARY KEY (namespace, slot, name)`;
     return [
