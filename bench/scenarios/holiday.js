@@ -99,6 +99,7 @@ export default {
 Times count from the commit, which comes just after a refresh, so they include nearly all 5 s of \`refreshInterval\`. The same node runs ${OTHER_TASKS} other ticks a second,
 whose lateness is given for 5 s before the \`INSERT\`, and from the first row to the last. In a move of under 2 s, the p99 is the latest tick.
 Memory is the peak less the start. Resident memory includes garbage, and the live heap comes from a second move with a collection every 200 ms.`,
+  rounds: 1,
   variants: [
     variant('postgres', 'PostgreSQL', 10_000),
     variant('postgres', 'PostgreSQL', 100_000),
