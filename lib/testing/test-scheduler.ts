@@ -51,7 +51,7 @@ export class TestScheduler implements OnApplicationBootstrap {
     return new Date(this.simulation.now);
   }
 
-  /** The namespace in use, which a row in the schedule table must name. */
+  /** The namespace in use, which a row in the schedule table or the calendar table must name. */
   get namespace(): string {
     return this.engine.settings.namespace;
   }

@@ -1,9 +1,9 @@
 // The basic changes to a task's row. Each is a pure function from the row to its next state.
 import type { Policy } from '../policy.js';
 import { presentFor } from '../schedule/bounds.js';
-import { positionAt, positionOfNewTask } from '../schedule/position.js';
+import { positionOfNewTask } from '../schedule/position.js';
 import { rulesOf, versionOf, withVersion } from '../schedule/rules.js';
-import { isSameSchedule, kindOf, type Schedule } from '../schedule/schedule.js';
+import { isSameSchedule, type Schedule } from '../schedule/schedule.js';
 import {
   BLANK_TASK,
   copyGroup,
@@ -21,18 +21,11 @@ import {
   type TaskDefinition,
   type TickRange,
   UNCLAIMED,
-  withNotes,
 } from '../task.js';
 import { postponedTick, singleTick } from '../ticks.js';
-import {
-  dueTimeOf,
-  effectiveSchedule,
-  fieldsAt,
-  isTurnedOff,
-  withChanges,
-  withEndState,
-} from '../timing.js';
+import { dueTimeOf, effectiveSchedule, isTurnedOff, withChanges, withEndState } from '../timing.js';
 import { dropBackfill } from './backfill.js';
+import { beginSchedule } from './begin-schedule.js';
 import {
   closeTicks,
   dropOwed,
@@ -182,8 +175,7 @@ function retime(
   startsAnew = false,
 ): Task {
   const changed = withChanges(task, fields);
-  const [before, after] = [effectiveSchedule(task), effectiveSchedule(changed)];
-  if (isSameSchedule(before, after)) return changed;
+  if (isSameSchedule(effectiveSchedule(task), effectiveSchedule(changed))) return changed;
   const now = timeOfChange(task, context);
   if (isTurnedOff(changed)) {
     const closed = endSchedule(
@@ -196,51 +188,8 @@ function retime(
     return withChanges(dropped, { ...fields, tickAt: null, nextAttempt: null });
   }
   const closed = endSchedule(task, now, context.policy, true);
-  // The days that passed under an earlier calendar stay passed, unless the schedule now has other days.
-  const keepsDays =
-    isTurnedOff(task) || isSameApartFrom(['endAt', 'times', 'timeZone'], before, after);
-  const next = withNotes({ ...closed, ...fields }, keepsDays ? {} : { firstDay: undefined });
-  const schedule = effectiveSchedule(next);
-  // The table and the zone keep the count for `times`, as does a new end. Other code counts anew from its
-  // `startAt`, and so does a higher `times` after the last tick, since ticks have been missed since.
-  const hasCountedAll = closed.tickAt !== null || kindOf(after).cadence === undefined;
-  const keepsCount =
-    fields.schedule === undefined ||
-    (isSameApartFrom(['endAt', 'times'], before, after) && hasCountedAll);
-  const present = presentFor(rulesOf(next.schedule), now);
-  const tick = firstTickAfterChange(
-    schedule,
-    startsAnew ? now : task.createdAt,
-    present,
-    startsAnew,
-  );
-  // The new schedule's ticks must come after all owed ticks.
-  const tickAt = tick === now && (closed.owed.length > 0 || isClaimed(task)) ? now + 1 : tick;
-  const position = positionAt(
-    schedule,
-    tickAt,
-    now,
-    keepsCount ? closed.notes?.ticksPassed : undefined,
-  );
-  return withEndState(ignoreSuccessesUpTo(withChanges(next, fieldsAt(next, position)), now), now);
-}
-
-function firstTickAfterChange(
-  schedule: Schedule,
-  start: number,
-  now: number,
-  startsAnew: boolean,
-): number | null {
-  const kind = kindOf(schedule);
-  const first = kind.firstTick(schedule, start);
-  const earliest = kind.tickAfterChange?.(schedule, now, startsAnew);
-  if (earliest !== undefined) return Math.max(first ?? 0, earliest);
-  return first === null || first > now ? first : (kind.nextTick?.(schedule, first, now) ?? null);
-}
-
-function isSameApartFrom(keys: readonly string[], a: Schedule, b: Schedule): boolean {
-  const blanks = Object.fromEntries(keys.map((key) => [key, undefined]));
-  return isSameSchedule({ ...a, ...blanks }, { ...b, ...blanks });
+  const next = beginSchedule(closed, fields, now, startsAnew);
+  return withEndState(ignoreSuccessesUpTo(next, now), now);
 }
 
 /** Returns the time of a one-off that is due and has not begun. */

@@ -18,7 +18,8 @@ export interface EverySchedule {
 
 type Unit = keyof ScheduleInterval;
 
-interface StoredEvery extends StoredBounds, StoredCalendarRule {
+/** The stored form of an `EverySchedule`. */
+export interface StoredEvery extends StoredBounds, StoredCalendarRule {
   type: 'every';
   unit: Unit;
   count: number;
