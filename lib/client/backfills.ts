@@ -8,14 +8,14 @@ import { checkName } from '../support/validation.js';
 import { MAX_BACKFILL_TICKS, sizeOfBackfill } from '../task/backfill.js';
 import { dropBackfill, queueBackfill, waitingTicks } from '../task/edit/backfill.js';
 import { childName } from '../task/edit/children.js';
-import { withoutSucceeded } from '../task/edit/succeeded-ticks.js';
-import { knowsOnlyFormat1 } from '../task/nodes/cluster-node.js';
 import {
   type ParsedRange,
   parseRange,
   pastTicks,
   withoutBegunTicks,
 } from '../task/edit/past-ticks.js';
+import { withoutSucceeded } from '../task/edit/succeeded-ticks.js';
+import { knowsOnlyFormat1 } from '../task/nodes/cluster-node.js';
 import { type Task, unlessGone } from '../task/task.js';
 import { withEndState } from '../task/timing.js';
 import type { BackfillRange } from '../task/views.js';

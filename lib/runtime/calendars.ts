@@ -48,7 +48,7 @@ export class Calendars extends EventEmitter<{ changed: [] }> {
     }
   }
 
-  /** Stores a new version of a calendar, if its rows in the calendar table have changed since a time, by default now. */
+  /** Stores a new version of a calendar if its rows have changed. They may have done so as early as `since`. */
   storeRows(store: Store, name: string, since?: number): Promise<CalendarVersion> {
     return this.update(store, name, (present) => present, since);
   }

@@ -21,7 +21,10 @@ const mark = memoizeByObject((policy: Policy) => ({
   pool: RULES_MARK + (policy.pool ?? ''),
 }));
 
-/** Returns what `schedule` stores. A one-off's time is stored only as its tick, so that the database can set it from a delay. */
+/**
+ * Returns what `schedule` stores. A one-off's time is stored only as its tick, so that the database can
+ * set it from a delay.
+ */
 export function scheduleColumn(task: Task): object | null {
   if (isOneOff(task)) return null;
   return hasRules(task.schedule) ? wrap(task.schedule) : task.schedule;

@@ -31,12 +31,12 @@ const MOST_DAYS_TRIED = MAX_CALENDAR_DAYS + 5000;
 const MOST_MONTHS_TRIED = 1200;
 
 /** Whether a day is worked. */
-export function isBusinessDay({ weekend, holidays, workdays }: Calendar, day: number): boolean {
+function isBusinessDay({ weekend, holidays, workdays }: Calendar, day: number): boolean {
   return weekend.includes(weekdayOf(day)) ? includes(workdays, day) : !includes(holidays, day);
 }
 
 /** Returns the day if it is worked, or else the next (`step` 1) or previous (-1) business day. */
-export function nearestBusinessDay(calendar: Calendar, day: number, step: 1 | -1): number {
+function nearestBusinessDay(calendar: Calendar, day: number, step: 1 | -1): number {
   while (!isBusinessDay(calendar, day)) day += step;
   return day;
 }

@@ -18,7 +18,8 @@ type MaybeUnset<Kind> = { [Key in keyof Kind]: Kind[Key] | undefined };
 
 /**
  * A job's schedule and policy, with exactly one of `cron`, `every`, `fixedRate`, `fixedDelay` and `dependsOn`.
- * A cron, duration, time, zone or calendar may hold placeholders, such as `'${report.cron:0 0 9 * * *}'`; `'-'` turns the job off.
+ * A cron, duration, time, zone or calendar may hold placeholders, such as `'${report.cron:0 0 9 * * *}'`.
+ * `'-'` turns the job off.
  */
 export type ScheduledOptions = JobOptions &
   Exclusive<MaybeUnset<RecurringOptions | DependsOnSchedule>>;
