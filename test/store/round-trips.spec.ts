@@ -169,8 +169,9 @@ describeEachDatabase(
       await dataSource.query('CREATE TABLE note (id integer PRIMARY KEY)');
       const rival = (await connect(direct)).createQueryRunner();
       await rival.startTransaction();
-      // The server rolls back the transaction that has written less.
-      await rival.query('INSERT INTO note VALUES (2), (3), (4), (5), (6), (7), (8), (9)');
+      // The server rolls back the transaction that has written less. It lists a statement for a moment
+      // after its reply, so this one must not begin like the one that is waited for below.
+      await rival.query('INSERT INTO note VALUES (9), (8), (7), (6), (5), (4), (3), (2)');
       let attempts = 0;
 
       const committed = inTransaction(store, async ({ connection }) => {
