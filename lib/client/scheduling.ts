@@ -54,9 +54,7 @@ export class Scheduling {
     const checked = checkingTask(entry.name, () => parseCallOptions(parts, options));
     refuseDeclared(parts.catalog, request.name, []);
     if (request.schema) await checkPayload(request, request.schema, `Task ${show(entry.name)}`);
-    const requests = hasCalendar(request)
-      ? await this.withCalendars(checked.store, [request])
-      : [request];
+    const requests = await this.withCalendars(checked.store, [request]);
     const [result] = await new Registration(parts, requests, checked).perform();
     return result as ScheduleResult;
   }
@@ -171,7 +169,7 @@ export class Scheduling {
     store: Store,
     requests: Request[],
   ): Promise<Request[]> {
-    if (!requests.some(hasCalendar)) return requests;
+    if (!requests.some(({ when }) => rulesOf(when).calendar !== undefined)) return requests;
     const versions = await this.parts.calendars.findFor(
       store,
       requests.map(({ when }) => when),
@@ -204,10 +202,6 @@ export class Scheduling {
     refuseDeclared(this.parts.catalog, name, nodes);
     return task;
   }
-}
-
-function hasCalendar({ when }: Pick<TaskRequest, 'when'>): boolean {
-  return rulesOf(when).calendar !== undefined;
 }
 
 /** Checks the payload as its handler will get it: after the trip through JSON. */

@@ -6,6 +6,7 @@ import { readNow } from '../store/queries/tasks.js';
 import type { Store } from '../store/store.js';
 import { publicName, type TaskKind } from '../task/task.js';
 import type { SchedulerOverview } from '../task/views.js';
+import { DAY_MS } from '../time/days.js';
 import { stateOf } from './task-state.js';
 
 /** The values that the metrics report as gauges. */
@@ -18,7 +19,6 @@ export interface Gauges {
 
 const COUNT_LIMIT = 10_000;
 const BACKLOG_LIMIT = 100_000;
-const DAY_MS = 86_400_000;
 
 export async function readOverview(store: Store): Promise<SchedulerOverview> {
   const { now, nodes, jobs, queues } = await readCluster(store);

@@ -1,6 +1,5 @@
 // A task's row, driven by the pure decisions alone, while its calendar keeps changing.
 import fc from 'fast-check';
-import { mergeSides } from '../../lib/task/calendars/version.js';
 import { createTask } from '../../lib/task/edit/change.js';
 import { followCalendar } from '../../lib/task/edit/follow-calendar.js';
 import { completeRun } from '../../lib/task/run/complete.js';
@@ -8,7 +7,6 @@ import { planClaim, planLoss } from '../../lib/task/run/plan.js';
 import { parseWhen, type Schedule } from '../../lib/task/schedule/schedule.js';
 import { useCalendar } from '../../lib/task/schedule/use-calendar.js';
 import { type ClaimedTask, NO_DEFINITION, type Task } from '../../lib/task/task.js';
-import { parseCalendar } from '../../lib/time/calendar-definition.js';
 import {
   addDays,
   calendarsWithin,
@@ -19,14 +17,10 @@ import {
   wallClock,
   zones,
 } from './day-by-day.js';
+import { versionsOf } from './versions.js';
 
 const START = Date.parse(addDays(FIRST_DAY, -30));
 const policy = { misfire: 'fire-all' } as const;
-
-function versionsOf(definition, id) {
-  const sides = { app: parseCalendar(definition), overrides: [] };
-  return new Map([['c', { ...sides, id: String(id), name: 'c', calendar: mergeSides(sides) }]]);
-}
 
 /** A change comes while the row waits, while it is overdue by some days, or during its next run. */
 interface Change {
@@ -99,6 +93,9 @@ const numRuns = 200;
 
 describe('a calendar that keeps changing', () => {
   const calendars = calendarsWithin(120);
+  const schedules = schedulesWithin(30).filter(
+    ({ calendar, every, onHoliday }) => calendar && !(every?.weeks && onHoliday === 'skip'),
+  );
   // Around the 15th, no run of holidays is long enough to move a tick into another month.
   const monthly = fc.constantFrom(
     { every: { months: 1 }, onHoliday: 'next' },
@@ -140,9 +137,6 @@ describe('a calendar that keeps changing', () => {
   });
 
   it("runs ticks in order, never early, and in the end on the last calendar's days", () => {
-    const schedules = schedulesWithin(30).filter(
-      ({ calendar, every, onHoliday }) => calendar && !(every?.weeks && onHoliday === 'skip'),
-    );
     const property = fc.property(
       schedules,
       calendars,
@@ -163,9 +157,6 @@ describe('a calendar that keeps changing', () => {
   });
 
   it('changes nothing if its days stay the same', () => {
-    const schedules = schedulesWithin(30).filter(
-      ({ calendar, every, onHoliday }) => calendar && !(every?.weeks && onHoliday === 'skip'),
-    );
     const property = fc.property(
       schedules,
       calendars,

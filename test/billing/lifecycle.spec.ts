@@ -1,6 +1,5 @@
 // A monthly plan's row, driven by the pure decisions, under calendar changes, pauses, losses and backfills.
 import fc from 'fast-check';
-import { mergeSides } from '../../lib/task/calendars/version.js';
 import { queueBackfill } from '../../lib/task/edit/backfill.js';
 import { applyOverride, createTask } from '../../lib/task/edit/change.js';
 import { followCalendar } from '../../lib/task/edit/follow-calendar.js';
@@ -9,8 +8,8 @@ import { type Plan, planLoss, planStart, PUT_BACK } from '../../lib/task/run/pla
 import { parseWhen } from '../../lib/task/schedule/schedule.js';
 import { useCalendar } from '../../lib/task/schedule/use-calendar.js';
 import { NO_DEFINITION } from '../../lib/task/task.js';
-import { parseCalendar } from '../../lib/time/calendar-definition.js';
 import { DAY } from './day-by-day.js';
+import { versionsOf } from './versions.js';
 
 const START = Date.parse('2027-01-01T00:00Z');
 const PAUSED = { cron: null, timeZone: null, paused: true, error: null };
@@ -79,13 +78,17 @@ class Row {
     calendar,
     private readonly policy,
   ) {
-    const schedule: any = useCalendar(parseWhen(when, { warn() {} }), this.versionsOf(calendar));
+    const schedule: any = useCalendar(
+      parseWhen(when, { warn() {} }),
+      versionsOf(calendar, this.versions++),
+    );
     this.task = createTask({ ...NO_DEFINITION, name: 't', policy, schedule }, START);
   }
 
   act({ outcome, calendar, paused, backfill }: any) {
     const { task, now, policy } = this;
-    if (calendar) this.store(followCalendar(task, this.versionsOf(calendar), { now, policy }));
+    if (calendar)
+      this.store(followCalendar(task, versionsOf(calendar, this.versions++), { now, policy }));
     else if (backfill)
       this.store(queueBackfill(task, [++this.backfilled, ++this.backfilled], now, policy));
     else if (!outcome) this.store(applyOverride(task, paused ? PAUSED : null, { now, policy }));
@@ -135,13 +138,6 @@ class Row {
         first < START ? `tick ${first}` : `month ${new Date(first).getUTCMonth() + index}`,
       );
     }
-  }
-
-  private versionsOf(definition) {
-    const sides = { app: parseCalendar(definition), overrides: [] };
-    return new Map([
-      ['c', { ...sides, id: String(this.versions++), name: 'c', calendar: mergeSides(sides) }],
-    ]);
   }
 }
 

@@ -25,8 +25,16 @@ export function hasRules(schedule: AnySchedule): boolean {
 
 /** Returns only the rules of a schedule. */
 export function pickRules(schedule: AnySchedule): Rules {
-  const { startAt, endAt, times, calendar, onHoliday, businessDay, ...rest } = rulesOf(schedule);
-  return { startAt, endAt, times, calendar, onHoliday, businessDay, [VERSION]: rest[VERSION] };
+  const { startAt, endAt, times, calendar, onHoliday, businessDay } = rulesOf(schedule);
+  return {
+    startAt,
+    endAt,
+    times,
+    calendar,
+    onHoliday,
+    businessDay,
+    [VERSION]: versionOf(schedule),
+  };
 }
 
 /** Returns the version of the calendar that a schedule's ticks are computed with, if it has a calendar. */

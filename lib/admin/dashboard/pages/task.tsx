@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { payloadsHidden, readOnly, taskPath, withQuery } from '../shared/api.js';
+import { payloadsHidden, taskPath, withQuery } from '../shared/api.js';
 import { BackfillAction, BackfillProgress } from '../components/backfill.js';
 import {
   Badge,
@@ -8,39 +8,17 @@ import {
   Fact,
   RelativeTime,
   StateBadge,
-  TaskLink,
   Timestamp,
 } from '../components/basics.js';
-import { CronEditor } from '../components/cron-editor.js';
 import { DurationChart } from '../components/duration-chart.js';
 import { Icon } from '../components/icon.js';
+import { ScheduleCard } from '../components/schedule-card.js';
 import { Empty, WhenLoaded, Notice } from '../components/states.js';
 import { TaskAction } from '../components/task-actions.js';
-import { TickList } from '../components/tick-list.js';
-import {
-  describeSchedule,
-  formatDuration,
-  formatInZone,
-  localZone,
-  plural,
-} from '../shared/format.js';
-import {
-  replaceQuery,
-  linkBackToTasks,
-  linkTo,
-  linkToCalendar,
-  linkToRun,
-  useRoute,
-} from '../shared/router.js';
+import { formatDuration, plural } from '../shared/format.js';
+import { linkBackToTasks, linkTo, linkToRun, useRoute } from '../shared/router.js';
 import { useResource } from '../shared/resource.js';
-import {
-  hasTicks,
-  type NextRuns,
-  type Page,
-  type Run,
-  type Schedule,
-  type Task,
-} from '../shared/types.js';
+import type { Page, Run, Task } from '../shared/types.js';
 import { RunList } from './runs.js';
 
 const KINDS = { declared: 'Declared job', stored: 'Stored task', function: 'Function task' };
@@ -126,97 +104,6 @@ function Notices({ task, last }: { task: Task; last?: Run }): VNode {
         </Notice>
       )}
     </>
-  );
-}
-
-function Expression({ schedule }: { schedule: Schedule }): VNode | null {
-  if (!schedule.cron && !schedule.every) return null;
-  return (
-    <span class="muted">
-      {schedule.cron && <code>{schedule.cron}</code>} {schedule.timeZone}
-    </span>
-  );
-}
-
-function ScheduleCard({ task }: { task: Task }): VNode {
-  const { edit } = useRoute().query;
-  const { calendar } = task.schedule;
-  const isDone = task.state === 'done';
-  const isEditable = !readOnly && !isDone && task.codeSchedule.type !== 'once';
-  const actions = (
-    <div class="actions">
-      <TaskAction task={task} choices={['reset']} variant="small" />
-      {isEditable && (
-        <button class="button small" onClick={() => replaceQuery({ edit: 'schedule' })}>
-          <Icon name="edit" /> Edit schedule
-        </button>
-      )}
-    </div>
-  );
-  return (
-    <Card title="Schedule" aside={actions}>
-      <dl class="facts padded">
-        <Fact term="Runs">
-          <strong>{describeSchedule(task.schedule)}</strong>
-          <Expression schedule={task.schedule} />
-        </Fact>
-        {calendar !== undefined && (
-          <Fact term="Calendar">
-            <a href={linkToCalendar(calendar)}>{calendar}</a>
-          </Fact>
-        )}
-        <Fact term="Source">{task.source === 'table' ? 'The schedule table' : 'The code'}</Fact>
-        {task.source === 'table' && (
-          <Fact term="In the code">
-            <span>{task.codeSchedule.description}</span>
-            <Expression schedule={task.codeSchedule} />
-          </Fact>
-        )}
-        <Fact term="Next run">
-          <NextRun task={task} />
-        </Fact>
-        {hasTicks(task.schedule) && !isDone && <ComingTicks task={task} />}
-        {task.waitingFor.map(({ name, lastOutcome }) => (
-          <Fact key={name} term="Waiting for">
-            <TaskLink name={name} />
-            {lastOutcome !== null && lastOutcome !== 'succeeded' && <Badge status={lastOutcome} />}
-          </Fact>
-        ))}
-      </dl>
-      {isEditable && edit === 'schedule' && (
-        <CronEditor task={task} onClose={() => replaceQuery({ edit: null })} />
-      )}
-    </Card>
-  );
-}
-
-function NextRun({ task: { state, schedule, nextRunAt } }: { task: Task }): VNode {
-  const { type, timeZone } = schedule;
-  if (state === 'done' && type !== 'once') return <>None. Its schedule has ended.</>;
-  return (
-    <>
-      <Timestamp time={nextRunAt} ahead />
-      {nextRunAt && timeZone && timeZone !== localZone && (
-        <small class="own-line">
-          {formatInZone(nextRunAt, timeZone)} in {timeZone}
-        </small>
-      )}
-    </>
-  );
-}
-
-/** Lists the schedule's next ticks. Unlike the next run, they include no retry and ignore a pause. */
-function ComingTicks({ task }: { task: Task }): VNode | null {
-  const { data } = useResource<NextRuns>(taskPath(task.name, 'next-runs'));
-  if (!data?.nextRuns.length) return null;
-  return (
-    <Fact term="Next ticks">
-      <small>
-        In {data.timeZone}
-        {task.paused && ', if it is resumed'}
-      </small>
-      <TickList label="Next ticks" ticks={data.nextRuns} timeZone={data.timeZone} />
-    </Fact>
   );
 }
 
