@@ -13,6 +13,7 @@ import {
   parseRange,
   pastTicks,
   withoutBegunTicks,
+  zoneOfRange,
 } from '../task/edit/past-ticks.js';
 import { withoutSucceeded } from '../task/edit/succeeded-ticks.js';
 import { knowsOnlyFormat1 } from '../task/nodes/cluster-node.js';
@@ -26,14 +27,21 @@ export class Backfills {
     private readonly parts: Pick<Runtime, 'settings' | 'database' | 'catalog' | 'editor'>,
   ) {}
 
-  /** Returns the ticks that `queue` would add now. */
-  async preview(name: string, given: BackfillRange): Promise<Date[] | null> {
+  /** Returns the ticks that `queue` would add now, and the zone in which the range is read. */
+  async preview(
+    name: string,
+    given: BackfillRange,
+  ): Promise<{ timeZone: string; ticks: Date[] } | null> {
     const range = checkingTask(checkTaskName(name), () => parseRange(given));
     const store = this.parts.database.reads;
     const { tasks, now = 0 } = await readTasks(store, [name]);
     const task = listed(tasks.get(name));
     if (task === undefined) return null;
-    return (await this.ticksToQueue(store, task, range, now)).map((tick) => new Date(tick));
+    const ticks = await this.ticksToQueue(store, task, range, now);
+    return {
+      timeZone: zoneOfRange(task, this.parts.settings.timeZone),
+      ticks: ticks.map((tick) => new Date(tick)),
+    };
   }
 
   /** Adds the ticks of a range to the task's backfill, and returns their number. */

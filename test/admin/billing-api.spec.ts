@@ -170,3 +170,16 @@ describeEachDatabase('the admin API', (database) => {
     expect(admin.changes).toEqual([]);
   });
 });
+
+describeEachDatabase('the admin API, in a module with a time zone', (database) => {
+  it("names the module's zone for a fixed rate, whose range is read in that zone", async () => {
+    const admin = await startAdmin({ database: await database.create(), timeZone: 'Asia/Tokyo' });
+    await admin.tasks.scheduleTask('rate', { fixedRate: '1h' }, { handler: 'noop' });
+
+    const { timeZone, ticks } = await admin.get('/rate/backfill?from=2020-01-02&to=2020-01-02');
+    expect(ticks).toHaveLength(24);
+    expect(ticks[0]).toMatch(/^2020-01-01T15:/);
+    expect(timeZone).toBe('Asia/Tokyo');
+    expect(await admin.get('/rate/next-runs')).toMatchObject({ timeZone: 'Asia/Tokyo' });
+  });
+});

@@ -3,7 +3,7 @@ import type { BackfillRange } from '../../task/views.js';
 import { json } from '../http/reply.js';
 import { flag, required, timeInZone, type Values } from './parameters.js';
 import { route, type Route } from './route.js';
-import { findTask, notFound, zoneOf } from './task-lookup.js';
+import { notFound } from './task-lookup.js';
 
 const RANGE = {
   from: required(timeInZone('The start of the range, inclusive.')),
@@ -18,12 +18,10 @@ export const backfillRoutes: Route[] = [
     summary: 'List the past ticks that a backfill would queue',
     query: RANGE,
     responses: { 200: ['The ticks, oldest first. Nothing was queued.', 'BackfillPreview'] },
-    async handle(call) {
-      const { engine, name, query } = call;
-      const { schedule } = await findTask(call);
-      const ticks = await engine.backfills.preview(name, rangeOf(query));
-      if (ticks === null) throw notFound(name);
-      return json({ timeZone: zoneOf(schedule), ticks });
+    async handle({ engine, name, query }) {
+      const preview = await engine.backfills.preview(name, rangeOf(query));
+      if (preview === null) throw notFound(name);
+      return json(preview);
     },
   }),
   route('POST', ':name/backfill', {

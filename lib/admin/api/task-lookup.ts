@@ -16,7 +16,7 @@ export async function findTask({ engine, name }: RouteRequest): Promise<TaskInfo
   return task;
 }
 
-/** Returns the zone of a schedule's wall-clock times. A plain fixed rate names none, and has the process's. */
-export function zoneOf(schedule: ScheduleInfo): string {
-  return schedule.timeZone ?? processZone();
+/** Returns the zone of a schedule's wall-clock times. A plain fixed rate names none, and has the module's. */
+export function zoneOf({ engine }: RouteRequest, schedule: ScheduleInfo): string {
+  return schedule.timeZone ?? engine.settings.timeZone ?? processZone();
 }

@@ -59,10 +59,12 @@ export const taskRoutes: Route[] = [
     responses: {
       200: ['The ticks, within its bounds and calendar. A pause is ignored.', 'NextRuns'],
     },
-    async handle({ engine, name, query: { cronExpression, timeZone, count } }) {
+    async handle(call) {
+      const { engine, name, query } = call;
+      const { cronExpression, timeZone, count } = query;
       const preview = await engine.inspector.previewTask(name, { cronExpression, timeZone, count });
       if (!preview) throw notFound(name);
-      return json({ ...preview, timeZone: zoneOf(preview.schedule) });
+      return json({ ...preview, timeZone: zoneOf(call, preview.schedule) });
     },
   }),
   route('POST', ':name/pause', {

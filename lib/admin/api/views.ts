@@ -3,7 +3,7 @@ import type { ScheduleInfo } from '../../task/schedule/kind.js';
 /** A task's next ticks, as they are or as an edit of its schedule would make them. */
 export interface NextRuns {
   schedule: ScheduleInfo;
-  /** The schedule's zone or, if it names none, this node's. */
+  /** The schedule's zone or, if it names none, the module's, else this node's. */
   timeZone: string;
   warning: string | null;
   nextRuns: Date[];

@@ -39,6 +39,11 @@ export function parseRange(range: BackfillRange): ParsedRange {
   };
 }
 
+/** Returns the zone in which the wall-clock times of a task's range are read. */
+export function zoneOfRange(task: Task, moduleZone?: string): string {
+  return rulesOf(effectiveSchedule(task)).timeZone ?? moduleZone ?? task.homeZone ?? 'UTC';
+}
+
 /** Returns the ticks of a task's schedule in a past range, oldest first. Throws if it cannot be backfilled. */
 export function pastTicks(
   task: Task,
@@ -52,11 +57,7 @@ export function pastTicks(
       `only a cron, every or fixedRate has past ticks, and its schedule is ${summarizeSchedule(schedule)}`,
     );
   }
-  const { from, to } = instantsOf(
-    range,
-    rulesOf(schedule).timeZone ?? moduleZone ?? task.homeZone ?? 'UTC',
-    now,
-  );
+  const { from, to } = instantsOf(range, zoneOfRange(task, moduleZone), now);
   const ticks: number[] = [];
   for (const tick of ticksFrom(schedule, positionFrom(task, schedule, from))) {
     if (tick > to) break;
