@@ -19,7 +19,7 @@ import { Database } from './store/database/database.js';
 import { tryTables } from './store/trial/trial.js';
 import { Detached } from './store/typeorm-internals/detached.js';
 import type { App, BootingNode, WorkCode } from './task/nodes/app-record.js';
-import type { AwaitedRun, RunDueResult } from './task/views.js';
+import type { AwaitedRun, RunDueResult } from './task/control-views.js';
 import type { ClaimTarget } from './worker/claim-target.js';
 import { Worker } from './worker/worker.js';
 

@@ -7,7 +7,7 @@ import { childName } from '../task/edit/children.js';
 import type { Policy } from '../task/policy.js';
 import { NEVER_MISFIRES, planClaim, requestedRun } from '../task/run/plan.js';
 import { isClaimed, type Run, type Task } from '../task/task.js';
-import type { AwaitedRun } from '../task/views.js';
+import type { AwaitedRun } from '../task/control-views.js';
 
 const LONGEST_PAUSE_MS = 500;
 const ATTEMPTS_READ = 100;

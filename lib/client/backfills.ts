@@ -19,7 +19,7 @@ import { withoutSucceeded } from '../task/edit/succeeded-ticks.js';
 import { knowsOnlyFormat1 } from '../task/nodes/cluster-node.js';
 import { type Task, unlessGone } from '../task/task.js';
 import { withEndState } from '../task/timing.js';
-import type { BackfillRange } from '../task/views.js';
+import type { BackfillRange } from '../task/control-views.js';
 
 /** Runs a task's past ticks. A result of null means that there is no such task. */
 export class Backfills {

@@ -19,7 +19,7 @@ import { followRow } from '../task/edit/reconcile.js';
 import { holdOn, isInForce } from '../task/hold.js';
 import { holdTargetOf } from '../task/nodes/cluster-node.js';
 import { isClaimed, type Task, unlessGone } from '../task/task.js';
-import type { AwaitedRun, RunNowResult, ScheduleUpdate } from '../task/views.js';
+import type { AwaitedRun, RunNowResult, ScheduleUpdate } from '../task/control-views.js';
 import { checkDuration, type Duration } from '../time/duration.js';
 import { awaitRun } from './await-run.js';
 

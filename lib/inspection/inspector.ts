@@ -4,11 +4,10 @@ import type { Store } from '../store/store.js';
 import { checkCount, checkName } from '../support/validation.js';
 import { checking, checkingTask } from '../support/errors.js';
 import type { HoldInfo, LimitInfo } from '../task/limits/views.js';
+import type { Page } from '../task/page.js';
+import type { RunFilter, RunInfo } from '../task/run-views.js';
 import type {
   NodeInfo,
-  Page,
-  RunFilter,
-  RunInfo,
   SchedulerHealth,
   SchedulerOverview,
   TaskFilter,
@@ -16,7 +15,8 @@ import type {
 } from '../task/views.js';
 import type { Settings } from '../runtime/settings.js';
 import { type Gauges, readGauges, readOverview } from './counts.js';
-import { MAX_RECENT_RUNS, parseRunFilter, parseTaskFilter } from './filters.js';
+import { MAX_RECENT_RUNS, parseRunFilter } from './run-filter.js';
+import { parseTaskFilter } from './task-filter.js';
 import { listHolds, listLimits } from './limits.js';
 import { type PreviewRequest, previewTask, type TaskPreview } from './preview.js';
 import { findProblems } from './problems.js';

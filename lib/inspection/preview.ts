@@ -7,7 +7,7 @@ import { parseScheduleRow } from '../task/edit/override.js';
 import type { ScheduleInfo } from '../task/schedule/kind.js';
 import { describeSchedule } from '../task/schedule/schedule.js';
 import { effectiveSchedule, upcomingTicks } from '../task/timing.js';
-import type { ScheduleUpdate } from '../task/views.js';
+import type { ScheduleUpdate } from '../task/control-views.js';
 import { isVisible } from './task-info.js';
 
 /** A row of the schedule table to try on a task, and how many ticks to return. */

@@ -4,9 +4,10 @@ import type { Store } from '../store/store.js';
 import { runInfoOf } from '../task/run/run-info.js';
 import type { RunRecord } from '../task/run-record.js';
 import { type ClaimedTask, publicName } from '../task/task.js';
-import type { Page, RunInfo } from '../task/views.js';
+import type { Page } from '../task/page.js';
+import type { RunInfo } from '../task/run-views.js';
 import { type Cursor, nextCursor } from './cursor.js';
-import type { ParsedRunFilter } from './filters.js';
+import type { ParsedRunFilter } from './run-filter.js';
 import { runInProgress } from './task-info.js';
 
 /** Returns a page of runs: runs in progress first, then history. */

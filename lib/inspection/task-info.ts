@@ -9,7 +9,8 @@ import { publicHandler, recordOfRun } from '../task/run-record.js';
 import { describeSchedule } from '../task/schedule/schedule.js';
 import { type ClaimedTask, isClaimed, type Task, unlessGone } from '../task/task.js';
 import { effectiveSchedule, needsZone, shownDueTime, upcomingTicks } from '../task/timing.js';
-import type { RunInfo, TaskInfo, TaskState } from '../task/views.js';
+import type { RunInfo } from '../task/run-views.js';
+import type { TaskInfo, TaskState } from '../task/views.js';
 import { stateOf } from './task-state.js';
 
 /** The state of the cluster that a task's public view depends on. */

@@ -8,9 +8,10 @@ import { dependenciesOf } from '../task/edit/dependencies.js';
 import type { Limits } from '../task/limits/limit.js';
 import { parsePayload } from '../task/payload.js';
 import { publicName, type Task } from '../task/task.js';
-import type { Page, TaskInfo } from '../task/views.js';
+import type { Page } from '../task/page.js';
+import type { TaskInfo } from '../task/views.js';
 import { type Cursor, nextCursor } from './cursor.js';
-import type { ParsedTaskFilter } from './filters.js';
+import type { ParsedTaskFilter } from './task-filter.js';
 import { findBlocks } from './limits.js';
 import { isVisible, shownState, type ClusterSnapshot, taskInfoOf } from './task-info.js';
 

@@ -9,15 +9,16 @@ import type { HoldInfo, HoldRequest, HoldScope, LimitInfo } from '../task/limits
 import type {
   AwaitedRun,
   BackfillRange,
-  NodeInfo,
-  Page,
   RunDueResult,
-  RunFilter,
-  RunInfo,
   RunNowResult,
+  ScheduleUpdate,
+} from '../task/control-views.js';
+import type { Page } from '../task/page.js';
+import type { RunFilter, RunInfo } from '../task/run-views.js';
+import type {
+  NodeInfo,
   SchedulerHealth,
   SchedulerOverview,
-  ScheduleUpdate,
   TaskFilter,
   TaskInfo,
 } from '../task/views.js';

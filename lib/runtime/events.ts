@@ -1,6 +1,6 @@
 import type { TaskRun } from '../task/task-run.js';
 import type { TaskKind } from '../task/task.js';
-import type { RunInfo } from '../task/views.js';
+import type { RunInfo } from '../task/run-views.js';
 
 /** Which task an event is about. */
 export interface TaskEvent {

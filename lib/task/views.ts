@@ -1,25 +1,9 @@
-import type { DateTime } from '../time/date-time.js';
 import type { HoldInfo, TaskBlock } from './limits/views.js';
+import type { PageRequest } from './page.js';
 import type { TaskPolicy } from './policy.js';
-import type { RunError } from './run-record.js';
+import type { RunInfo, RunStatus } from './run-views.js';
 import type { ScheduleInfo } from './schedule/kind.js';
 import type { RunOutcome, TaskKind } from './task.js';
-
-/** One page of a list. */
-export interface Page<Item> {
-  /** The page's items. */
-  items: Item[];
-  /** Pass it as `cursor` for the next page; null on the last. */
-  nextCursor: string | null;
-}
-
-/** Which page of a list to return. */
-export interface PageRequest {
-  /** The largest number of items, up to 500. Default 50. */
-  limit?: number;
-  /** The `nextCursor` of the page before. */
-  cursor?: string;
-}
 
 /**
  * What a task is doing. `waiting`: for the tasks that it depends on. `off`: its schedule is `'-'`, or
@@ -90,55 +74,6 @@ export interface TaskFilter extends PageRequest {
   search?: string;
 }
 
-/**
- * The status of a run. `lost`: its node died or lost its lease. `skipped`: the tick fell inside the
- * previous run or a pause, `'-'` dropped it, or its `@SchedulerLock` was held; or a shutdown interrupted
- * the run, which is then repeated. `missed`: no node claimed the tick in time.
- */
-export type RunStatus = 'running' | RunOutcome | 'skipped' | 'missed';
-
-/** A run, or consecutive ticks that did not run. */
-export interface RunInfo {
-  /** The task's name. */
-  name: string;
-  /** A stored task's handler. */
-  handler: string | null;
-  /** The run's status. */
-  status: RunStatus;
-  /** The tick, or the first of several. */
-  scheduledAt: Date;
-  /** The last of several skipped or missed ticks. */
-  lastScheduledAt: Date | null;
-  /** How many ticks this entry covers. */
-  ticks: number;
-  /** Which attempt at the tick the run was. */
-  attempt: number;
-  /** When the run was claimed; null for ticks that did not run. */
-  startedAt: Date | null;
-  /** When the run ended or the ticks were recorded; null while it runs. */
-  finishedAt: Date | null;
-  /** The time from `startedAt` to `finishedAt`. */
-  durationMs: number | null;
-  /** The `nodeId` of the node that ran or recorded it. */
-  node: string | null;
-  /** The run's fencing token. */
-  fencingToken: number | null;
-  /** Why the run failed, was lost or was skipped. */
-  error: RunError | null;
-}
-
-/** Which runs to list. Those in progress come first, then the newest. */
-export interface RunFilter extends PageRequest {
-  /** Only this task's runs. */
-  name?: string;
-  /** Only runs with this status. */
-  status?: RunStatus;
-  /** Only runs that ended at or after this time, or have not ended. */
-  since?: Date;
-  /** Only runs that ended before this time. */
-  until?: Date;
-}
-
 /** A live node. */
 export interface NodeInfo {
   /** The node's `nodeId`. */
@@ -205,43 +140,4 @@ export interface SchedulerOverview {
   tasks: { scheduled: number; due: number; running: number; paused: number; failed: number };
   /** How the runs of the last 24 hours ended, as far as history has them. */
   runs: Record<Exclude<RunStatus, 'running'>, number>;
-}
-
-/** A change to a task's row in the schedule table. An omitted key is unchanged; null restores the code's value. */
-export interface ScheduleUpdate {
-  /** Replaces the code's schedule. */
-  cronExpression?: string | null;
-  /** Replaces the code's zone. */
-  timeZone?: string | null;
-  /** False pauses the task. */
-  enabled?: boolean;
-}
-
-/** The past ticks that a backfill runs. Wall-clock times are read in the task's zone. */
-export interface BackfillRange {
-  /** The earliest tick. A day alone begins at its start. */
-  from: DateTime;
-  /** The latest tick, which must be in the past. A day alone lasts to its end. */
-  to: DateTime;
-  /** Leaves out the ticks that history shows as succeeded. Default `false`. */
-  skipSucceeded?: boolean;
-}
-
-/** What `runNow` found: it queued a run, one is in progress already, or no task has that name. */
-export type RunNowResult = 'queued' | 'running' | 'not-found';
-
-/** How the run that `runAndWait` waited for ended. `timeout`: it has not ended yet. */
-export interface AwaitedRun {
-  /** The outcome. */
-  status: RunOutcome | 'skipped' | 'timeout' | 'not-found';
-  /** Why the run failed, was lost or was skipped. */
-  errorMessage: string | null;
-}
-
-/** What `runDue` ran. */
-export interface RunDueResult {
-  /** How many runs succeeded. */
-  succeeded: number;
-  /** How many failed or were lost. */
-  failed: number;
 }

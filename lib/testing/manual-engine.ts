@@ -3,7 +3,7 @@ import type { Intervals } from '../cluster/cluster.js';
 import { Engine } from '../engine.js';
 import { ANY_TIME_AHEAD_MS } from '../store/queries/queues.js';
 import { LOCK_PATIENCE_MS } from '../support/backoff.js';
-import type { AwaitedRun } from '../task/views.js';
+import type { AwaitedRun } from '../task/control-views.js';
 import type { ClaimTarget } from '../worker/claim-target.js';
 import { type DueQueue, findDueQueues } from '../worker/due-queues.js';
 import type { QueueState } from '../worker/queues.js';

@@ -5,7 +5,7 @@ import { probeWrites, readDueNames, readFirstDueTimes } from '../store/queries/c
 import { retryWhileLocked } from '../support/backoff.js';
 import { showSome } from '../support/errors.js';
 import type { RunRecord } from '../task/run-record.js';
-import type { RunDueResult } from '../task/views.js';
+import type { RunDueResult } from '../task/control-views.js';
 import { formatDuration } from '../time/duration.js';
 import type { ClaimTarget } from './claim-target.js';
 import type { Claimer } from './claimer.js';

@@ -5,7 +5,7 @@ import { withDeadline } from '../support/deadline.js';
 import { showSome } from '../support/errors.js';
 import { Routine } from '../support/routine.js';
 import { publicName, type Task } from '../task/task.js';
-import type { RunDueResult } from '../task/views.js';
+import type { RunDueResult } from '../task/control-views.js';
 import { formatDuration } from '../time/duration.js';
 import { Claimer } from './claimer.js';
 import { Completer } from './completer.js';

@@ -4,7 +4,7 @@ import { DatabaseClock } from '../../lib/runtime/clock.js';
 import { Engine } from '../../lib/engine.js';
 import type { EngineOptions } from '../../lib/runtime/options.js';
 import type { HandlerRegistration, JobRegistration } from '../../lib/runtime/work.js';
-import type { RunFilter, RunInfo } from '../../lib/task/views.js';
+import type { RunFilter, RunInfo } from '../../lib/task/run-views.js';
 import { ManualEngine } from '../../lib/testing/manual-engine.js';
 import { onCleanup } from '../support/cleanup.js';
 import { connect } from '../support/databases.js';

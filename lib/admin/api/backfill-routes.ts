@@ -1,5 +1,5 @@
 import { show } from '../../support/show.js';
-import type { BackfillRange } from '../../task/views.js';
+import type { BackfillRange } from '../../task/control-views.js';
 import { json } from '../http/reply.js';
 import { flag, required, timeInZone, type Values } from './parameters.js';
 import { route, type Route } from './route.js';

@@ -1,9 +1,5 @@
-import {
-  MAX_RECENT_RUNS,
-  RUN_STATUSES,
-  TASK_KINDS,
-  TASK_STATES,
-} from '../../inspection/filters.js';
+import { MAX_RECENT_RUNS } from '../../inspection/run-filter.js';
+import { TASK_KINDS, TASK_STATES } from '../../inspection/task-filter.js';
 import { MAX_PREVIEW_COUNT } from '../../inspection/preview.js';
 import { checkHealth } from '../../monitoring/health.js';
 import { checking } from '../../support/errors.js';
@@ -56,19 +52,6 @@ export const clusterRoutes: Route[] = [
       }));
       return json({ ...page, items });
     },
-  }),
-  route('GET', '-/runs', {
-    id: 'listRuns',
-    summary: 'List runs: those in progress, then the newest',
-    query: {
-      name: string("Only this task's runs."),
-      status: choice('Only runs with this status.', RUN_STATUSES),
-      since: time('Only runs that ended at or after this time, or have not ended.'),
-      until: time('Only runs that ended before this time.'),
-      ...paging,
-    },
-    responses: { 200: ['A page of runs.', 'RunPage'] },
-    handle: async ({ engine, query }) => json(await engine.inspector.listRuns(query)),
   }),
   route('GET', '-/nodes', {
     id: 'listNodes',

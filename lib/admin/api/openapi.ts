@@ -1,7 +1,8 @@
 import type { AdminConfig } from '../options/admin-options.js';
 import { nameParameter } from './parameters.js';
+import { ref } from './json-schema.js';
 import type { Route } from './route.js';
-import { ref, schemas } from './schemas.js';
+import { schemas } from './schemas.js';
 
 /** Builds the OpenAPI document that `-/openapi.json` serves. */
 export function describeApi(routes: readonly Route[], config: AdminConfig): object {

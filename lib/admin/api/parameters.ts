@@ -1,4 +1,4 @@
-import { DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE } from '../../inspection/filters.js';
+import { DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE } from '../../inspection/filter-fields.js';
 import { MAX_PREVIEW_COUNT } from '../../inspection/preview.js';
 import { show } from '../../support/show.js';
 import { checkChoice } from '../../support/validation.js';

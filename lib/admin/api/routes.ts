@@ -5,10 +5,12 @@ import { clusterRoutes } from './cluster-routes.js';
 import { limitRoutes } from './limit-routes.js';
 import { describeApi } from './openapi.js';
 import { type Route, route } from './route.js';
+import { runRoutes } from './run-routes.js';
 import { taskRoutes } from './task-routes.js';
 
 export const apiRoutes: Route[] = [
   ...clusterRoutes,
+  ...runRoutes,
   ...calendarRoutes,
   ...limitRoutes,
   route('GET', '-/openapi.json', {

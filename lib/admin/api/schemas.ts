@@ -1,47 +1,30 @@
-import { OUTCOMES, RUN_STATUSES, TASK_KINDS, TASK_STATES } from '../../inspection/filters.js';
+import { OUTCOMES } from '../../inspection/run-filter.js';
+import { TASK_KINDS, TASK_STATES } from '../../inspection/task-filter.js';
 import type { CalendarInfo } from '../../task/calendars/views.js';
 import type { HoldInfo, LimitInfo } from '../../task/limits/views.js';
 import { PRIORITIES } from '../../task/policy.js';
-import type { RunError } from '../../task/run-record.js';
 import type { ScheduleInfo } from '../../task/schedule/kind.js';
 import type * as View from '../../task/views.js';
+import { controlSchemas } from './control-schemas.js';
+import {
+  boolean,
+  counts,
+  day,
+  integer,
+  list,
+  nullable,
+  object,
+  oneOf,
+  optional,
+  page,
+  ref,
+  string,
+  time,
+} from './json-schema.js';
+import { runSchemas } from './run-schemas.js';
 import type { BackfillPreview, CalendarSummary, NextRuns } from './views.js';
 
 export const DAY_MATCHES = ['or', 'and'] as const;
-
-// A symbol key is left out of the JSON document.
-const OPTIONAL = Symbol('optional');
-
-const string = { type: 'string' };
-const integer = { type: 'integer' };
-const boolean = { type: 'boolean' };
-const time = { type: 'string', format: 'date-time' };
-const day = { type: 'string', format: 'date' };
-const oneOf = (words: readonly string[]): object => ({ type: 'string', enum: words });
-const nullable = (schema: object): object => ({ anyOf: [schema, { type: 'null' }] });
-const optional = (schema: object): object => ({ ...schema, [OPTIONAL]: true });
-const list = (items: object): object => ({ type: 'array', items });
-
-/** Returns a reference to an entry of `schemas`. */
-export const ref = (name: string): object => ({ $ref: `#/components/schemas/${name}` });
-
-/** Returns an object's schema. Given a `Shape`, the compiler refuses a missing or extra property. */
-function object<Shape = Record<string, unknown>>(
-  properties: Record<keyof NoInfer<Shape>, object>,
-): object {
-  const required = Object.keys(properties).filter(
-    (key) => !(OPTIONAL in properties[key as keyof Shape]),
-  );
-  return { type: 'object', properties, required };
-}
-
-function counts(...keys: string[]): object {
-  return object(Object.fromEntries(keys.map((key) => [key, integer])));
-}
-
-function page(item: string): object {
-  return object<View.Page<unknown>>({ items: list(ref(item)), nextCursor: nullable(string) });
-}
 
 const limitRules = {
   concurrency: nullable(integer),
@@ -116,28 +99,8 @@ export const schemas = {
     recentRuns: optional(list(ref('Run'))),
   }),
   TaskPage: page('Task'),
-  Run: object<View.RunInfo>({
-    name: string,
-    handler: nullable(string),
-    status: oneOf(RUN_STATUSES),
-    scheduledAt: time,
-    lastScheduledAt: nullable(time),
-    ticks: integer,
-    attempt: integer,
-    startedAt: nullable(time),
-    finishedAt: nullable(time),
-    durationMs: nullable(integer),
-    node: nullable(string),
-    fencingToken: nullable(integer),
-    error: optional(nullable(ref('RunError'))),
-  }),
-  RunError: object<RunError>({
-    name: string,
-    message: string,
-    stack: optional(string),
-    cause: optional(ref('RunError')),
-  }),
-  RunPage: page('Run'),
+  ...runSchemas,
+  ...controlSchemas,
   Node: object<View.NodeInfo>({
     nodeId: string,
     startedAt: time,
@@ -231,16 +194,6 @@ export const schemas = {
     additionalProperties: false,
   },
   Released: object({ handler: nullable(string), limit: nullable(string), released: boolean }),
-  ScheduleUpdate: {
-    ...object<View.ScheduleUpdate>({
-      cronExpression: optional(nullable(string)),
-      timeZone: optional(nullable(string)),
-      enabled: optional(boolean),
-    }),
-    description: 'What is left out stays as it is; null returns to the code.',
-    minProperties: 1,
-    additionalProperties: false,
-  },
   CronPreview: object({
     cronExpression: string,
     timeZone: string,
@@ -286,9 +239,6 @@ export const schemas = {
     ...nullable(ref('Calendar')),
     description: "Null if the calendar had only operators' rows, and its last was removed.",
   },
-  RunAnswer: object({ name: string, status: oneOf(['queued', 'succeeded']) }),
-  Cancelled: object({ name: string, cancelled: boolean }),
-  Aborting: object({ name: string, aborting: boolean }),
   Count: counts('count'),
   OpenApi: { type: 'object' },
   Error: object({

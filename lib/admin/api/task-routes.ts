@@ -2,7 +2,7 @@ import { ConflictException } from '@nestjs/common';
 import { checkingTask } from '../../support/errors.js';
 import { show } from '../../support/show.js';
 import { checkKeys } from '../../support/validation.js';
-import type { ScheduleUpdate } from '../../task/views.js';
+import type { ScheduleUpdate } from '../../task/control-views.js';
 import { checkDuration } from '../../time/duration.js';
 import { type Reply, failure, json } from '../http/reply.js';
 import { previewCount, stringOrNull } from './parameters.js';

@@ -11,7 +11,7 @@ import { rulesOf } from '../schedule/rules.js';
 import { type Schedule, summarizeSchedule } from '../schedule/schedule.js';
 import { isClaimed, type Task } from '../task.js';
 import { cadenceOf, effectiveSchedule } from '../timing.js';
-import type { BackfillRange } from '../views.js';
+import type { BackfillRange } from '../control-views.js';
 
 /** A checked `BackfillRange`. */
 export interface ParsedRange {

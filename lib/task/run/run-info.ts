@@ -1,5 +1,5 @@
 import type { RunRecord } from '../run-record.js';
-import type { RunInfo } from '../views.js';
+import type { RunInfo } from '../run-views.js';
 
 /** Converts a stored time to the `Date` that users see. */
 export function dateOrNull(time: number | null): Date | null {

@@ -1,15 +1,21 @@
 import type { HoldInfo, LimitInfo } from '../../../task/limits/views.js';
+import type { RunInfo } from '../../../task/run-views.js';
 import type * as View from '../../../task/views.js';
 import type * as Api from '../../api/views.js';
 
 export type { CalendarInfo as Calendar } from '../../../task/calendars/views.js';
 export type { RunError } from '../../../task/run-record.js';
-export type { Page, TaskState } from '../../../task/views.js';
+export type { Page } from '../../../task/page.js';
+export type { TaskState } from '../../../task/views.js';
 
 /** The type of a public view after JSON serialization. */
-type Json<T> = T extends Date ? string : T extends object ? { [Key in keyof T]: Json<T[Key]> } : T;
+export type Json<T> = T extends Date
+  ? string
+  : T extends object
+    ? { [Key in keyof T]: Json<T[Key]> }
+    : T;
 
-export type Run = Json<View.RunInfo>;
+export type Run = Json<RunInfo>;
 export type Task = Json<View.TaskInfo> & { recentRuns?: Run[] };
 export type Schedule = Json<View.TaskInfo['schedule']>;
 export type ClusterNode = Json<View.NodeInfo>;

@@ -1,0 +1,40 @@
+import { RUN_STATUSES } from '../../inspection/run-filter.js';
+import type { RunError } from '../../task/run-record.js';
+import type { RunInfo } from '../../task/run-views.js';
+import {
+  integer,
+  nullable,
+  object,
+  oneOf,
+  optional,
+  page,
+  ref,
+  string,
+  time,
+} from './json-schema.js';
+
+/** The JSON Schemas of runs. */
+export const runSchemas = {
+  Run: object<RunInfo>({
+    name: string,
+    handler: nullable(string),
+    status: oneOf(RUN_STATUSES),
+    scheduledAt: time,
+    lastScheduledAt: nullable(time),
+    ticks: integer,
+    attempt: integer,
+    startedAt: nullable(time),
+    finishedAt: nullable(time),
+    durationMs: nullable(integer),
+    node: nullable(string),
+    fencingToken: nullable(integer),
+    error: optional(nullable(ref('RunError'))),
+  }),
+  RunError: object<RunError>({
+    name: string,
+    message: string,
+    stack: optional(string),
+    cause: optional(ref('RunError')),
+  }),
+  RunPage: page('Run'),
+};

@@ -1,0 +1,52 @@
+import type { PageRequest } from './page.js';
+import type { RunError } from './run-record.js';
+import type { RunOutcome } from './task.js';
+
+/**
+ * The status of a run. `lost`: its node died or lost its lease. `skipped`: the tick fell inside the
+ * previous run or a pause, `'-'` dropped it, or its `@SchedulerLock` was held; or a shutdown interrupted
+ * the run, which is then repeated. `missed`: no node claimed the tick in time.
+ */
+export type RunStatus = 'running' | RunOutcome | 'skipped' | 'missed';
+
+/** A run, or consecutive ticks that did not run. */
+export interface RunInfo {
+  /** The task's name. */
+  name: string;
+  /** A stored task's handler. */
+  handler: string | null;
+  /** The run's status. */
+  status: RunStatus;
+  /** The tick, or the first of several. */
+  scheduledAt: Date;
+  /** The last of several skipped or missed ticks. */
+  lastScheduledAt: Date | null;
+  /** How many ticks this entry covers. */
+  ticks: number;
+  /** Which attempt at the tick the run was. */
+  attempt: number;
+  /** When the run was claimed; null for ticks that did not run. */
+  startedAt: Date | null;
+  /** When the run ended or the ticks were recorded; null while it runs. */
+  finishedAt: Date | null;
+  /** The time from `startedAt` to `finishedAt`. */
+  durationMs: number | null;
+  /** The `nodeId` of the node that ran or recorded it. */
+  node: string | null;
+  /** The run's fencing token. */
+  fencingToken: number | null;
+  /** Why the run failed, was lost or was skipped. */
+  error: RunError | null;
+}
+
+/** Which runs to list. Those in progress come first, then the newest. */
+export interface RunFilter extends PageRequest {
+  /** Only this task's runs. */
+  name?: string;
+  /** Only runs with this status. */
+  status?: RunStatus;
+  /** Only runs that ended at or after this time, or have not ended. */
+  since?: Date;
+  /** Only runs that ended before this time. */
+  until?: Date;
+}
