@@ -57,6 +57,7 @@ export { nextRuns, type NextRunsOptions } from './task/next-runs.js';
 export type * from './task/page.js';
 export type { PayloadSchema } from './task/payload.js';
 export type { Priority, RetryPolicy, TaskPolicy } from './task/policy.js';
+export type { ProgressInfo } from './task/progress.js';
 export type { RunError } from './task/run-record.js';
 export type * from './task/run-views.js';
 export { NonRetryableError, RetryAfterError } from './task/run/retry-errors.js';

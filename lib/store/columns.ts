@@ -109,6 +109,7 @@ const TASK_TABLE: Table<Task, StoredFields & FilterColumns> = {
   owed: { name: 'owed', type: 'text', source: owedColumn },
   nextAttempt: json('next_attempt'),
   backfill: json('backfill'),
+  checkpoints: { name: 'checkpoints', type: 'text', decode: unescapeJson, escape: escapeJson },
   requestedAt: integer('requested_at'),
   dueAt: { ...integer('due_at'), countsFromInsert: true },
   parkedAt: { ...integer('parked_at'), countsFromInsert: true },

@@ -1,4 +1,5 @@
 import type { PageRequest } from './page.js';
+import type { ProgressInfo } from './progress.js';
 import type { RunError } from './run-record.js';
 import type { RunOutcome } from './task.js';
 
@@ -37,6 +38,10 @@ export interface RunInfo {
   fencingToken: number | null;
   /** Why the run failed, was lost or was skipped. */
   error: RunError | null;
+  /** Whether the run `failed` because an operator aborted it. That does not count as a failure of the task. */
+  aborted: boolean;
+  /** What a run in progress has last reported with `run.progress`. */
+  progress: ProgressInfo | null;
 }
 
 /** Which runs to list. Those in progress come first, then the newest. */

@@ -74,6 +74,8 @@ class NextRunState {
   stopped = false;
   nextAttempt: NextAttempt | null = null;
   backfill: Backfill | null = null;
+  /** What the ticks that may go on have saved, as JSON. Only `run/checkpoints.ts` parses it. */
+  checkpoints: string | null = null;
   /** When `runNow` asked for a run that has not ended yet. */
   requestedAt: number | null = null;
   /** When the row may be claimed. `dueTimeOf` derives it, and a claim sets it to null. */

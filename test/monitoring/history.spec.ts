@@ -40,6 +40,8 @@ describeEachDatabase('history', (database) => {
     const [second, first] = (await node.service.listRuns()).items;
     expect(second).toEqual({
       name: 'order-1',
+      aborted: false,
+      progress: null,
       handler: 'work',
       status: 'failed',
       scheduledAt: new Date(START),

@@ -1,7 +1,9 @@
 import { RUN_STATUSES } from '../../inspection/run-filter.js';
+import type { ProgressInfo } from '../../task/progress.js';
 import type { RunError } from '../../task/run-record.js';
 import type { RunInfo } from '../../task/run-views.js';
 import {
+  boolean,
   integer,
   nullable,
   object,
@@ -29,6 +31,15 @@ export const runSchemas = {
     node: nullable(string),
     fencingToken: nullable(integer),
     error: optional(nullable(ref('RunError'))),
+    aborted: { ...boolean, description: 'Whether it `failed` because an operator aborted it.' },
+    progress: nullable(ref('Progress')),
+  }),
+  Progress: object<ProgressInfo>({
+    done: nullable({ type: 'number' }),
+    total: nullable({ type: 'number' }),
+    message: nullable(string),
+    reportedAt: time,
+    expectedEndAt: nullable(time),
   }),
   RunError: object<RunError>({
     name: string,

@@ -1,3 +1,4 @@
+import { wasAborted } from '../abort.js';
 import type { RunRecord } from '../run-record.js';
 import type { RunInfo } from '../run-views.js';
 
@@ -23,5 +24,7 @@ export function runInfoOf(record: RunRecord): RunInfo {
     node,
     fencingToken: record.fence,
     error,
+    aborted: wasAborted(status, error?.message),
+    progress: null,
   };
 }
