@@ -87,6 +87,10 @@ export class Jobs {
 export interface AppOptions {
   platform?: (typeof PLATFORMS)[number];
   admin?: DynamicModule;
+  /** Guards the default `admin`. `send` and `get` sign in with it. */
+  basicAuth?: { username: string; password: string };
+  /** For the default `admin`. */
+  readOnly?: boolean;
   database?: DataSourceOptions;
   history?: HistoryOptions;
   timeZone?: string;
@@ -120,9 +124,12 @@ export async function startAdmin(options: AppOptions = {}) {
   const {
     platform = 'express',
     path = '/admin/schedules',
+    basicAuth,
+    readOnly,
     bodyParser,
     ignoreTrailingSlash = false,
   } = options;
+  const access = basicAuth ? { basicAuth } : { allowAnonymous: true };
   @Module({
     imports: [
       DistributedScheduleModule.forRoot({
@@ -135,7 +142,7 @@ export async function startAdmin(options: AppOptions = {}) {
         refreshInterval: '200ms',
         shutdownTimeout: '10ms',
       }),
-      options.admin ?? SchedulerAdminModule.forRoot({ allowAnonymous: true }),
+      options.admin ?? SchedulerAdminModule.forRoot({ ...access, readOnly }),
     ],
     providers: [Jobs],
   })
@@ -168,14 +175,15 @@ export async function startAdmin(options: AppOptions = {}) {
   await options.prepare?.(app);
   await app.listen(0, '127.0.0.1');
   const origin = await app.getUrl();
+  const auth = basicAuth && `${basicAuth.username}:${basicAuth.password}`;
 
-  /** Like curl: the path goes as written, and no header is added. */
+  /** Like curl: the path goes as written, and no header is added but the credentials. */
   function send(method: string, rest = '', { body, headers, signal }: Sent = {}): Promise<Reply> {
     const content = typeof body === 'string' ? body : JSON.stringify(body);
     const type = body !== undefined && { 'content-type': 'application/json' };
     return new Promise((resolve, reject) => {
       const settings = { method, path: path + rest, headers: { ...type, ...headers }, signal };
-      httpRequest(origin, { ...settings, agent: false }, (response) => {
+      httpRequest(origin, { ...settings, auth, agent: false }, (response) => {
         buffer(response).then((bytes) => {
           const isJson = response.headers['content-type']?.includes('json');
           const body = isJson ? JSON.parse(bytes.toString()) : bytes.toString();

@@ -1,13 +1,7 @@
 import type { Locator, Page, Route } from 'playwright-core';
 import { waitFor } from '../support/wait.js';
-import { type AdminApp, MONTHLY, PAYDAY, startAdmin } from './admin-app.js';
+import { type AdminApp, MONTHLY, PAYDAY } from './admin-app.js';
 import { button, describeInBrowser } from './browser.js';
-
-let admin: AdminApp;
-beforeAll(async () => {
-  admin = await startAdmin({ timeZone: 'Asia/Tokyo' });
-  await admin.scheduler.setCalendar('bank', { holidays: ['2060-03-31'] });
-});
 
 /** Waits until the list holds exactly these times, and fails with what it last held. */
 async function expectTicks(list: Locator, expected: string[]): Promise<void> {
@@ -22,7 +16,13 @@ async function enterRange(page: Page, from: string, to: string): Promise<void> {
   await page.getByLabel('To', { exact: true }).fill(to);
 }
 
-describeInBrowser("a task's page", (open) => {
+describeInBrowser("a task's page", (open, { startAdmin }) => {
+  let admin: AdminApp;
+  beforeAll(async () => {
+    admin = await startAdmin({ timeZone: 'Asia/Tokyo' });
+    await admin.scheduler.setCalendar('bank', { holidays: ['2060-03-31'] });
+  });
+
   it('shows the ticks that bounds and a calendar leave, and links to the calendar', async () => {
     await admin.tasks.scheduleTask('payday', { ...PAYDAY, calendar: 'bank' }, { handler: 'noop' });
     const page = await open(`${admin.url}#/task?name=payday`);

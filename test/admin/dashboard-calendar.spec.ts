@@ -1,20 +1,21 @@
-import { SchedulerAdminModule } from 'nestjs-distributed-schedule/admin';
 import type { Page } from 'playwright-core';
 import { waitFor } from '../support/wait.js';
-import { type AdminApp, MONTHLY, PAYDAY, startAdmin } from './admin-app.js';
+import { type AdminApp, MONTHLY, PAYDAY } from './admin-app.js';
 import { button, describeInBrowser } from './browser.js';
 
 const BANK = { holidays: ['2060-01-01'], workdays: ['2060-01-03'] };
 
-let admin: AdminApp;
-beforeAll(async () => {
-  admin = await startAdmin();
-});
-
 const focused = (page: Page) => page.locator(':focus').getAttribute('aria-label');
-const overridesOf = async (name: string) => (await admin.get(`/-/calendar?name=${name}`)).overrides;
 
-describeInBrowser("a calendar's page", (open) => {
+describeInBrowser("a calendar's page", (open, { startAdmin }) => {
+  let admin: AdminApp;
+  beforeAll(async () => {
+    admin = await startAdmin();
+  });
+
+  const overridesOf = async (name: string) =>
+    (await admin.get(`/-/calendar?name=${name}`)).overrides;
+
   it('is reached from the list, shows its name as text, and has the same days in any zone', async () => {
     const name = '<img src=x onerror=alert(1)> 50%/#&';
     await admin.scheduler.setCalendar(name, { weekend: ['FRI', 'SAT'], holidays: ['2060-01-01'] });
@@ -93,9 +94,7 @@ describeInBrowser("a calendar's page", (open) => {
   });
 
   it('can only be viewed in read-only mode, like a backfill', async () => {
-    const viewer = await startAdmin({
-      admin: SchedulerAdminModule.forRoot({ allowAnonymous: true, readOnly: true }),
-    });
+    const viewer = await startAdmin({ readOnly: true });
     await viewer.scheduler.setCalendar('bank', BANK);
     await viewer.tasks.scheduleTask('invoice', MONTHLY, { handler: 'noop' });
     await viewer.scheduler.pauseTask('invoice');

@@ -1,23 +1,20 @@
-import { SchedulerAdminModule } from 'nestjs-distributed-schedule/admin';
 import type { Locator, Page } from 'playwright-core';
-import { sqlite } from '../support/databases.js';
 import { waitFor } from '../support/wait.js';
 import { loadApp } from '../upgrades/cluster.js';
-import { LIMITS, startAdmin } from './admin-app.js';
-import { button, describeInBrowser } from './browser.js';
+import { LIMITS } from './admin-app.js';
+import { button, describeInBrowser, OPERATOR } from './browser.js';
 
 const MARKUP = '<img src=x onerror=alert(1)>';
 const PAGES = ['', 'tasks', 'task?name=report', 'runs', 'timeline', 'limits', 'calendars', 'nodes'];
-const basicAuth = { username: 'ops', password: 'secret' };
 
 function banners(page: Page): Locator {
   return page.getByRole('region', { name: 'Holds' }).getByRole('status');
 }
 
-describeInBrowser('a hold in the dashboard', (open) => {
+describeInBrowser('a hold in the dashboard', (open, { database: kind, startAdmin }) => {
   it('stops everything from the overview, and is released after a confirmation', async () => {
-    const admin = await startAdmin({ admin: SchedulerAdminModule.forRoot({ basicAuth }) });
-    const page = await open(admin.url, { httpCredentials: basicAuth });
+    const admin = await startAdmin({ basicAuth: OPERATOR });
+    const page = await open(admin.url, { httpCredentials: OPERATOR });
     const dialog = page.getByRole('dialog');
     await page.getByText('All is well').waitFor();
     await button(page, 'Hold everything').click();
@@ -137,7 +134,7 @@ describeInBrowser('a hold in the dashboard', (open) => {
   });
 
   it('names the nodes of the old release, which ignore it', async () => {
-    const database = await sqlite.create();
+    const database = await kind.create();
     const admin = await startAdmin({ database });
     await loadApp('old').request('boot', {
       database,
@@ -175,11 +172,7 @@ describeInBrowser('a hold in the dashboard', (open) => {
   });
 
   it('can be seen, but neither set nor released, in read-only mode', async () => {
-    const options = { allowAnonymous: true, readOnly: true };
-    const admin = await startAdmin({
-      admin: SchedulerAdminModule.forRoot(options),
-      limits: LIMITS,
-    });
+    const admin = await startAdmin({ readOnly: true, limits: LIMITS });
     await admin.scheduler.hold();
     const page = await open(`${admin.url}#/limits`);
     await banners(page).waitFor();

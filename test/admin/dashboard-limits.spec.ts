@@ -1,7 +1,6 @@
 import type { Locator } from 'playwright-core';
 import { startNode } from '../engine/node.js';
-import { sqlite } from '../support/databases.js';
-import { fillLimits, LIMITS, startAdmin } from './admin-app.js';
+import { fillLimits, LIMITS } from './admin-app.js';
 import { describeInBrowser } from './browser.js';
 
 const MARKUP = '<img src=x onerror=alert(1)>';
@@ -10,7 +9,7 @@ async function textOf(element: Locator): Promise<string> {
   return (await element.innerText()).replace(/\s+/g, ' ');
 }
 
-describeInBrowser('limits in the dashboard', (open) => {
+describeInBrowser('limits in the dashboard', (open, { database: kind, startAdmin }) => {
   it('show their use and backlog, and follow them', async () => {
     const admin = await startAdmin({ limits: LIMITS });
     await fillLimits(admin);
@@ -30,7 +29,7 @@ describeInBrowser('limits in the dashboard', (open) => {
   });
 
   it('name the nodes that apply other numbers', async () => {
-    const database = await sqlite.create();
+    const database = await kind.create();
     const admin = await startAdmin({ database, limits: LIMITS });
     await startNode(database, { nodeId: 'node-2', limits: { partner: { concurrency: 9 } } });
     const page = await open(`${admin.url}#/limits`);

@@ -1,19 +1,19 @@
 import type { Page } from 'playwright-core';
 import { waitFor } from '../support/wait.js';
-import { type AdminApp, startAdmin } from './admin-app.js';
+import { type AdminApp } from './admin-app.js';
 import { button, describeInBrowser } from './browser.js';
-
-let admin: AdminApp;
-beforeAll(async () => {
-  admin = await startAdmin();
-});
 
 async function agreeTo(page: Page, action: string): Promise<void> {
   await button(page, action).click();
   await button(page.getByRole('dialog'), action).click();
 }
 
-describeInBrowser("a task's page", (open) => {
+describeInBrowser("a task's page", (open, { startAdmin }) => {
+  let admin: AdminApp;
+  beforeAll(async () => {
+    admin = await startAdmin();
+  });
+
   it("gives the next run in the browser's zone and in the task's", async () => {
     const page = await open(`${admin.url}#/task?name=report`);
     const nextRun = await page.locator('dt:text-is("Next run") + dd').innerText();

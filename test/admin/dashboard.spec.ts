@@ -6,18 +6,13 @@ import { gunzipSync } from 'node:zlib';
 import { onCleanup } from '../support/cleanup.js';
 import { waitFor } from '../support/wait.js';
 import { type AdminApp, startAdmin, YEARLY } from './admin-app.js';
-import { describeInBrowser } from './browser.js';
+import { describeInBrowser, OPERATOR } from './browser.js';
 
 const MARKUP = '<img src=x onerror=alert(1)>';
 const PAGES = ['', 'tasks', 'task?name=broken', 'runs', 'timeline', 'limits', 'calendars', 'nodes'];
 
-let admin: AdminApp;
-beforeAll(async () => {
-  admin = await startAdmin();
-  await admin.scheduler.runAndWait('broken');
-});
-
 it('is under 150 KB gzipped in all, and forbids inline code, other hosts and frames', async () => {
+  const admin = await startAdmin();
   const page = await admin.send('GET', '', { headers: { accept: 'text/html' } });
   let size = page.bytes.length;
   for (const [, link] of page.body.matchAll(/(?:href|src)="schedules(.*?)"/g)) {
@@ -32,7 +27,13 @@ it('is under 150 KB gzipped in all, and forbids inline code, other hosts and fra
   expect(policy).not.toMatch(/unsafe|\*|http/);
 });
 
-describeInBrowser('the dashboard', (open) => {
+describeInBrowser('the dashboard', (open, setup) => {
+  let admin: AdminApp;
+  beforeAll(async () => {
+    admin = await setup.startAdmin();
+    await admin.scheduler.runAndWait('broken');
+  });
+
   it('shows a name, a payload and an error as text', async () => {
     const name = `${MARKUP} 50%/한글#&_`;
     await admin.tasks.scheduleOnce(name, { delay: 0 }, { handler: 'throw', payload: MARKUP });
@@ -138,13 +139,16 @@ describeInBrowser('the dashboard', (open) => {
   });
 
   it('signs in, and offers no action or payload that the options forbid', async () => {
-    const basicAuth = { username: 'ops', password: 'secret' };
-    const viewer = await startAdmin({
+    const viewer = await setup.startAdmin({
       platform: 'fastify',
-      admin: SchedulerAdminModule.forRoot({ basicAuth, readOnly: true, hidePayloads: true }),
+      admin: SchedulerAdminModule.forRoot({
+        basicAuth: OPERATOR,
+        readOnly: true,
+        hidePayloads: true,
+      }),
     });
     await viewer.tasks.scheduleTask('card', YEARLY, { handler: 'noop', payload: '4242' });
-    const page = await open(`${viewer.url}#/task?name=card`, { httpCredentials: basicAuth });
+    const page = await open(`${viewer.url}#/task?name=card`, { httpCredentials: OPERATOR });
     await page.getByText('Payloads are hidden').waitFor();
     expect(await page.getByRole('main').getByRole('button').count()).toBe(0);
   });
