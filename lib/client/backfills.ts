@@ -3,9 +3,10 @@ import { readNodes } from '../store/queries/nodes.js';
 import { readChildNames, readTasks, wouldLockGap } from '../store/queries/tasks.js';
 import { readTickRecords } from '../store/reports/tick-history.js';
 import type { Store } from '../store/store.js';
-import { checkingTask } from '../support/errors.js';
-import { checkName } from '../support/validation.js';
-import { MAX_BACKFILL_TICKS, sizeOfBackfill } from '../task/backfill.js';
+import { checkingTask, ConflictError } from '../support/errors.js';
+import { show } from '../support/show.js';
+import { checkCount, checkName } from '../support/validation.js';
+import { MAX_BACKFILL_TICKS, sizeOfBackfill, ticksOfBackfill } from '../task/backfill.js';
 import { dropBackfill, queueBackfill, waitingTicks } from '../task/edit/backfill.js';
 import { childName } from '../task/edit/children.js';
 import {
@@ -19,7 +20,14 @@ import { withoutSucceeded } from '../task/edit/succeeded-ticks.js';
 import { knowsOnlyFormat1 } from '../task/nodes/cluster-node.js';
 import { type Task, unlessGone } from '../task/task.js';
 import { withEndState } from '../task/timing.js';
-import type { BackfillRange } from '../task/control-views.js';
+import type { BackfillRange, Precondition } from '../task/control-views.js';
+import { parsePrecondition, refuseIfChanged } from './precondition.js';
+
+/** A backfill as the author of a cancel saw it. */
+interface SeenBackfill {
+  lastTick?: Date;
+  remaining?: number;
+}
 
 /** Runs a task's past ticks. A result of null means that there is no such task. */
 export class Backfills {
@@ -45,13 +53,19 @@ export class Backfills {
   }
 
   /** Adds the ticks of a range to the task's backfill, and returns their number. */
-  async queue(name: string, given: BackfillRange): Promise<number | null> {
+  async queue(
+    name: string,
+    given: BackfillRange,
+    precondition?: Precondition,
+  ): Promise<number | null> {
+    const version = checkingTask(name, () => parsePrecondition(precondition));
     const range = checkingTask(checkTaskName(name), () => parseRange(given));
     const { store } = this.parts.database.targetOf();
     if (await wouldLockGap(store, name)) return null;
     return this.parts.editor.edit(store, [name], async (edit) => {
       const task = listed(edit.tasks.get(name));
       if (task === undefined) return null;
+      refuseIfChanged(task, version);
       const { now, policy } = edit.contextOf(task);
       const ticks = await this.ticksToQueue(edit.store, task, range, now);
       edit.write(task, queueBackfill(task, ticks, now, policy));
@@ -60,13 +74,14 @@ export class Backfills {
   }
 
   /** Drops the ticks of a backfill that are not running, and returns their number. */
-  async cancel(name: string): Promise<number | null> {
+  async cancel(name: string, seen: SeenBackfill = {}): Promise<number | null> {
     checkTaskName(name);
     const { store } = this.parts.database.targetOf();
     if (await wouldLockGap(store, name)) return null;
     return this.parts.editor.edit(store, [name], (edit) => {
       const task = listed(edit.tasks.get(name));
       if (task === undefined) return null;
+      refuseIfGrown(task, seen);
       const { now, policy } = edit.contextOf(task);
       edit.write(task, withEndState(dropBackfill(task, policy, 'its backfill was cancelled'), now));
       return waitingTicks(task, policy);
@@ -125,6 +140,21 @@ export class Backfills {
       throw new Error(`skipSucceeded needs history.keep 'all', and it is '${keep}'`);
     });
   }
+}
+
+/** A backfill shrinks from its front as it runs, so more ticks or another end mean that someone has queued some. */
+function refuseIfGrown(
+  { name, backfill }: Task,
+  { lastTick, remaining = MAX_BACKFILL_TICKS }: SeenBackfill,
+): void {
+  const most = checkingTask(name, () => checkCount(remaining, 'remaining', MAX_BACKFILL_TICKS));
+  if (backfill === null) return;
+  const ticks = ticksOfBackfill(backfill);
+  const endsAsSeen = lastTick === undefined || lastTick.getTime() === ticks.at(-1);
+  if (endsAsSeen && ticks.length <= most) return;
+  throw new ConflictError(
+    `Task ${show(name)}: other ticks were queued meanwhile, so none was dropped`,
+  );
 }
 
 function checkTaskName(name: string): string {

@@ -19,12 +19,25 @@ import { followRow } from '../task/edit/reconcile.js';
 import { holdOn, isInForce } from '../task/hold.js';
 import { holdTargetOf } from '../task/nodes/cluster-node.js';
 import { isClaimed, type Task, unlessGone } from '../task/task.js';
-import type { AwaitedRun, RunNowResult, ScheduleUpdate } from '../task/control-views.js';
+import type {
+  AbortOptions,
+  AwaitedRun,
+  FailedFilter,
+  Precondition,
+  RunNowResult,
+  ScheduleUpdate,
+} from '../task/control-views.js';
 import { checkDuration, type Duration } from '../time/duration.js';
 import { awaitRun } from './await-run.js';
+import {
+  parseAbortOptions,
+  parseFailedFilter,
+  parsePrecondition,
+  refuseIfChanged,
+} from './precondition.js';
 
 /** How long `runAndWait` waits. */
-export interface WaitOptions {
+export interface WaitOptions extends Precondition {
   timeout?: Duration;
   signal?: AbortSignal;
 }
@@ -53,14 +66,22 @@ export class Controls {
   }
 
   /** Returns to the code's schedule, and keeps a pause. */
-  resetSchedule(name: string): Promise<boolean> {
-    return this.updateSchedule(name, { cronExpression: null, timeZone: null });
+  resetSchedule(name: string, precondition?: Precondition): Promise<boolean> {
+    return this.updateSchedule(name, { cronExpression: null, timeZone: null }, precondition);
   }
 
   /** Writes the task's row in the schedule table, and applies it to the task in the same transaction. */
-  async updateSchedule(name: string, update: ScheduleUpdate): Promise<boolean> {
+  async updateSchedule(
+    name: string,
+    update: ScheduleUpdate,
+    precondition?: Precondition,
+  ): Promise<boolean> {
+    const version = checkingTask(name, () => parsePrecondition(precondition));
     const changed = await this.withTask(name, async (task, edit) => {
+      refuseIfChanged(task, version);
       const present = (await readScheduleRows(edit.store, [name])).get(name);
+      // Someone may have edited the row by SQL, which the task follows only at the next refresh.
+      if (version) refuseIfChanged(followRow(task, present, edit.contextOf(task)), version);
       const row = checkingTask(name, () => this.updatedRow(task, present, update));
       const saysNothing = row.enabled && row.cronExpression === null && row.timeZone === null;
       await (saysNothing
@@ -72,8 +93,8 @@ export class Controls {
     return changed ?? false;
   }
 
-  async runNow(name: string): Promise<RunNowResult> {
-    return (await this.request(name, 'runNow'))?.result ?? 'not-found';
+  async runNow(name: string, precondition?: Precondition): Promise<RunNowResult> {
+    return (await this.request(name, 'runNow', precondition))?.result ?? 'not-found';
   }
 
   /**
@@ -86,11 +107,12 @@ export class Controls {
     runHere?: () => Promise<unknown>,
   ): Promise<AwaitedRun> {
     const timeoutMs = checkingTask(name, () => {
-      const { timeout } = checkKeys(options, ['timeout', 'signal'], 'the options');
+      const { timeout } = checkKeys(options, ['timeout', 'signal', 'ifVersion'], 'the options');
       refuseWaitIf(this.parts.database.targetOf().isOpen());
       return timeout === undefined ? Infinity : checkDuration(timeout, 'timeout');
     });
-    const { result, task } = (await this.request(name, 'runNow')) ?? {};
+    const { ifVersion } = options;
+    const { result, task } = (await this.request(name, 'runNow', { ifVersion })) ?? {};
     if (task === undefined) return { status: 'not-found', errorMessage: null };
     if (result === 'queued') await runHere?.();
     return this.waitFor(task, timeoutMs, options.signal);
@@ -101,7 +123,7 @@ export class Controls {
     const { database } = this.parts;
     checkingTask(name, () => refuseWaitIf(database.isInRun()));
     // `fireOnTick` runs the job now, so the request joins no `@Transactional()` around it.
-    const { result, task } = (await this.request(name, 'fireOnTick', database.shared)) ?? {};
+    const { result, task } = (await this.request(name, 'fireOnTick', {}, database.shared)) ?? {};
     if (task === undefined) return;
     const { signal } = this.closing;
     try {
@@ -117,14 +139,15 @@ export class Controls {
     this.closing.abort();
   }
 
-  /** Aborts the signal of the task's run. False if it is not running. */
-  async abortRun(name: string): Promise<boolean> {
+  /** Aborts the signal of the task's runs, or of the one that `options` name. False if no such run is in progress. */
+  async abortRun(name: string, options: AbortOptions = {}): Promise<boolean> {
     checkingTask(name, () => checkName(name));
+    const isMeant = checkingTask(name, () => parseAbortOptions(options));
     const { store } = this.parts.database.targetOf();
     if (await wouldLockGap(store, name)) return false;
     const names = [name, ...(await readChildNames(store, name))];
     const running = await this.parts.editor.edit(store, names, (edit) => {
-      const claimed = [...edit.tasks.values()].filter(isClaimed);
+      const claimed = [...edit.tasks.values()].filter(isClaimed).filter(isMeant);
       for (const task of claimed) edit.write(task, { ...task, abortRequested: true });
       return claimed;
     });
@@ -133,14 +156,14 @@ export class Controls {
   }
 
   /** Runs again the one-offs that have failed for good, and returns their number. */
-  retryFailed(filter?: { handler?: string }): Promise<number> {
+  retryFailed(filter?: FailedFilter): Promise<number> {
     return this.withFailed(filter, async (tasks, edit) => {
       for (const task of tasks) edit.write(task, requestRun(task, edit.now));
     });
   }
 
   /** Removes the one-offs that have failed for good, and returns their number. */
-  cancelFailed(filter?: { handler?: string }): Promise<number> {
+  cancelFailed(filter?: FailedFilter): Promise<number> {
     return this.withFailed(filter, async (tasks, edit) => {
       for (const task of tasks) edit.write(task, null);
       const names = tasks.map(({ name }) => name);
@@ -157,9 +180,12 @@ export class Controls {
   private request(
     name: string,
     by: 'runNow' | 'fireOnTick',
+    precondition?: Precondition,
     store?: Store,
   ): Promise<Request | undefined> {
+    const version = checkingTask(name, () => parsePrecondition(precondition));
     const decide = async (task: Task, edit: Edit): Promise<Request> => {
+      refuseIfChanged(task, version);
       if (isClaimed(task)) return { result: 'running', task };
       const passesHold = by === 'runNow' && (await isHeld(task, edit));
       const requested = requestRun(task, edit.now, passesHold);
@@ -206,19 +232,18 @@ export class Controls {
   }
 
   private async withFailed(
-    filter: { handler?: string } = {},
+    filter: FailedFilter = {},
     decide: (tasks: Task[], edit: Edit) => Promise<void>,
   ): Promise<number> {
-    const handler = checking('The filter', () => {
-      const given = checkKeys(filter, ['handler'], 'the filter').handler;
-      return given === undefined ? undefined : checkName(given, 'handler');
-    });
+    const { handler, until } = checking('The filter', () => parseFailedFilter(filter));
     const { store } = this.parts.database.targetOf();
     let count = 0;
     let names: string[] = [];
     while ((names = await readFailedNames(store, handler, names.at(-1) ?? '')).length > 0) {
       count += await this.parts.editor.edit(store, names, async (edit) => {
-        const failed = [...edit.tasks.values()].filter(({ ended }) => ended === 'failed');
+        const failed = [...edit.tasks.values()].filter(
+          ({ ended, lastFinishedAt }) => ended === 'failed' && (lastFinishedAt ?? 0) <= until,
+        );
         await decide(failed, edit);
         return failed.length;
       });

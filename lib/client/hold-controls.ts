@@ -3,17 +3,20 @@ import { changeHold } from '../store/queries/holds.js';
 import { readNodes } from '../store/queries/nodes.js';
 import { readQueueDueTimes } from '../store/queries/queues.js';
 import { readNow, readTasks } from '../store/queries/tasks.js';
-import { checking, InvalidTaskError, orElse, showSome } from '../support/errors.js';
+import { checking, ConflictError, InvalidTaskError, orElse, showSome } from '../support/errors.js';
 import { show } from '../support/show.js';
 import { checkKeys, checkName } from '../support/validation.js';
+import type { Precondition } from '../task/control-views.js';
 import { type Hold, isInForce, released, withHold } from '../task/hold.js';
 import { checkKnownLimit } from '../task/limits/limit.js';
 import type { HoldInfo, HoldRequest, HoldScope } from '../task/limits/views.js';
 import { type ClusterNode, declarationOf } from '../task/nodes/cluster-node.js';
 import { holdInfoOf } from '../task/nodes/hold-info.js';
 import { parseQueue } from '../task/queue.js';
+import { versionOfHold } from '../task/version.js';
 import { parseTime } from '../time/date-time.js';
 import { checkDuration, parseDuration } from '../time/duration.js';
+import { parsePrecondition } from './precondition.js';
 
 type Scope = Pick<Hold, 'handler' | 'limit'>;
 
@@ -52,11 +55,20 @@ export class HoldControls {
   }
 
   /** Ends the hold of exactly this scope. Returns false if none is in force. */
-  async release(given: HoldScope = {}): Promise<boolean> {
+  async release(given: HoldScope = {}, precondition?: Precondition): Promise<boolean> {
     const scope = checking('Cannot release', () =>
       parseScope(checkKeys(given, SCOPE_KEYS, 'the scope')),
     );
-    const { before, after } = await this.change(scope, (hold, now) => hold && released(hold, now));
+    const version = checking('Cannot release', () => parsePrecondition(precondition));
+    const isMeant = (hold: Hold): boolean =>
+      version === undefined || versionOfHold(hold) === version;
+    const { before, after } = await this.change(scope, (hold, now) => {
+      if (hold === undefined || !isInForce(hold, now)) return hold;
+      if (isMeant(hold)) return released(hold, now);
+      throw new ConflictError(
+        `Cannot release: ${show(hold.by)} has set the hold of ${describeScope(scope)} anew meanwhile, so it stays`,
+      );
+    });
     if (after === before) return false;
     this.parts.reporter.logger.log(`Released the hold of ${describeScope(scope)}`);
     return true;

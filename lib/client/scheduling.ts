@@ -20,6 +20,7 @@ import {
 } from '../support/errors.js';
 import { show } from '../support/show.js';
 import { checkCount, checkKeys, checkName, isStorable } from '../support/validation.js';
+import type { Precondition } from '../task/control-views.js';
 import { cancelTask, replaceTask, reschedule } from '../task/edit/change.js';
 import { isAdded, nodeOfHolder } from '../task/holders.js';
 import { parsePayload, type PayloadSchema, validatePayload } from '../task/payload.js';
@@ -29,6 +30,7 @@ import { NEVER_EXPIRES, type Task, unlessGone } from '../task/task.js';
 import { processZone } from '../time/zone.js';
 import { refuseNewAmbiguousCrons } from './ambiguous-crons.js';
 import { LimitKeys } from './limit-keys.js';
+import { parsePrecondition, refuseIfChanged } from './precondition.js';
 import { Registration, type RegistrationParts } from './registration.js';
 import {
   asksAgain,
@@ -131,11 +133,16 @@ export class Scheduling {
   }
 
   /** Removes a task, and its row in the schedule table. A run in progress goes on to its end. */
-  async cancel(name: string, options?: TransactionOptions): Promise<boolean> {
+  async cancel(
+    name: string,
+    options?: TransactionOptions,
+    precondition?: Precondition,
+  ): Promise<boolean> {
     const { parts } = this;
     const { functions } = parts.catalog;
     checkingTask(name, () => checkName(name));
     const { store } = checkingTask(name, () => parseTarget(parts.database, options));
+    const version = checkingTask(name, () => parsePrecondition(precondition));
     if (await wouldLockGap(store, name)) return false;
     const held = functions.committed([name]);
     const remains = await parts.editor.edit(store, [name], async (edit) => {
@@ -143,6 +150,7 @@ export class Scheduling {
       const remembered = edit.tasks.get(name);
       if (!task && remembered?.expiresAt === NEVER_EXPIRES) edit.write(remembered, null);
       if (task === undefined) return undefined;
+      refuseIfChanged(task, version);
       await this.refuseAdded(edit, task);
       // A task that was never claimed has no children. Any other may, even if it is a one-off by now.
       const children = task.fence === 0 ? [] : await lockChildren(edit.store, name);

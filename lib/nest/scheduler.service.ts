@@ -7,8 +7,11 @@ import { show } from '../support/show.js';
 import type { CalendarInfo } from '../task/calendars/views.js';
 import type { HoldInfo, HoldRequest, HoldScope, LimitInfo } from '../task/limits/views.js';
 import type {
+  AbortOptions,
   AwaitedRun,
   BackfillRange,
+  FailedFilter,
+  Precondition,
   RunDueResult,
   RunNowResult,
   ScheduleUpdate,
@@ -88,8 +91,8 @@ export class SchedulerService {
   }
 
   /** Ends the hold of this scope, and no other. Returns false if the scope has none. */
-  release(scope?: HoldScope): Promise<boolean> {
-    return this.engine.holds.release(scope);
+  release(scope?: HoldScope, precondition?: Precondition): Promise<boolean> {
+    return this.engine.holds.release(scope, precondition);
   }
 
   /** Returns the holds in force. */
@@ -103,13 +106,17 @@ export class SchedulerService {
   }
 
   /** Overrides the task's schedule, through its row in the schedule table. Returns false if there is no such task. */
-  updateSchedule(name: string, update: ScheduleUpdate): Promise<boolean> {
-    return this.engine.controls.updateSchedule(name, update);
+  updateSchedule(
+    name: string,
+    update: ScheduleUpdate,
+    precondition?: Precondition,
+  ): Promise<boolean> {
+    return this.engine.controls.updateSchedule(name, update, precondition);
   }
 
   /** Restores the schedule that the code declares. A pause stays. Returns false if there is no such task. */
-  resetSchedule(name: string): Promise<boolean> {
-    return this.engine.controls.resetSchedule(name);
+  resetSchedule(name: string, precondition?: Precondition): Promise<boolean> {
+    return this.engine.controls.resetSchedule(name, precondition);
   }
 
   /** Requests a run on any node, even if the task is paused or held. A recurring task keeps its due time. */
@@ -125,9 +132,12 @@ export class SchedulerService {
     return this.engine.runAndWait(name, options);
   }
 
-  /** Aborts the signal of the task's run, on whichever node. Returns false if the task is not running. */
-  abortRun(name: string): Promise<boolean> {
-    return this.engine.controls.abortRun(name);
+  /**
+   * Aborts the signal of the task's runs, on whichever node, or only of the run with a `fencingToken`.
+   * Returns false if no such run is in progress.
+   */
+  abortRun(name: string, options?: AbortOptions): Promise<boolean> {
+    return this.engine.controls.abortRun(name, options);
   }
 
   /**
@@ -161,12 +171,12 @@ export class SchedulerService {
   }
 
   /** Retries the one-offs that failed permanently, and returns their number. */
-  retryFailed(filter?: { handler?: string }): Promise<number> {
+  retryFailed(filter?: FailedFilter): Promise<number> {
     return this.engine.controls.retryFailed(filter);
   }
 
   /** Removes the one-offs that failed permanently, and returns their number. */
-  cancelFailed(filter?: { handler?: string }): Promise<number> {
+  cancelFailed(filter?: FailedFilter): Promise<number> {
     return this.engine.controls.cancelFailed(filter);
   }
 

@@ -18,6 +18,11 @@ export class DeclaredJobError extends Error {
   override readonly name: string = 'DeclaredJobError';
 }
 
+/** What the call was meant for has changed since the caller read it. Nothing was changed. */
+export class ConflictError extends Error {
+  override readonly name: string = 'ConflictError';
+}
+
 /** The database could not be reached, or refused a statement. `cause` is the driver's error. */
 export class SchedulerDatabaseError extends Error {
   override readonly name: string = 'SchedulerDatabaseError';

@@ -11,6 +11,28 @@ export interface ScheduleUpdate {
   enabled?: boolean;
 }
 
+/** Ties a change to the state that its author saw. */
+export interface Precondition {
+  /** The `version` of the task or hold, as it was read. If it has another by now, the call rejects with `ConflictError`. */
+  ifVersion?: string;
+}
+
+/** Which run to abort. */
+export interface AbortOptions {
+  /** The run's `fencingToken`. Default: every run of the task that is in progress. */
+  fencingToken?: number;
+  /** The run's `scheduledAt`. It tells apart overlapping runs that began together, and so share a token. */
+  scheduledAt?: Date;
+}
+
+/** Which of the one-offs that have failed for good to retry or cancel. */
+export interface FailedFilter {
+  /** Only tasks of this handler. */
+  handler?: string;
+  /** Only tasks that failed at this time or before it, on the database's clock. */
+  failedUntil?: Date;
+}
+
 /** The past ticks that a backfill runs. Wall-clock times are read in the task's zone. */
 export interface BackfillRange {
   /** The earliest tick. A day alone begins at its start. */

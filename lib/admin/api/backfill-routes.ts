@@ -1,7 +1,9 @@
 import { show } from '../../support/show.js';
+import { MAX_BACKFILL_TICKS } from '../../task/backfill.js';
 import type { BackfillRange } from '../../task/control-views.js';
 import { json } from '../http/reply.js';
-import { flag, required, timeInZone, type Values } from './parameters.js';
+import { count, flag, required, time, timeInZone, type Values } from './parameters.js';
+import { CHANGED, IF_VERSION, notBlank } from './preconditions.js';
 import { route, type Route } from './route.js';
 import { notFound } from './task-lookup.js';
 
@@ -27,10 +29,12 @@ export const backfillRoutes: Route[] = [
   route('POST', ':name/backfill', {
     id: 'queueBackfill',
     summary: "Run a task's past ticks, oldest first",
-    query: RANGE,
-    responses: { 202: ['How many ticks were queued.', 'Count'] },
+    query: { ...RANGE, ...IF_VERSION },
+    responses: { 202: ['How many ticks were queued.', 'Count'], ...CHANGED },
     async handle({ engine, name, query, log }) {
-      const count = await engine.backfills.queue(name, rangeOf(query));
+      const count = await engine.backfills.queue(name, rangeOf(query), {
+        ifVersion: query.ifVersion,
+      });
       if (count === null) throw notFound(name);
       const range = `from ${show(query.from)} to ${show(query.to)}`;
       const skipping = query.skipSucceeded ? ', without those that succeeded' : '';
@@ -41,9 +45,25 @@ export const backfillRoutes: Route[] = [
   route('DELETE', ':name/backfill', {
     id: 'cancelBackfill',
     summary: "Drop the waiting ticks of a task's backfill; a run in progress finishes",
-    responses: { 200: ['How many ticks were dropped.', 'Count'] },
-    async handle({ engine, name, log }) {
-      const count = await engine.backfills.cancel(name);
+    query: {
+      lastTick: notBlank(
+        time(
+          "The backfill's `lastTick` that you read. If it is another by now, nothing is dropped.",
+        ),
+      ),
+      remaining: notBlank(
+        count(
+          'Its `remaining` that you read. If more are left by now, nothing is dropped.',
+          MAX_BACKFILL_TICKS,
+        ),
+      ),
+    },
+    responses: {
+      200: ['How many ticks were dropped.', 'Count'],
+      409: ['With `lastTick` or `remaining`: other ticks were queued meanwhile.'],
+    },
+    async handle({ engine, name, query, log }) {
+      const count = await engine.backfills.cancel(name, query);
       if (count === null) throw notFound(name);
       log(`Cancelled the backfill of ${show(name)}: ${countTicks(count)} dropped`);
       return json({ count });

@@ -5,6 +5,7 @@ import { checkKeys, checkName } from '../../support/validation.js';
 import type { HoldRequest, HoldScope } from '../../task/limits/views.js';
 import { json } from '../http/reply.js';
 import { exactName, explicitFlag } from './parameters.js';
+import { CHANGED, IF_VERSION } from './preconditions.js';
 import { route, type Route } from './route.js';
 
 const SCOPE_KEYS = ['everything', 'handler', 'limit'];
@@ -44,11 +45,16 @@ export const limitRoutes: Route[] = [
       everything: explicitFlag('Releases the hold of everything. Give this, `handler` or `limit`.'),
       handler: exactName('Releases the hold of this handler or declared job.'),
       limit: exactName('Releases the hold of this limit.'),
+      ...IF_VERSION,
     },
-    responses: { 200: ['It is released.', 'Released'], 404: ['This scope has no hold.'] },
+    responses: {
+      200: ['It is released.', 'Released'],
+      404: ['This scope has no hold.'],
+      ...CHANGED,
+    },
     async handle({ engine, query, log }) {
       const scope = checking('Cannot release', () => parseScope(query));
-      if (!(await engine.holds.release(scope))) {
+      if (!(await engine.holds.release(scope, { ifVersion: query.ifVersion }))) {
         throw new NotFoundException(`There is no hold of ${describeScope(scope)}`);
       }
       log(`Released the hold of ${describeScope(scope)}`);

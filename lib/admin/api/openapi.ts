@@ -31,7 +31,7 @@ function describeOperation(route: Route): object {
     400: ['The request is invalid, and nothing was changed.'],
     401: ['Credentials are missing or wrong.'],
     403: ['A guard refused; or it is a change, in read-only mode or from another origin.'],
-    503: ['The database cannot be reached.'],
+    503: ['The database cannot be reached. If only its reply was lost, a change was made.'],
     ...route.responses,
   };
   if (isNamed) responses[404] = ['No task has this name.'];

@@ -2,10 +2,11 @@ import { ConflictException } from '@nestjs/common';
 import { checkingTask } from '../../support/errors.js';
 import { show } from '../../support/show.js';
 import { checkKeys } from '../../support/validation.js';
-import type { ScheduleUpdate } from '../../task/control-views.js';
+import type { Precondition, ScheduleUpdate } from '../../task/control-views.js';
 import { checkDuration } from '../../time/duration.js';
 import { type Reply, failure, json } from '../http/reply.js';
-import { previewCount, stringOrNull } from './parameters.js';
+import { count, previewCount, stringOrNull, time } from './parameters.js';
+import { CHANGED, IF_VERSION, notBlank } from './preconditions.js';
 import { type RouteRequest, route, type Route } from './route.js';
 import { findTask, notFound, zoneOf } from './task-lookup.js';
 
@@ -23,12 +24,14 @@ export const taskRoutes: Route[] = [
   route('PUT', ':name', {
     id: 'updateSchedule',
     summary: "Change a task's cron, zone or pause in the schedule table",
+    query: IF_VERSION,
     body: 'ScheduleUpdate',
-    responses: TASK,
+    responses: { ...TASK, ...CHANGED },
     async handle(call) {
       const { engine, name } = call;
       const update = checkingTask(name, () => parseUpdate(call.body));
-      if (!(await engine.controls.updateSchedule(name, update))) throw notFound(name);
+      if (!(await engine.controls.updateSchedule(name, update, preconditionOf(call))))
+        throw notFound(name);
       const changes = Object.entries(update).map(([key, value]) => `${key} ${show(value)}`);
       call.log(`Changed the schedule of ${show(name)} to ${changes.join(', ')}`);
       return showTask(call);
@@ -37,12 +40,16 @@ export const taskRoutes: Route[] = [
   route('DELETE', ':name', {
     id: 'cancelTask',
     summary: 'Cancel a task; a run in progress finishes',
+    query: IF_VERSION,
     responses: {
       200: ['It is cancelled.', 'Cancelled'],
-      409: ['A live node declares it in its code; pause it instead.'],
+      409: [
+        'A live node declares it in its code; pause it instead. With `ifVersion`: it has changed meanwhile.',
+      ],
     },
-    async handle({ engine, name, log }) {
-      if (!(await engine.tasks.cancel(name))) throw notFound(name);
+    async handle(call) {
+      const { engine, name, log } = call;
+      if (!(await engine.tasks.cancel(name, {}, preconditionOf(call)))) throw notFound(name);
       log(`Cancelled ${show(name)}`);
       return json({ name, cancelled: true });
     },
@@ -82,20 +89,39 @@ export const taskRoutes: Route[] = [
   route('POST', ':name/reset', {
     id: 'resetSchedule',
     summary: "Return to the code's schedule; a pause stays",
-    responses: TASK,
-    handle: (call) => control(call, 'resetSchedule', 'Reset the schedule of'),
+    query: IF_VERSION,
+    responses: { ...TASK, ...CHANGED },
+    handle: (call) => control(call, 'resetSchedule', 'Reset the schedule of', preconditionOf(call)),
   }),
   route('POST', ':name/abort', {
     id: 'abortRun',
     summary: 'Abort the signal of the run in progress',
-    responses: { 202: ['The run is asked to stop.', 'Aborting'], 409: ['It is not running.'] },
+    query: {
+      fencingToken: notBlank(
+        count(
+          'Aborts only the run with this token. Default: every run in progress.',
+          Number.MAX_SAFE_INTEGER,
+        ),
+      ),
+      scheduledAt: notBlank(
+        time('Aborts only a run for this time. Overlapping runs can share a token.'),
+      ),
+    },
+    responses: {
+      202: ['The run is asked to stop.', 'Aborting'],
+      409: ['It is not running, or the run that the query names is not.'],
+    },
     async handle(call) {
       const { engine, name } = call;
-      if (!(await engine.controls.abortRun(name))) {
+      const { fencingToken, scheduledAt } = call.query;
+      const which =
+        (scheduledAt ? ` for ${scheduledAt.toISOString()}` : '') +
+        (fencingToken ? ` with the fencing token ${fencingToken}` : '');
+      if (!(await engine.controls.abortRun(name, { fencingToken, scheduledAt }))) {
         await findTask(call);
-        throw new ConflictException(`Task ${show(name)} is not running`);
+        throw new ConflictException(`Task ${show(name)} is not running${which}`);
       }
-      call.log(`Aborted the run of ${show(name)}`);
+      call.log(`Aborted the run of ${show(name)}${which}`);
       return json({ name, aborting: true }, 202);
     },
   }),
@@ -109,11 +135,14 @@ export const taskRoutes: Route[] = [
         schema: { type: 'string' },
         parse: parseWait,
       },
+      ...IF_VERSION,
     },
     responses: {
       200: ['With `wait`: the run succeeded.', 'RunAnswer'],
       202: ['Without `wait`: the run is queued.', 'RunAnswer'],
-      409: ['Without `wait`: a run is in progress, so none was queued.'],
+      409: [
+        'Without `wait`: a run is in progress, so none was queued. With `ifVersion`: the task has changed meanwhile.',
+      ],
       424: ['With `wait`: the run failed, was lost or was skipped.'],
       504: ['With `wait`: the run has not ended yet. It goes on.'],
     },
@@ -121,12 +150,18 @@ export const taskRoutes: Route[] = [
   }),
 ];
 
+/** Leaves out the query's other parameters, which the engine would refuse. */
+function preconditionOf({ query }: RouteRequest<Precondition>): Precondition {
+  return { ifVersion: query.ifVersion };
+}
+
 async function control(
   call: RouteRequest,
   method: 'pause' | 'resume' | 'resetSchedule',
   logVerb: string,
+  precondition?: Precondition,
 ): Promise<Reply> {
-  if (!(await call.engine.controls[method](call.name))) throw notFound(call.name);
+  if (!(await call.engine.controls[method](call.name, precondition))) throw notFound(call.name);
   call.log(`${logVerb} ${show(call.name)}`);
   return showTask(call);
 }
@@ -161,8 +196,9 @@ function parseWait(text: string, key: string): number | undefined {
   return checkDuration(text, key, 1);
 }
 
-async function queueRun({ engine, name, log }: RouteRequest): Promise<Reply> {
-  const status = await engine.controls.runNow(name);
+async function queueRun(call: RouteRequest<Precondition>): Promise<Reply> {
+  const { engine, name, log } = call;
+  const status = await engine.controls.runNow(name, preconditionOf(call));
   if (status === 'not-found') throw notFound(name);
   if (status === 'running') {
     return failure(409, `Task ${show(name)} is running already`, { name, status });
@@ -171,12 +207,16 @@ async function queueRun({ engine, name, log }: RouteRequest): Promise<Reply> {
   return json({ name, status }, 202);
 }
 
-async function runAndWait(call: RouteRequest, timeout: number): Promise<Reply> {
+async function runAndWait(call: RouteRequest<Precondition>, timeout: number): Promise<Reply> {
   const { engine, name, signal } = call;
   // The request is logged before the wait, because the run goes ahead even if the client disconnects.
   if ((await findTask(call)).state === 'done') throw notFound(name);
   call.log(`Asked for a run of ${show(name)}`);
-  const { status, errorMessage } = await engine.runAndWait(name, { timeout, signal });
+  const { status, errorMessage } = await engine.runAndWait(name, {
+    timeout,
+    signal,
+    ...preconditionOf(call),
+  });
   if (status === 'not-found') throw notFound(name);
   if (status === 'succeeded') return json({ name, status });
   const subject = `The run of ${show(name)}`;

@@ -1,6 +1,7 @@
 import { HttpException } from '@nestjs/common';
 import { STATUS_CODES } from 'node:http';
 import {
+  ConflictError,
   DeclaredJobError,
   InvalidTaskError,
   SchedulerDatabaseError,
@@ -50,7 +51,8 @@ export function failure(statusCode: number, message: string, details?: object): 
 /** Maps an expected error to its reply. Rethrows any other error, for the app's exception filters. */
 export function errorReply(error: unknown): Reply {
   if (error instanceof InvalidTaskError) return failure(400, error.message);
-  if (error instanceof DeclaredJobError) return failure(409, error.message);
+  if (error instanceof DeclaredJobError || error instanceof ConflictError)
+    return failure(409, error.message);
   if (error instanceof SchedulerDatabaseError) return failure(503, error.message);
   if (error instanceof HttpException) return failure(error.getStatus(), error.message);
   throw error;
