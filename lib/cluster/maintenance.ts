@@ -10,9 +10,10 @@ import {
   readPastRetention,
   readUnreportedOverdue,
 } from '../store/queries/maintenance.js';
-import { deleteNode, readNodes } from '../store/queries/nodes.js';
+import { pruneNodes, readNodes, retireNode } from '../store/queries/nodes.js';
 import { readTasks, writeChanges } from '../store/queries/tasks.js';
-import { readServedQueues, withRowsOverdueBy } from '../store/reports/queues.js';
+import { readDeclared } from '../store/reports/problems.js';
+import { ofRunTimeTasks, readServedQueues, withRowsOverdueBy } from '../store/reports/queues.js';
 import { SELECTS_IN_A_STATEMENT } from '../store/sql.js';
 import { orElse } from '../support/errors.js';
 import { Routine } from '../support/routine.js';
@@ -23,6 +24,7 @@ import { awaitsWorker } from '../task/edit/turn-off.js';
 import { isStarted, isStoppedByAll } from '../task/holders.js';
 import { canRun, type ClusterNode, hasWork } from '../task/nodes/cluster-node.js';
 import { startableSince } from '../task/nodes/hold-info.js';
+import { LATELY_MS } from '../task/nodes/liveness.js';
 import type { RowChange } from '../task/row-change.js';
 import { publicHandler, recordOfRun } from '../task/run-record.js';
 import {
@@ -72,7 +74,8 @@ export class Maintenance {
     const now = await clock.recent(store);
     const chores = [
       async (): Promise<void> => {
-        for (const node of dead) await deleteNode(store, node, true);
+        for (const node of dead) await retireNode(store, node);
+        await pruneNodes(store, now - LATELY_MS);
       },
       () => this.reportOverdue(live, now),
       () => this.findOrphans(live, now),
@@ -113,12 +116,17 @@ export class Maintenance {
     const before = now - settings.overdueAfter;
     const { holds } = await readHolds(store);
     const queues = withRowsOverdueBy(await readServedQueues(store, live, 0), holds, before);
-    const names = queues.map(({ name }) => name);
+    const names = ofRunTimeTasks(queues).map(({ name }) => name);
     const found = await inBatches(names, SELECTS_IN_A_STATEMENT, (batch) =>
       readUnreportedOverdue(store, batch, before, OVERDUE_PER_QUEUE),
     );
-    // Declared jobs share a queue, so only their rows tell which of them are held.
-    const overdue = found.filter((task) => startableSince(task, holds, live) <= before);
+    // Declared jobs share a queue, and only their rows tell which of them are held, so all are read.
+    const jobs = names.length < queues.length ? await readDeclared(store) : [];
+    const isOverdue = (task: Task): boolean => startableSince(task, holds, live) <= before;
+    const overdueJobs = jobs
+      .filter((job) => isOverdue(job) && job.dueAt! < before && job.reportedOverdue !== job.dueAt)
+      .sort((a, b) => a.dueAt! - b.dueAt!);
+    const overdue = [...overdueJobs.slice(0, OVERDUE_PER_QUEUE), ...found.filter(isOverdue)];
     const marks = overdue.map((task) => changeOf(task, { reportedOverdue: task.dueAt }));
     for (const { before: task } of await this.write(marks)) {
       // A node that came and went between two rounds shows only in the functions that it left behind.

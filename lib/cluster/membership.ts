@@ -83,12 +83,7 @@ export class Membership {
   private describe(): ClusterNode {
     const { settings, catalog, guest, clock } = this.parts;
     const work = [{ name: '', policy: settings.defaults }, ...catalog.handlers.values()];
-    const byWork = (key: 'pool' | 'limit'): Record<string, string> =>
-      Object.fromEntries(
-        work.flatMap(({ name, policy }) =>
-          policy[key] === undefined ? [] : [[name, policy[key]]],
-        ),
-      );
+    const withPolicy = work.filter(({ policy }) => Object.keys(policy).length > 0);
     return {
       id: catalog.node,
       label: settings.nodeId,
@@ -102,9 +97,8 @@ export class Membership {
       pools: settings.pools,
       jobs: [...catalog.jobs.values()].map((job) => job.describe()),
       handlers: [...catalog.handlers.keys()],
-      workPools: byWork('pool'),
+      workPolicies: Object.fromEntries(withPolicy.map(({ name, policy }) => [name, policy])),
       limits: settings.limits,
-      workLimits: byWork('limit'),
     };
   }
 

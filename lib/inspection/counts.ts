@@ -1,6 +1,7 @@
 import { countDueByQueue, countRuns, countTasks } from '../store/reports/counts.js';
 import { ofRunTimeTasks, readServedQueues } from '../store/reports/queues.js';
 import { readDeclared } from '../store/reports/problems.js';
+import { readClaimed } from '../store/reports/running.js';
 import { readNodes } from '../store/queries/nodes.js';
 import { readNow } from '../store/queries/tasks.js';
 import type { Store } from '../store/store.js';
@@ -10,7 +11,7 @@ import { publicName, type TaskKind } from '../task/task.js';
 import type { SchedulerOverview } from '../task/views.js';
 import { DAY_MS } from '../time/days.js';
 import { listHolds, listLimits } from './limits.js';
-import { stateOf } from './task-state.js';
+import { isDue, stateOf } from './task-state.js';
 
 /** The values that the metrics report as gauges. */
 export interface Gauges {
@@ -24,16 +25,20 @@ export interface Gauges {
   readonly holds: HoldInfo[];
 }
 
-const COUNT_LIMIT = 10_000;
+/** Counting stops here. */
+export const COUNT_LIMIT = 10_000;
 const BACKLOG_LIMIT = 100_000;
+const RUN_STATUSES = ['succeeded', 'failed', 'lost', 'skipped', 'missed'] as const;
 
 export async function readOverview(store: Store): Promise<SchedulerOverview> {
   const { now, nodes, jobs, queues } = await readCluster(store);
-  const tasks = await countTasks(store, queues, now, COUNT_LIMIT);
+  const runningParents = (await readClaimed(store, { childrenOnly: true })).map(publicName);
+  const query = { queues, runningParents, now };
+  const { tasks, abortedTasks } = await countTasks(store, query, COUNT_LIMIT);
   for (const job of jobs) {
-    // A job that every node has stopped keeps its due time, but will not run.
-    if (job.dueAt === null || stateOf(job, nodes) === 'off') continue;
-    const state = job.dueAt > now ? 'scheduled' : 'due';
+    const due = isDue(job, nodes, now);
+    if (due === undefined || job.parent !== null) continue;
+    const state = due ? 'due' : 'scheduled';
     tasks[state] = Math.min(tasks[state] + 1, COUNT_LIMIT);
   }
   return {
@@ -42,7 +47,8 @@ export async function readOverview(store: Store): Promise<SchedulerOverview> {
     countLimit: COUNT_LIMIT,
     nodes: nodes.length,
     tasks,
-    runs: await countRuns(store, now - DAY_MS, COUNT_LIMIT),
+    abortedTasks,
+    runs: await countRuns(store, RUN_STATUSES, now - DAY_MS, COUNT_LIMIT),
   };
 }
 
@@ -54,7 +60,7 @@ export async function readGauges(store: Store, limits: Limits): Promise<Gauges> 
     now,
     backlog: [
       ...jobs.map((job) => {
-        const waits = job.dueAt !== null && job.dueAt <= now && stateOf(job, nodes) !== 'off';
+        const waits = isDue(job, nodes, now);
         return { kind: job.kind, name: publicName(job), handler: null, count: waits ? 1 : 0 };
       }),
       ...[...handlers].map((handler) => ({ kind: 'stored' as const, name: '', handler, count: 0 })),

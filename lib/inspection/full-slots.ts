@@ -1,4 +1,4 @@
-import type { ClusterNode } from '../task/nodes/cluster-node.js';
+import { type ClusterNode, workPolicyOf } from '../task/nodes/cluster-node.js';
 import { type ClaimedTask, isClaimed, type Task } from '../task/task.js';
 import { ignoresTimeout } from '../task/timing.js';
 
@@ -39,9 +39,7 @@ export function findFullSlots(
 }
 
 /** A declared job takes a slot only if it names a pool. */
-function takesSlot(task: Task, { workPools = {} }: ClusterNode, pool: string | undefined): boolean {
+function takesSlot(task: Task, node: ClusterNode, pool: string | undefined): boolean {
   if (task.kind === 'declared') return pool !== undefined && task.policy.pool === pool;
-  const work = task.kind === 'stored' ? (task.handler ?? '') : '';
-  const defaultPool = Object.hasOwn(workPools, work) ? workPools[work] : undefined;
-  return (task.policy.pool ?? defaultPool) === pool;
+  return (task.policy.pool ?? workPolicyOf(node, task).pool) === pool;
 }

@@ -1,5 +1,3 @@
-import { countClaimedByNode } from '../store/reports/running.js';
-import { readNodes } from '../store/queries/nodes.js';
 import type { Store } from '../store/store.js';
 import { checkCount, checkName } from '../support/validation.js';
 import { checking, checkingTask } from '../support/errors.js';
@@ -7,6 +5,7 @@ import type { HoldInfo, LimitInfo } from '../task/limits/views.js';
 import type { Page } from '../task/page.js';
 import type { RunFilter, RunInfo } from '../task/run-views.js';
 import type {
+  NodeFilter,
   NodeInfo,
   SchedulerHealth,
   SchedulerOverview,
@@ -18,6 +17,7 @@ import { type Gauges, readGauges, readOverview } from './counts.js';
 import { MAX_RECENT_RUNS, parseRunFilter } from './run-filter.js';
 import { parseTaskFilter } from './task-filter.js';
 import { listHolds, listLimits } from './limits.js';
+import { findLosses, listNodes } from './nodes.js';
 import { type PreviewRequest, previewTask, type TaskPreview } from './preview.js';
 import { findProblems } from './problems.js';
 import { listRuns, recentRuns } from './run-list.js';
@@ -57,23 +57,9 @@ export class Inspector {
     return recentRuns(this.store, names, perTask);
   }
 
-  /** Returns the live nodes, ordered by `nodeId`. */
-  async listNodes(): Promise<NodeInfo[]> {
-    const { live } = await readNodes(this.store);
-    const running = await countClaimedByNode(this.store);
-    return live
-      .map((node) => ({
-        nodeId: node.label,
-        startedAt: new Date(node.startedAt),
-        seenAt: new Date(node.seenAt),
-        runsTasks: node.runsTasks,
-        concurrency: node.concurrency,
-        pools: { ...node.pools },
-        jobs: node.jobs.map(({ name }) => name).sort(),
-        handlers: node.handlers.toSorted(),
-        running: running.get(node.label) ?? 0,
-      }))
-      .sort((a, b) => a.nodeId.localeCompare(b.nodeId, 'en', { numeric: true }));
+  /** Returns the live nodes, and with `includeDead` those that died lately, ordered by `nodeId`. */
+  listNodes(filter?: NodeFilter): Promise<NodeInfo[]> {
+    return listNodes(this.store, filter);
   }
 
   /** Returns the holds in force. */
@@ -94,6 +80,11 @@ export class Inspector {
   /** Returns the tasks that need attention. */
   problems(): Promise<SchedulerHealth['tasks']> {
     return findProblems(this.store, this.settings.overdueAfter);
+  }
+
+  /** Returns the nodes that are silent or died lately, and how many runs were lost lately. */
+  losses(): Promise<SchedulerHealth['cluster']> {
+    return findLosses(this.store);
   }
 
   /** Returns the backlog, the limits, the holds, and the time of each declared job's last success. */

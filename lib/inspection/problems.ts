@@ -6,6 +6,7 @@ import { readProblemCandidates, readUnmatchedRows } from '../store/reports/probl
 import type { Store } from '../store/store.js';
 import { orElse, showSome } from '../support/errors.js';
 import { show } from '../support/show.js';
+import { wasAborted } from '../task/abort.js';
 import { awaitsWorker } from '../task/edit/turn-off.js';
 import type { Hold } from '../task/hold.js';
 import {
@@ -20,7 +21,7 @@ import {
 import { startableSince } from '../task/nodes/hold-info.js';
 import { type Declarer, lastingDisagreement } from '../task/nodes/who-runs.js';
 import { type Schedule, scheduleKey, summarizeSchedule } from '../task/schedule/schedule.js';
-import { isClaimed, publicName, type Task } from '../task/task.js';
+import { isClaimed, isOneOff, publicName, type Task } from '../task/task.js';
 import { ignoresTimeout, isHung, shownDueTime } from '../task/timing.js';
 import type { SchedulerHealth, TaskProblem } from '../task/views.js';
 import { formatDuration } from '../time/duration.js';
@@ -117,7 +118,7 @@ function problemsOf(task: Task, context: HealthContext): TaskProblem[] {
     }
   }
   if (task.ended === 'cancelled' || task.ended === 'done') return problems;
-  if (task.failures > 0 && state !== 'paused' && state !== 'off') add('failing', whyFailing(task));
+  if (isFailing(task) && state !== 'paused' && state !== 'off') add('failing', whyFailing(task));
   const disagreeing =
     task.kind === 'declared' && task.parent === null ? lastingDisagreement(task, nodes, now) : [];
   if (disagreeing.length > 0) add('disagreement', describeDisagreement(task, disagreeing));
@@ -176,7 +177,16 @@ function describeDisagreement(task: Task, declarers: readonly Declarer[]): strin
   return `Its nodes declare different schedules: ${sides.join('; ')}.`;
 }
 
-function whyFailing({ ended, failures, lastError }: Task): string {
+/** An aborted one-off has a count of failures only so that it is found among the failed ones. */
+function isFailing(task: Task): boolean {
+  return task.failures > 0 && !(isOneOff(task) && wasAborted(task.lastOutcome, task.lastError));
+}
+
+function whyFailing({ ended, failures, lastOutcome, lastError }: Task): string {
+  if (wasAborted(lastOutcome, lastError)) {
+    const runs = failures === 1 ? 'A run' : `${failures} runs`;
+    return `${runs} failed before the one that an operator aborted, and none has succeeded since.`;
+  }
   const runs = failures === 1 ? 'Its last run' : `Its last ${failures} runs`;
   const what = `${runs} failed${ended === 'failed' ? ', and it will not be tried again' : ''}`;
   return lastError ? `${what}: ${lastError}` : `${what}.`;

@@ -1,5 +1,6 @@
 import { checking } from '../support/errors.js';
 import {
+  checkBoolean,
   checkChoice,
   checkName,
   type FieldParsers,
@@ -26,6 +27,8 @@ export const TASK_STATES: TaskState[] = [
 const TASK_FILTER = {
   kind: optional((value, key) => checkChoice(value, TASK_KINDS, key)),
   state: optional((value, key) => checkChoice(value, TASK_STATES, key)),
+  includeDone: optional(checkBoolean),
+  due: optional(checkBoolean),
   handler: optional(checkName),
   prefix: optional(checkPartOfName),
   search: optional((value, key) =>

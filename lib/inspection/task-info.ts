@@ -1,7 +1,9 @@
 import { orElse } from '../support/errors.js';
+import { wasAborted } from '../task/abort.js';
 import { sizeOfBackfill } from '../task/backfill.js';
 import type { TaskBlock } from '../task/limits/views.js';
 import type { ClusterNode } from '../task/nodes/cluster-node.js';
+import { wholePolicyOf } from '../task/nodes/whole-policy.js';
 import { type TaskLookup, waitingFor } from '../task/edit/dependencies.js';
 import { NEVER_MISFIRES, planClaim } from '../task/run/plan.js';
 import { dateOrNull, runInfoOf } from '../task/run/run-info.js';
@@ -50,7 +52,8 @@ export function taskInfoOf(
   find: TaskLookup,
   block?: TaskBlock,
 ): TaskInfo {
-  const { limitKey = null, ...policy } = task.policy;
+  const wholePolicy = wholePolicyOf(task, snapshot.nodes);
+  const { limitKey = null, ...policy } = wholePolicy ?? task.policy;
   const { override, backfill, lastOutcome, lastFinishedAt, lastError: errorMessage } = task;
   const state = shownState(task, snapshot);
   const claimed = isClaimed(task)
@@ -72,6 +75,7 @@ export function taskInfoOf(
     codeSchedule: describeSchedule(inCode),
     scheduleError: override?.error ?? null,
     policy,
+    policyComplete: wholePolicy !== undefined,
     limitKey,
     blockedBy: block ?? null,
     nextRunAt: state === 'off' ? null : dateOrNull(nextRunOf(task, snapshot.now)),
@@ -87,7 +91,12 @@ export function taskInfoOf(
     lastRun:
       lastOutcome === null || lastFinishedAt === null
         ? null
-        : { status: lastOutcome, finishedAt: new Date(lastFinishedAt), errorMessage },
+        : {
+            status: lastOutcome,
+            finishedAt: new Date(lastFinishedAt),
+            errorMessage,
+            aborted: wasAborted(lastOutcome, errorMessage),
+          },
     lastSuccessAt: dateOrNull(task.lastSuccessAt),
     consecutiveFailures: task.failures,
     createdAt: new Date(task.createdAt),

@@ -14,6 +14,7 @@ import { type Cursor, nextCursor } from './cursor.js';
 import type { ParsedTaskFilter } from './task-filter.js';
 import { findBlocks } from './limits.js';
 import { isVisible, shownState, type ClusterSnapshot, taskInfoOf } from './task-info.js';
+import { isDue } from './task-state.js';
 
 /** Returns a page of tasks. Every page but the last is full. */
 export async function listTasks(
@@ -21,16 +22,19 @@ export async function listTasks(
   filter: ParsedTaskFilter,
   limits: Limits,
 ): Promise<Page<TaskInfo>> {
-  const { limit, state } = filter;
+  const { limit, state, due } = filter;
   const snapshot = await readSnapshot(store);
   const query = {
     ...filter,
+    now: snapshot.now,
     queues: await readServedQueues(store, snapshot.nodes),
     pools: snapshot.nodes.flatMap(({ pools }) => Object.keys(pools)),
     runningParents: [...new Set(snapshot.children.map(publicName))],
   };
   const isWanted = (task: Task): boolean =>
-    isVisible(task) && (state === undefined || shownState(task, snapshot) === state);
+    isVisible(task) &&
+    (state === undefined || shownState(task, snapshot) === state) &&
+    (due === undefined || isDue(task, snapshot.nodes, snapshot.now) === due);
 
   // For some states the store returns every declared job, so the batch leaves room for them all.
   // One read is then nearly always enough.

@@ -17,6 +17,12 @@ export function stateOf(task: Task, nodes: readonly ClusterNode[]): TaskState {
   return task.dueAt === null ? 'waiting' : 'scheduled';
 }
 
+/** Whether a row is due or waits for its time. Undefined if it does neither. */
+export function isDue(task: Task, nodes: readonly ClusterNode[], now: number): boolean | undefined {
+  // A job that every node has stopped keeps its due time, but will not run.
+  return task.dueAt === null || stateOf(task, nodes) === 'off' ? undefined : task.dueAt <= now;
+}
+
 /** Nodes that run no tasks count only if no other node declares the job. */
 function isStoppedEverywhere(task: Task, nodes: readonly ClusterNode[]): boolean {
   const declaring = nodes.filter((node) => hasWork(node, task));

@@ -1,4 +1,5 @@
 import type { Engine } from '../engine.js';
+import { LATELY_MS } from '../task/nodes/liveness.js';
 import type { SchedulerHealth } from '../task/views.js';
 import { tryRead } from './try-read.js';
 
@@ -9,14 +10,16 @@ export function nodeHealth(engine: Engine): SchedulerHealth['node'] {
   return { healthy: loopAlive && databaseReachable, nodeId, loopAlive, databaseReachable };
 }
 
-/** Returns the health of this node and of the cluster's tasks. Without a database, both are unhealthy. */
+/** Returns the health of this node, the cluster and its tasks. Without a database, all are unhealthy. */
 export async function checkHealth(engine: Engine): Promise<SchedulerHealth> {
-  const tasks = await tryRead(engine.inspector.problems());
-  const holds = tasks && (await tryRead(engine.inspector.listHolds()));
-  if (tasks && holds) return { node: nodeHealth(engine), tasks, holds };
+  const { inspector } = engine;
+  const tasks = await tryRead(inspector.problems());
+  const rest = tasks && (await tryRead(Promise.all([inspector.losses(), inspector.listHolds()])));
+  if (tasks && rest) return { node: nodeHealth(engine), tasks, cluster: rest[0], holds: rest[1] };
   return {
     node: { ...nodeHealth(engine), healthy: false, databaseReachable: false },
     tasks: { healthy: false, problems: [], truncated: false },
+    cluster: { healthy: false, since: new Date(Date.now() - LATELY_MS), nodes: [], lostRuns: 0 },
     holds: [],
   };
 }

@@ -72,6 +72,16 @@ export interface Policy extends TaskPolicy {
   heldUntil?: number;
 }
 
+/** What applies where no policy says otherwise. The default of `recover` depends on the task. */
+export const DEFAULT_POLICY = {
+  misfire: 'fire-once',
+  misfireThreshold: 60_000,
+  overlap: 'skip',
+  transactional: false,
+  priority: 'normal',
+  jitter: 0,
+} as const satisfies Policy;
+
 const PARSERS: { [Key in keyof TaskPolicy]-?: (value: unknown) => Policy[Key] } = {
   misfire: (value) => checkChoice(value, ['fire-once', 'skip', 'fire-all'], 'misfire'),
   misfireThreshold: (value) => checkDuration(value, 'misfireThreshold'),

@@ -22,7 +22,7 @@ export interface TaskInfo {
   kind: TaskKind;
   /** A stored task's handler. */
   handler: string | null;
-  /** A stored task's payload. Lists leave it out. */
+  /** A stored task's payload. Lists leave it out, and a one-off's is removed when it is done. */
   payload?: unknown;
   /** What the task is doing. */
   state: TaskState;
@@ -36,8 +36,10 @@ export interface TaskInfo {
   codeSchedule: ScheduleInfo;
   /** Why the task's row in the schedule table was refused. */
   scheduleError: string | null;
-  /** A declared job's policy; for other tasks, what their call specified. Durations are milliseconds. */
+  /** All that applies: the call's policy, over the handler's, over the defaults. Durations are milliseconds. */
   policy: TaskPolicy;
+  /** False if no live node reports the policy of the task's handler. `policy` then has only the call's. */
+  policyComplete: boolean;
   /** The key that the task's limit counts it under. */
   limitKey: string | null;
   /** For a `scheduled` task: the hold on its next run or, once it is due, the limit that has no room for it. */
@@ -51,7 +53,13 @@ export interface TaskInfo {
   /** The run in progress. */
   running: RunInfo | null;
   /** How the last run ended. This is known even with history off. */
-  lastRun: { status: RunOutcome; finishedAt: Date; errorMessage: string | null } | null;
+  lastRun: {
+    status: RunOutcome;
+    finishedAt: Date;
+    errorMessage: string | null;
+    /** Whether the run `failed` because an operator aborted it. */
+    aborted: boolean;
+  } | null;
   /** When a run last succeeded. */
   lastSuccessAt: Date | null;
   /** The number of failed and lost runs since the last success. */
@@ -66,6 +74,10 @@ export interface TaskFilter extends PageRequest {
   kind?: TaskKind;
   /** Only tasks in this state. Without it, all but `done`. */
   state?: TaskState;
+  /** Without a `state`, also lists the tasks that are `done`. */
+  includeDone?: boolean;
+  /** Only the tasks that `overview` counts as `due` or, with false, as `scheduled` for later. */
+  due?: boolean;
   /** Only stored tasks of this handler. */
   handler?: string;
   /** Only names that start with this. */
@@ -74,10 +86,24 @@ export interface TaskFilter extends PageRequest {
   search?: string;
 }
 
-/** A live node. */
+/**
+ * What a node's heartbeats say. `silent`: it has missed one, and still counts as live until its `lease`
+ * has passed. `dead`: that has passed too. A node that shuts down is neither, because it leaves the list.
+ */
+export type NodeState = 'live' | 'silent' | 'dead';
+
+/** Which nodes to list. */
+export interface NodeFilter {
+  /** Also lists the nodes that died in the last hour. */
+  includeDead?: boolean;
+}
+
+/** A node. */
 export interface NodeInfo {
   /** The node's `nodeId`. */
   nodeId: string;
+  /** Whether the node's heartbeats arrive. */
+  state: NodeState;
   /** When the node booted. */
   startedAt: Date;
   /** The node's last heartbeat. */
@@ -122,6 +148,13 @@ export interface SchedulerHealth {
   node: { healthy: boolean; nodeId: string; loopAlive: boolean; databaseReachable: boolean };
   /** The cluster's tasks. `truncated` says that there are more problems than are listed. */
   tasks: { healthy: boolean; problems: TaskProblem[]; truncated: boolean };
+  /** The nodes that are silent, and the nodes that died and the runs that were lost `since` an hour ago. */
+  cluster: {
+    healthy: boolean;
+    since: Date;
+    nodes: Pick<NodeInfo, 'nodeId' | 'state' | 'seenAt'>[];
+    lostRuns: number;
+  };
   /** The holds in force. A hold makes neither the node nor the tasks unhealthy. */
   holds: HoldInfo[];
 }
@@ -138,6 +171,8 @@ export interface SchedulerOverview {
   nodes: number;
   /** How many tasks wait for their time, are due and wait for a node, run, are paused, or failed for good. */
   tasks: { scheduled: number; due: number; running: number; paused: number; failed: number };
+  /** How many of `tasks.failed` an operator has aborted. */
+  abortedTasks: number;
   /** How the runs of the last 24 hours ended, as far as history has them. */
   runs: Record<Exclude<RunStatus, 'running'>, number>;
 }

@@ -1,5 +1,7 @@
+import type { TaskRun } from 'nestjs-distributed-schedule';
 import { dueNow } from '../engine/node.js';
 import { describeEachDatabase } from '../support/databases.js';
+import { waitFor } from '../support/wait.js';
 import {
   fail,
   gate,
@@ -116,6 +118,59 @@ describeEachDatabase("the tasks' health", (database) => {
     await node.service.pauseTask('tenant');
     await node.service.cancelFailed();
     expect(await problems(node)).toEqual([]);
+  });
+
+  it('does not take an aborted run for a failure', async () => {
+    const cluster = await manualCluster(database);
+    let isBroken = true;
+    const abortSelf = async ({ name, signal }: TaskRun) => {
+      await node.service.abortRun(name);
+      await waitFor(() => signal.aborted);
+      signal.throwIfAborted();
+    };
+    const node = await cluster.node({
+      jobs: [job('broken', undefined, ((run) => (isBroken ? fail() : abortSelf(run))) as never)],
+      handlers: [
+        { name: 'work', run: (_, run) => abortSelf(run) },
+        { name: 'fail', run: fail },
+      ],
+    });
+    await node.service.runAndWait('broken');
+    isBroken = false;
+    await node.service.runAndWait('broken');
+    // More of them than health lists, and all before the real failure by name.
+    const aborted = Array.from({ length: 102 }, (_, index) => dueNow(`export-${index}`));
+    await node.tasks.scheduleMany([...aborted, dueNow('order', 'fail')]);
+    await runAllDue(node);
+
+    expect(await problems(node)).toEqual([
+      expect.stringMatching(/^broken failing: .* failed before the one that an operator aborted/),
+      'order failing: Its last run failed, and it will not be tried again: declined',
+    ]);
+    expect((await node.service.getTask('export-0')).lastRun).toMatchObject({ aborted: true });
+    expect((await node.service.getTask('order')).lastRun).toMatchObject({ aborted: false });
+    expect(await node.service.overview()).toMatchObject({
+      tasks: { failed: 103 },
+      abortedTasks: 102,
+    });
+  });
+
+  it('reports an overdue job behind any number of held ones, once', async () => {
+    const cluster = await manualCluster(database);
+    const held = Array.from({ length: 25 }, (_, index) =>
+      job(`held-${index}`, undefined, succeed, { limit: 'partner' }),
+    );
+    const node = await cluster.node({
+      limits: { partner: { concurrency: 1 } },
+      jobs: [...held, job('late', '*/2 * * * *')],
+    });
+    const reported: string[] = [];
+    node.events.on('overdue', ({ name }) => void reported.push(name));
+    await node.service.hold({ limit: 'partner' });
+    cluster.now += HOUR;
+    await node.refresh();
+    await node.refresh();
+    expect(reported).toEqual(['late']);
   });
 
   it('names a row of the schedule table that is invalid, or matches no task', async () => {

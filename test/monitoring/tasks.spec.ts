@@ -150,6 +150,48 @@ describeEachDatabase('a cluster with a task in every state', (database) => {
     }
   });
 
+  it('adds the done ones with `includeDone`, to every mix of filters', async () => {
+    const found = async (filter: TaskFilter) => {
+      const read = (cursor?: string) => observer.service.listTasks({ ...filter, limit: 2, cursor });
+      return names((await allPages(read)).flat());
+    };
+    expect(await found({ includeDone: true })).toEqual(TASKS);
+    for (const filter of [
+      ...['declared', 'stored', 'function'].map((kind) => ({ kind })),
+      ...['work', 'fail'].map((handler) => ({ handler })),
+      { search: 'DONE' },
+      { search: 'o', kind: 'stored' },
+    ] as TaskFilter[]) {
+      const both = [...(await found(filter)), ...(await found({ ...filter, state: 'done' }))];
+      expect([filter, await found({ ...filter, includeDone: true })]).toEqual([
+        filter,
+        both.sort(),
+      ]);
+    }
+    expect(await found({ includeDone: true, state: 'failed' })).toEqual(['stored failed -']);
+  });
+
+  it('lists exactly what each count counts', async () => {
+    const { service } = observer;
+    const found = async (filter: TaskFilter) => names((await service.listTasks(filter)).items);
+    // It is paused and listed as running, once for its own row and once for its child.
+    const running = ['stored running -', 'declared running overlapping'];
+    for (const name of running) await service.pauseTask(name);
+    expect((await service.overview()).tasks).toEqual({
+      due: (await found({ due: true })).length,
+      scheduled: (await found({ due: false })).length,
+      paused: (await found({ state: 'paused' })).length,
+      failed: (await found({ state: 'failed' })).length,
+      running: (await service.listRuns({ status: 'running' })).items.length,
+    });
+    for (const name of running) await service.resumeTask(name);
+
+    expect(await found({ due: true, kind: 'stored' })).toEqual(['stored scheduled due']);
+    expect(await found({ due: true, state: 'scheduled' })).toEqual(['stored scheduled due']);
+    expect(await found({ due: true, handler: 'fail' })).toEqual([]);
+    expect(await found({ due: false, handler: 'fail' })).toEqual(['stored scheduled retry']);
+  });
+
   it('describes a task', async () => {
     const get = (name: string) => observer.service.getTask(name);
     expect(await get('declared scheduled cron')).toMatchObject({
@@ -343,6 +385,8 @@ describeEachDatabase('the list of tasks', (database) => {
       ['listTasks', { state: 'asleep' }, /state.*"asleep"/],
       ['listTasks', { kind: 'cron' }, /kind.*"cron"/],
       ['listTasks', { status: 'failed' }, /status/],
+      ['listTasks', { due: 'yes' }, /due.*"yes"/],
+      ['listTasks', { includeDone: 1 }, /includeDone.*1/],
       ['listTasks', { limit: 0 }, /limit.*0/],
       ['listTasks', { limit: 501 }, /limit.*500.*501/],
       ['listTasks', { search: 'a\0' }, /search/],

@@ -14,6 +14,7 @@ import {
   choice,
   count,
   exactName,
+  flag,
   paging,
   previewCount,
   required,
@@ -32,6 +33,8 @@ export const clusterRoutes: Route[] = [
       search: string('Only names that contain this, in any letter case.'),
       prefix: string('Only names that start with this.'),
       state: choice('Only tasks in this state. Without it, all but `done`.', TASK_STATES),
+      includeDone: flag('Without a `state`, also lists the tasks that are `done`.'),
+      due: flag('Only the tasks that are due and have not started or, with false, are due later.'),
       kind: choice('Only tasks of this kind.', TASK_KINDS),
       handler: string('Only stored tasks of this handler.'),
       recentRuns: count(
@@ -55,9 +58,15 @@ export const clusterRoutes: Route[] = [
   }),
   route('GET', '-/nodes', {
     id: 'listNodes',
-    summary: 'List the live nodes',
+    summary: 'List the live nodes, and those that died in the last hour',
     responses: { 200: ['The nodes.', 'NodeList'] },
-    handle: async ({ engine }) => json({ items: await engine.inspector.listNodes() }),
+    async handle({ engine }) {
+      const nodes = await engine.inspector.listNodes({ includeDead: true });
+      return json({
+        items: nodes.filter(({ state }) => state !== 'dead'),
+        dead: nodes.filter(({ state }) => state === 'dead'),
+      });
+    },
   }),
   route('GET', '-/overview', {
     id: 'getOverview',
@@ -67,7 +76,7 @@ export const clusterRoutes: Route[] = [
   }),
   route('GET', '-/health', {
     id: 'getHealth',
-    summary: "Get this node's health, and the tasks that need attention",
+    summary: "Get this node's health, and the nodes and tasks that need attention",
     responses: {
       200: ['This node is healthy; the tasks may not be.', 'Health'],
       503: ['This node is not healthy.', 'Health'],

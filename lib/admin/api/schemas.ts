@@ -26,6 +26,8 @@ import type { BackfillPreview, CalendarSummary, NextRuns } from './views.js';
 
 export const DAY_MATCHES = ['or', 'and'] as const;
 
+const nodeState = oneOf(['live', 'silent', 'dead']);
+
 const limitRules = {
   concurrency: nullable(integer),
   rate: nullable(counts('max', 'perMs')),
@@ -70,8 +72,13 @@ export const schemas = {
     scheduleError: nullable(string),
     policy: {
       ...object({ limit: optional(string), priority: optional(oneOf(PRIORITIES)) }),
-      description: 'A `TaskPolicy`, with durations in milliseconds.',
+      description:
+        "A `TaskPolicy`: the call's, the handler's and the defaults. Durations are milliseconds.",
       additionalProperties: true,
+    },
+    policyComplete: {
+      ...boolean,
+      description: "False if no live node reports the handler's policy.",
     },
     limitKey: nullable(string),
     blockedBy: {
@@ -91,7 +98,12 @@ export const schemas = {
     backfill: nullable(object({ remaining: integer, nextTick: time })),
     running: nullable(ref('Run')),
     lastRun: nullable(
-      object({ status: oneOf(OUTCOMES), finishedAt: time, errorMessage: nullable(string) }),
+      object({
+        status: oneOf(OUTCOMES),
+        finishedAt: time,
+        errorMessage: nullable(string),
+        aborted: boolean,
+      }),
     ),
     lastSuccessAt: nullable(time),
     consecutiveFailures: integer,
@@ -103,6 +115,7 @@ export const schemas = {
   ...controlSchemas,
   Node: object<View.NodeInfo>({
     nodeId: string,
+    state: nodeState,
     startedAt: time,
     seenAt: time,
     runsTasks: boolean,
@@ -112,13 +125,17 @@ export const schemas = {
     handlers: list(string),
     running: integer,
   }),
-  NodeList: object({ items: list(ref('Node')) }),
+  NodeList: object({
+    items: list(ref('Node')),
+    dead: { ...list(ref('Node')), description: 'Those that died in the last hour.' },
+  }),
   Overview: object<View.SchedulerOverview>({
     now: time,
     namespace: string,
     countLimit: { ...integer, description: 'A count that equals this means "at least".' },
     nodes: integer,
     tasks: counts('scheduled', 'due', 'running', 'paused', 'failed'),
+    abortedTasks: { ...integer, description: 'Those of `tasks.failed` that an operator aborted.' },
     runs: counts(...OUTCOMES, 'skipped', 'missed'),
   }),
   Health: object<View.SchedulerHealth>({
@@ -148,6 +165,12 @@ export const schemas = {
         }),
       ),
       truncated: boolean,
+    }),
+    cluster: object<View.SchedulerHealth['cluster']>({
+      healthy: boolean,
+      since: { ...time, description: 'Deaths and losses before this time are left out.' },
+      nodes: list(object({ nodeId: string, state: nodeState, seenAt: time })),
+      lostRuns: integer,
     }),
     holds: list(ref('Hold')),
   }),

@@ -20,7 +20,9 @@ export async function readApps(store: Store): Promise<KnownApps> {
   const nodes = await readNodeRows(store);
   return {
     apps: rows.map((row) => JSON.parse(row.details as string) as AppRecord),
-    nodes: new Map(nodes.map(({ node, isLive }) => [node.id, { label: node.label, isLive }])),
+    nodes: new Map(
+      nodes.map(({ node, state }) => [node.id, { label: node.label, isLive: state !== 'dead' }]),
+    ),
   };
 }
 

@@ -1,45 +1,66 @@
+import type { RunRecord } from '../../task/run-record.js';
 import type { SchedulerOverview } from '../../task/views.js';
 import { batches, inBatches } from '../batches.js';
 import { fromTasks, HAS_FAILED, IS_CLAIMED, IS_PAUSED } from '../queries/select-tasks.js';
-import { join, raw, SELECTS_IN_A_STATEMENT, sql, type Sql, unionAll } from '../sql.js';
+import { join, NOTHING, raw, SELECTS_IN_A_STATEMENT, sql, type Sql, unionAll } from '../sql.js';
 import type { Store } from '../store.js';
 import { fromHistory } from './history.js';
+import { NOT_ABORTED } from './problems.js';
 import { fromQueue, isDueBy, type Queue, withRowsDueBy } from './queues.js';
 
-const RUN_STATUSES = ['succeeded', 'failed', 'lost', 'skipped', 'missed'] as const;
+/** Which tasks to count. */
+interface CountQuery {
+  /** Waiting tasks are counted only in these queues. */
+  readonly queues: readonly Queue[];
+  /** The tasks that have a running child, and so are not listed as paused. */
+  readonly runningParents: readonly string[];
+  readonly now: number;
+}
 
-/** Counts the tasks in each state, up to `limit` each. Waiting tasks are counted only in `queues`. */
+const IS_TASK = raw('t.parent IS NULL');
+
+/** Counts the tasks in each state, up to `limit` each. `running` counts runs, and so children too. */
 export async function countTasks(
   store: Store,
-  queues: readonly Queue[],
-  now: number,
+  { queues, runningParents, now }: CountQuery,
   limit: number,
-): Promise<SchedulerOverview['tasks']> {
-  const scheduled = await countInQueues(store, queues, sql`t.due_at > ${now}`, limit);
-  const due = await countInQueues(store, withRowsDueBy(queues, now), isDueBy(now), limit);
+): Promise<Pick<SchedulerOverview, 'tasks' | 'abortedTasks'>> {
+  const scheduled = await countInQueues(
+    store,
+    queues,
+    sql`t.due_at > ${now} AND ${IS_TASK}`,
+    limit,
+  );
+  const isDue = sql`${isDueBy(now)} AND ${IS_TASK}`;
+  const due = await countInQueues(store, withRowsDueBy(queues, now), isDue, limit);
+  const isIdle = sql`t.lease_until IS NULL
+    ${runningParents.length > 0 ? sql`AND NOT (t.name ${store.dialect.oneOf(runningParents)})` : NOTHING}`;
   // Each count is ordered like its index, because a limit alone invites a table scan.
   const byName = raw(store.dialect.needsOrderForIndex ? 'ORDER BY t.name' : '');
   const others = [
     sql`${fromTasks(store, 'task_lease')} AND ${IS_CLAIMED} ORDER BY t.lease_until`,
-    sql`${fromTasks(store, 'task_override')} AND ${IS_PAUSED} AND t.parent IS NULL ${byName}`,
+    sql`${fromTasks(store, 'task_override')} AND ${IS_PAUSED} AND ${IS_TASK} AND ${isIdle} ${byName}`,
     sql`${fromTasks(store, 'task_failing')} AND ${HAS_FAILED} ${byName}`,
+    sql`${fromTasks(store, 'task_failing')} AND ${HAS_FAILED} AND ${NOT_ABORTED} ${byName}`,
   ];
-  const [running = 0, paused = 0, failed = 0] = await countEach(store, others.map(rowsOf), limit);
-  return { scheduled, due, running, paused, failed };
+  const counts = await countEach(store, others.map(rowsOf), limit);
+  const [running = 0, paused = 0, failed = 0, notAborted = 0] = counts;
+  return { tasks: { scheduled, due, running, paused, failed }, abortedTasks: failed - notAborted };
 }
 
-/** Counts the history records of each status since a time, up to `limit` each. */
-export async function countRuns(
+/** Counts the history records of some statuses since a time, up to `limit` each. */
+export async function countRuns<Status extends RunRecord['status']>(
   store: Store,
+  statuses: readonly Status[],
   since: number,
   limit: number,
-): Promise<SchedulerOverview['runs']> {
-  const selects = RUN_STATUSES.map((status) =>
+): Promise<Record<Status, number>> {
+  const selects = statuses.map((status) =>
     rowsOf(sql`${fromHistory(store, { status, since })} ORDER BY r.finished_at DESC`),
   );
   const counts = await countEach(store, selects, limit);
-  const entries = RUN_STATUSES.map((status, index) => [status, counts[index]]);
-  return Object.fromEntries(entries) as SchedulerOverview['runs'];
+  const entries = statuses.map((status, index) => [status, counts[index]]);
+  return Object.fromEntries(entries) as Record<Status, number>;
 }
 
 /** Counts the rows of all the queues that meet a condition, up to `limit`. */

@@ -1,3 +1,4 @@
+import { ABORT_MESSAGE } from '../../task/abort.js';
 import type { Hold } from '../../task/hold.js';
 import type { Task } from '../../task/task.js';
 import { queryColumn } from '../connection.js';
@@ -14,6 +15,9 @@ import {
   withRowsOverdueBy,
 } from './queues.js';
 import { readClaimed } from './running.js';
+
+/** The condition for rows whose last run no operator has aborted. */
+export const NOT_ABORTED = sql`COALESCE(t.last_error, '') <> ${ABORT_MESSAGE}`;
 
 /** Reads the declared jobs and their children, in the order of their names. */
 export function readDeclared(store: Store): Promise<Task[]> {
@@ -39,7 +43,7 @@ export async function readProblemCandidates(
   // A quote inside a JSON string is escaped, so this pattern matches nothing but the key.
   const invalid = sql`t.override IS NOT NULL AND t.override LIKE ${'%"error":"%'}
     AND (t.ended IS NULL OR t.ended = 'failed') ORDER BY t.name LIMIT ${limit}`;
-  const failing = sql`t.failures > 0 AND t.kind <> 'declared' AND (t.ended = 'failed'
+  const failing = sql`t.failures > 0 AND t.kind <> 'declared' AND ((t.ended = 'failed' AND ${NOT_ABORTED})
       OR (t.ended IS NULL AND t.paused = 0 AND COALESCE(t.due_at, t.lease_until) IS NOT NULL))
     ORDER BY t.name LIMIT ${limit}`;
   return [

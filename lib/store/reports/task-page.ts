@@ -15,10 +15,11 @@ import { startsWith } from '../queries/name-prefix.js';
 import { anyOf, join, NOTHING, raw, sql, type Sql } from '../sql.js';
 import type { Store } from '../store.js';
 import { countExpiring, countInQueues } from './counts.js';
-import { isServed, type Queue } from './queues.js';
+import { isDueBy, isServed, type Queue, withRowsDueBy } from './queues.js';
 
 /** Selects the rows for a page of tasks. */
 interface TaskQuery extends Omit<TaskFilter, 'cursor' | 'limit'> {
+  readonly now: number;
   readonly queues: readonly Queue[];
   /** The pools of the live nodes. */
   readonly pools: readonly string[];
@@ -26,6 +27,7 @@ interface TaskQuery extends Omit<TaskFilter, 'cursor' | 'limit'> {
   readonly runningParents: readonly string[];
 }
 
+const ALWAYS = raw('1 = 1');
 const IS_IDLE = raw('t.due_at IS NULL AND t.lease_until IS NULL AND t.ended IS NULL');
 const ENDED_DONE = raw("t.ended = 'done'");
 const IS_DONE = sql`t.expires_at IS NOT NULL AND ${ENDED_DONE}`;
@@ -43,7 +45,7 @@ export async function readTaskPage(
   const ranges = rangesOf(store, query);
   if (ranges.length === 0) return [];
   const { dialect, tables, namespace } = store;
-  const nameCondition = sql`t.name > ${after}
+  const nameCondition = sql`t.name > ${after} AND ${hasDueTime(query)}
     ${query.prefix ? sql`AND ${startsWith(query.prefix)}` : NOTHING}
     ${query.search ? sql`AND ${dialect.nameContains(query.search)}` : NOTHING}`;
   const matches =
@@ -57,10 +59,10 @@ export async function readTaskPage(
 
 /** The ranges that hold the rows of the wanted state, kind and handler. It mirrors `stateOf`. */
 function rangesOf(store: Store, query: TaskQuery): IndexRange[] {
-  const { state, kind, handler, runningParents } = query;
+  const { state, due, includeDone, kind, handler, runningParents } = query;
   const isWanted = (queue: Queue): boolean =>
     (!kind || queue.kind === kind) && (!handler || queue.handler === handler);
-  const queues = query.queues.filter(isWanted);
+  const queues = (due ? withRowsDueBy(query.queues, query.now) : query.queues).filter(isWanted);
   const where = (condition: Sql, count?: IndexRange['count']): IndexRange => ({
     condition: sql`${condition}
       ${kind ? sql`AND t.kind = ${kind}` : NOTHING}
@@ -73,15 +75,21 @@ function rangesOf(store: Store, query: TaskQuery): IndexRange[] {
 
   switch (state) {
     case undefined:
+      if (due !== undefined) return waitingInEach(store, query, queues);
+      // Every row of the kind is wanted, so one pass over the names finds them all.
+      if (includeDone && !handler) {
+        return [kind === 'stored' ? { condition: isInWantedQueue(query, []) } : where(ALWAYS)];
+      }
       return [
-        waitingIn(store, queues, isInWantedQueue(query, queues)),
+        waitingIn(store, query, queues, isInWantedQueue(query, queues)),
         claimed,
         where(IS_IDLE),
         where(HAS_FAILED),
+        ...(includeDone ? rangesOf(store, { ...query, state: 'done' }) : []),
       ];
     case 'scheduled':
     case 'orphaned':
-      return [where(IS_DECLARED), ...waitingFor(store, queues, state === 'scheduled')];
+      return [where(IS_DECLARED), ...waitingFor(store, query, queues, state === 'scheduled')];
     case 'running':
       return runningParents.length === 0
         ? [claimed]
@@ -102,11 +110,28 @@ function rangesOf(store: Store, query: TaskQuery): IndexRange[] {
   }
 }
 
+/** The condition for the rows that `due` asks for. */
+function hasDueTime({ due, now }: TaskQuery): Sql {
+  if (due === undefined) return ALWAYS;
+  return due ? isDueBy(now) : sql`t.due_at > ${now}`;
+}
+
+/** Names each of the queues, so that their index can find the rows by their due time. */
+function waitingInEach(store: Store, query: TaskQuery, queues: readonly Queue[]): IndexRange[] {
+  if (queues.length === 0) return [];
+  return [waitingIn(store, query, queues, isOneOf(queues.map(({ name }) => name)))];
+}
+
 /** A queue implies its kind and handler, so the columns in the primary key are enough. */
-function waitingIn(store: Store, queues: readonly Queue[], isInQueue: Sql): IndexRange {
+function waitingIn(
+  store: Store,
+  query: TaskQuery,
+  queues: readonly Queue[],
+  isInQueue: Sql,
+): IndexRange {
   return {
     condition: sql`t.due_at IS NOT NULL AND ${isInQueue}`,
-    count: (limit) => countInQueues(store, queues, raw('1 = 1'), limit),
+    count: (limit) => countInQueues(store, queues, hasDueTime(query), limit),
   };
 }
 
@@ -118,7 +143,7 @@ function isInWantedQueue({ kind, handler, pools }: TaskQuery, inUse: readonly Qu
     return isOneOf([...inUse.map(({ name }) => name), ...possible]);
   }
   // A queue's name is its kind, and then a colon or nothing. A semicolon is the next character.
-  return kind ? sql`t.queue >= ${kind} AND t.queue < ${`${kind};`}` : raw('1 = 1');
+  return kind ? sql`t.queue >= ${kind} AND t.queue < ${`${kind};`}` : ALWAYS;
 }
 
 function isOneOf(queues: readonly string[]): Sql {
@@ -126,7 +151,12 @@ function isOneOf(queues: readonly string[]): Sql {
 }
 
 /** The waiting run-time tasks that a live node can run or, without `served`, that no node can. */
-function waitingFor(store: Store, queues: readonly Queue[], served: boolean): IndexRange[] {
+function waitingFor(
+  store: Store,
+  query: TaskQuery,
+  queues: readonly Queue[],
+  served: boolean,
+): IndexRange[] {
   const stored = queues.filter(
     ({ kind, nodes }) => kind === 'stored' && nodes.length > 0 === served,
   );
@@ -136,6 +166,5 @@ function waitingFor(store: Store, queues: readonly Queue[], served: boolean): In
       condition: sql`${IS_FUNCTION} AND t.due_at IS NOT NULL AND t.queue = ${queue.name}
         AND ${raw(served ? '' : 'NOT')} (${isServed(queue)})`,
     }));
-  if (stored.length === 0) return functions;
-  return [waitingIn(store, stored, isOneOf(stored.map(({ name }) => name))), ...functions];
+  return [...waitingInEach(store, query, stored), ...functions];
 }

@@ -2,6 +2,7 @@ import { memoizeByObject } from '../../support/memoize.js';
 import type { HoldTarget } from '../hold.js';
 import { isStarted, nodeOfHolder } from '../holders.js';
 import type { Limits } from '../limits/limit.js';
+import type { Policy } from '../policy.js';
 import { hasPolicyMark, parseQueue } from '../queue.js';
 import { hasRules } from '../schedule/rules.js';
 import { scheduleKey } from '../schedule/schedule.js';
@@ -42,12 +43,10 @@ export interface ClusterNode {
   readonly pools: Readonly<Record<string, number>>;
   readonly jobs: readonly JobDeclaration[];
   readonly handlers: readonly string[];
-  /** The pool of each handler that has one, and under `''` that of functions. Format 1 leaves it out. */
-  readonly workPools?: Readonly<Record<string, string>>;
-  /** The module's `limits`. Format 1 leaves out this field and the next. */
+  /** The policy of each handler that has one, and under `''` that of functions. Format 1 lacks this field and the next. */
+  readonly workPolicies?: Readonly<Record<string, Policy>>;
+  /** The module's `limits`. */
   readonly limits?: Limits;
-  /** The limit of each handler that has one, and under `''` that of functions. */
-  readonly workLimits?: Readonly<Record<string, string>>;
 }
 
 // A node may have thousands of jobs and handlers, and is asked about each row or queue of a report.
@@ -126,8 +125,16 @@ export function limitOf(
   nodes: readonly ClusterNode[],
 ): string | undefined {
   if (own !== undefined || kind === 'declared') return own;
-  const work = handler ?? '';
-  return nodes.find(({ workLimits = {} }) => Object.hasOwn(workLimits, work))?.workLimits![work];
+  return nodes.map((node) => workPolicyOf(node, { kind, handler }).limit).find(Boolean);
+}
+
+/** Returns the policy that a node's code gives a stored task's handler, or a function. */
+export function workPolicyOf(
+  { workPolicies = {} }: ClusterNode,
+  { kind, handler }: Pick<Task, 'kind' | 'handler'>,
+): Policy {
+  const work = kind === 'stored' ? (handler ?? '') : '';
+  return Object.hasOwn(workPolicies, work) ? workPolicies[work]! : {};
 }
 
 /** Returns what decides whether a hold applies to a task or a queue. `own` is as for `limitOf`. */
