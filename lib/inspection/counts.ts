@@ -11,7 +11,7 @@ import { publicName, type TaskKind } from '../task/task.js';
 import type { SchedulerOverview } from '../task/views.js';
 import { DAY_MS } from '../time/days.js';
 import { listHolds, listLimits } from './limits.js';
-import { isDue, stateOf } from './task-state.js';
+import { isDue } from './task-state.js';
 
 /** The values that the metrics report as gauges. */
 export interface Gauges {

@@ -1,6 +1,6 @@
 import { orElse } from '../support/errors.js';
 import { wasAborted } from '../task/abort.js';
-import { sizeOfBackfill } from '../task/backfill.js';
+import { sizeOfBackfill, ticksOfBackfill } from '../task/backfill.js';
 import type { TaskBlock } from '../task/limits/views.js';
 import type { ClusterNode } from '../task/nodes/cluster-node.js';
 import { wholePolicyOf } from '../task/nodes/whole-policy.js';
@@ -12,6 +12,7 @@ import { describeSchedule } from '../task/schedule/schedule.js';
 import { type ClaimedTask, isClaimed, type Task, unlessGone } from '../task/task.js';
 import { effectiveSchedule, needsZone, shownDueTime, upcomingTicks } from '../task/timing.js';
 import type { RunInfo } from '../task/run-views.js';
+import { versionOfTask } from '../task/version.js';
 import type { TaskInfo, TaskState } from '../task/views.js';
 import { stateOf } from './task-state.js';
 
@@ -66,6 +67,7 @@ export function taskInfoOf(
     (Boolean(override?.cron) || (needsZone(schedule) && Boolean(override?.timeZone)));
   return {
     name: task.name,
+    version: versionOfTask(task),
     kind: task.kind,
     handler: publicHandler(task),
     state,
@@ -82,6 +84,7 @@ export function taskInfoOf(
     backfill: backfill && {
       remaining: sizeOfBackfill(backfill),
       nextTick: new Date(backfill.next.scheduledAt),
+      lastTick: new Date(ticksOfBackfill(backfill).at(-1)!),
     },
     waitingFor: waitingFor(task, find).map((name) => ({
       name,

@@ -13,6 +13,7 @@ import type { TaskInfo } from '../task/views.js';
 import { type Cursor, nextCursor } from './cursor.js';
 import type { ParsedTaskFilter } from './task-filter.js';
 import { findBlocks } from './limits.js';
+import { addProgress } from './progress.js';
 import { isVisible, shownState, type ClusterSnapshot, taskInfoOf } from './task-info.js';
 import { isDue } from './task-state.js';
 
@@ -81,5 +82,10 @@ async function toTaskInfos(
   const dependencies = await readTasks(store, [...new Set(tasks.flatMap(dependenciesOf))]);
   const blocks = await findBlocks(store, tasks, snapshot, limits);
   const find = (name: string): Task | undefined => dependencies.tasks.get(name);
-  return tasks.map((task) => taskInfoOf(task, snapshot, find, blocks.get(task.name)));
+  const infos = tasks.map((task) => taskInfoOf(task, snapshot, find, blocks.get(task.name)));
+  await addProgress(
+    store,
+    infos.map(({ running }) => running),
+  );
+  return infos;
 }

@@ -18,6 +18,8 @@ export type TaskState =
 export interface TaskInfo {
   /** The task's name. */
   name: string;
+  /** Changes when the task is replaced or gets another schedule. A change with `ifVersion` is refused after that. */
+  version: string;
   /** Where the task's work lives. */
   kind: TaskKind;
   /** A stored task's handler. */
@@ -46,8 +48,8 @@ export interface TaskInfo {
   blockedBy: TaskBlock | null;
   /** When the task runs next, a retry included. */
   nextRunAt: Date | null;
-  /** The backfill in progress: how many of its ticks have not ended, and the first of those. */
-  backfill: { remaining: number; nextTick: Date } | null;
+  /** The backfill in progress: how many of its ticks have not ended, and the first and the last of those. */
+  backfill: { remaining: number; nextTick: Date; lastTick: Date } | null;
   /** The dependencies that the task waits for, each with how its last run ended. */
   waitingFor: { name: string; lastOutcome: RunOutcome | null }[];
   /** The run in progress. */

@@ -137,7 +137,10 @@ function bulkRoute(
   return route('POST', `-/failed/${action}`, {
     id,
     summary,
-    query: { handler: exactName('Only tasks of this handler. Default: all.') },
+    query: {
+      handler: exactName('Only tasks of this handler. Default: all.'),
+      failedUntil: time('Only tasks that failed at this time or before it. Default: all.'),
+    },
     responses: { 200: ['How many there were.', 'Count'] },
     async handle({ engine, query, log }) {
       const count = await engine.controls[id](query);

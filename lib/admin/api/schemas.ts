@@ -61,6 +61,7 @@ export const schemas = {
   }),
   Task: object<View.TaskInfo & { recentRuns: unknown }>({
     name: string,
+    version: string,
     kind: oneOf(TASK_KINDS),
     handler: nullable(string),
     payload: optional({ description: 'Any JSON. Left out of lists, and under `hidePayloads`.' }),
@@ -95,7 +96,7 @@ export const schemas = {
     },
     nextRunAt: nullable(time),
     waitingFor: list(object({ name: string, lastOutcome: nullable(oneOf(OUTCOMES)) })),
-    backfill: nullable(object({ remaining: integer, nextTick: time })),
+    backfill: nullable(object({ remaining: integer, nextTick: time, lastTick: time })),
     running: nullable(ref('Run')),
     lastRun: nullable(
       object({
@@ -189,6 +190,7 @@ export const schemas = {
   }),
   LimitList: object({ items: list(ref('Limit')) }),
   Hold: object<HoldInfo>({
+    version: string,
     handler: { ...nullable(string), description: 'A handler or a declared job.' },
     limit: { ...nullable(string), description: 'If this is null too, everything is held.' },
     since: time,

@@ -46,6 +46,8 @@ export interface HoldRequest extends HoldScope {
 
 /** A hold that is in force. */
 export interface HoldInfo {
+  /** Changes when the scope is held anew, or the hold gets another end, author or reason. */
+  version: string;
   /** The handler or job that it is for. */
   handler: string | null;
   /** The limit that it is for. If `handler` is null too, it is for everything. */

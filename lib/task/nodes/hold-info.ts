@@ -3,6 +3,7 @@ import { heldUntil, type Hold } from '../hold.js';
 import type { HoldInfo } from '../limits/views.js';
 import type { Task } from '../task.js';
 import { shownDueTime } from '../timing.js';
+import { versionOfHold } from '../version.js';
 import { type ClusterNode, holdTargetOf, knowsOnlyFormat1 } from './cluster-node.js';
 
 /** Converts a hold to its public view. */
@@ -10,6 +11,7 @@ export function holdInfoOf(hold: Hold, nodes: readonly ClusterNode[]): HoldInfo 
   const { handler, limit, since, until, reason, by } = hold;
   const ignoring = nodes.filter((node) => node.runsTasks && knowsOnlyFormat1(node));
   return {
+    version: versionOfHold(hold),
     handler,
     limit,
     since: new Date(since),
