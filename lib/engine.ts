@@ -6,7 +6,9 @@ import { HoldControls } from './client/hold-controls.js';
 import { Scheduling } from './client/scheduling.js';
 import { Cluster, type Intervals } from './cluster/cluster.js';
 import { registerApp } from './cluster/register-app.js';
+import { FailureReader } from './inspection/failures.js';
 import { Inspector } from './inspection/inspector.js';
+import { TimelineReader } from './inspection/timeline.js';
 import type { AddedJobHandle, AddedJobRegistration } from './runtime/added-job.js';
 import type { JobHandle } from './runtime/job.js';
 import { DatabaseClock } from './runtime/clock.js';
@@ -34,6 +36,8 @@ export class Engine {
   readonly calendars: CalendarControls;
   readonly holds: HoldControls;
   readonly inspector: Inspector;
+  readonly timeline: TimelineReader;
+  readonly failures: FailureReader;
   protected readonly runtime: Runtime;
   protected readonly worker: Worker;
   protected readonly cluster: Cluster;
@@ -69,6 +73,8 @@ export class Engine {
     this.holds = new HoldControls(runtime);
     database.keeper.refill = () => this.detached.run(() => this.storeAgain());
     this.inspector = new Inspector(database.reads, settings);
+    this.timeline = new TimelineReader(database.reads);
+    this.failures = new FailureReader(database.reads);
   }
 
   /** Checks the options, the database and the tables, and joins the cluster. Task calls work from here on. */

@@ -7,19 +7,26 @@ import { type ClaimedTask, publicName } from '../task/task.js';
 import type { Page } from '../task/page.js';
 import type { RunInfo } from '../task/run-views.js';
 import { type Cursor, nextCursor } from './cursor.js';
+import { addProgress } from './progress.js';
 import type { ParsedRunFilter } from './run-filter.js';
 import { runInProgress } from './task-info.js';
 
 /** Returns a page of runs: runs in progress first, then history. */
 export async function listRuns(store: Store, filter: ParsedRunFilter): Promise<Page<RunInfo>> {
-  const { name, status, since, until, limit, cursor: after } = filter;
+  const { status: statuses, limit, cursor: after, ...query } = filter;
+  const { name, handler, node, during } = query;
   const wantsRunning =
-    (status ?? 'running') === 'running' && until === undefined && after?.at !== 'record';
+    (statuses?.includes('running') ?? true) && query.until === undefined && query.aborted !== true;
   const names = name === undefined ? undefined : [name];
-  const claimed = wantsRunning ? await readClaimed(store, { names, after, limit: limit + 1 }) : [];
-  const query = { name, since, until, after: after?.at === 'record' ? after : undefined };
-  const isFull = status === 'running' || claimed.length > limit;
-  const records = isFull ? [] : await readHistory(store, { ...query, status }, limit + 1);
+  const claimed =
+    wantsRunning && after?.at !== 'record'
+      ? await readClaimed(store, { names, handler, node, during, after, limit: limit + 1 })
+      : [];
+  const wanted = statuses ?? (query.aborted ? (['failed'] as const) : undefined);
+  const status = wanted?.filter((it) => it !== 'running');
+  const history = { ...query, status, after: after?.at === 'record' ? after : undefined };
+  const isFull = status?.length === 0 || claimed.length > limit;
+  const records = isFull ? [] : await readHistory(store, history, limit + 1);
 
   const running = stillRunning(claimed, records);
   const runs = [...running.map(runInProgress), ...records.map(runInfoOf)];
@@ -28,6 +35,7 @@ export async function listRuns(store: Store, filter: ParsedRunFilter): Promise<P
     ...records.map(({ finishedAt, id }): Cursor => ({ at: 'record', finishedAt, id })),
   ];
   const items = runs.slice(0, limit).filter((run) => run !== null);
+  await addProgress(store, items);
   return { items, nextCursor: nextCursor(cursors, limit) };
 }
 
@@ -51,6 +59,10 @@ export async function recentRuns(
 
 /** Drops the runs that ended between reading the claims and reading history, which are in both. */
 function stillRunning(claimed: ClaimedTask[], records: readonly RunRecord[]): ClaimedTask[] {
-  const ended = new Set(records.map(({ fence, name }) => `${fence} ${name}`));
-  return claimed.filter((task) => !ended.has(`${task.fence} ${publicName(task)}`));
+  // The rows of one claim share a fencing token, so only the tick tells a task's children apart.
+  const ended = new Set(records.map((it) => `${it.fence} ${it.scheduledAt} ${it.name}`));
+  return claimed.filter((task) => {
+    const tick = runInProgress(task)?.scheduledAt.getTime();
+    return !ended.has(`${task.fence} ${tick} ${publicName(task)}`);
+  });
 }

@@ -6,6 +6,8 @@ import type { Tables } from './tables.js';
 /** The part of a `Dialect` that names, creates, inspects and alters tables. */
 export interface Ddl {
   readonly hasSchemas?: boolean;
+  /** Whether an expression can be indexed only through a generated column. */
+  readonly lacksExpressionIndexes?: boolean;
   /** The kind of object that issues fencing tokens. A table does it with an auto-increment. */
   readonly fenceKind: 'SEQUENCE' | 'TABLE';
   /** The SQL function that returns the server's version. */

@@ -29,6 +29,8 @@ export interface Dialect {
   readonly locksNeedWrites?: boolean;
   /** Whether an index has an entry for every row, also for one whose columns are NULL. */
   readonly lacksPartialIndexes?: boolean;
+  /** The SQL function that takes a text and a part, and returns where the part first starts, or 0. */
+  readonly positionFunction: string;
   /** The start of a DELETE from the alias `t` that takes an index hint. Default `DELETE`. */
   readonly deleteVerb?: string;
   /** Whether the database has no index hints, so that only an ORDER BY keeps a plan on an index. */

@@ -17,7 +17,7 @@ export type IndexName =
   | `task_${'due' | 'lease' | 'expiry' | 'kind' | 'override' | 'failing' | 'idle' | 'calendar' | 'parked'}`
   | `parked_${'turn' | 'key'}`
   | 'limit_expiry'
-  | `run_${'time' | 'name' | 'status'}`;
+  | `run_${'time' | 'name' | 'status' | 'long'}`;
 
 /** The quoted, qualified names of the tables. */
 export interface Tables {

@@ -34,12 +34,22 @@ export interface RunRecord {
   readonly attempt: number;
   readonly startedAt: number | null;
   readonly finishedAt: number;
+  /** The node that ran it, or that recorded the ticks. */
   readonly node: string | null;
   readonly fence: number | null;
   readonly error: RunError | null;
 }
 
 const MAX_CAUSES = 5;
+
+/** The error message of a run whose node had begun to shut down, and was gone before it could end the run. */
+export const GONE_IN_SHUTDOWN = 'its node went away during a shutdown, before the run had finished';
+
+/** Returns how long a run took. A reaper's record ends when the reaper found it, which says nothing of that. */
+export function durationOf({ status, startedAt, finishedAt, error }: RunRecord): number | null {
+  const isEndUnknown = status === 'lost' || error?.message === GONE_IN_SHUTDOWN;
+  return startedAt === null || isEndUnknown ? null : finishedAt - startedAt;
+}
 
 /** Returns a stored task's handler. A job's handler is just the job's name, so users do not see it. */
 export function publicHandler(task: Pick<Task, 'kind' | 'handler'>): string | null {

@@ -28,11 +28,11 @@ export interface RunInfo {
   attempt: number;
   /** When the run was claimed; null for ticks that did not run. */
   startedAt: Date | null;
-  /** When the run ended or the ticks were recorded; null while it runs. */
+  /** When the run ended, its loss was noticed or the ticks were recorded; null while it runs. */
   finishedAt: Date | null;
-  /** The time from `startedAt` to `finishedAt`. */
+  /** How long the run took. Null if nobody saw it end, as when it was lost. */
   durationMs: number | null;
-  /** The `nodeId` of the node that ran or recorded it. */
+  /** The `nodeId` of the node that ran it; null for ticks that did not run. */
   node: string | null;
   /** The run's fencing token. */
   fencingToken: number | null;
@@ -48,8 +48,19 @@ export interface RunInfo {
 export interface RunFilter extends PageRequest {
   /** Only this task's runs. */
   name?: string;
-  /** Only runs with this status. */
-  status?: RunStatus;
+  /** Only the runs of this handler's stored tasks. */
+  handler?: string;
+  /** Only the runs on the node with this `nodeId`. */
+  node?: string;
+  /** Only runs with this status, or with one of these. */
+  status?: RunStatus | readonly RunStatus[];
+  /** Only the runs that an operator aborted, or with `false`, only the others. */
+  aborted?: boolean;
+  /**
+   * Only runs that overlap this span, also those in progress. Both ends are inclusive, and either may be left
+   * out. A lost run counts until its loss was noticed. Ticks that did not run count by when they were due.
+   */
+  during?: { from?: Date; to?: Date };
   /** Only runs that ended at or after this time, or have not ended. */
   since?: Date;
   /** Only runs that ended before this time. */

@@ -4,8 +4,10 @@ import { batches } from '../store/batches.js';
 import { probeWrites, readExpired, readExpiredWork } from '../store/queries/claims.js';
 import { LOCK_PATIENCE_MS } from '../support/backoff.js';
 import { show } from '../support/show.js';
+import type { Policy } from '../task/policy.js';
 import { planLoss } from '../task/run/plan.js';
 import { resultOfShutdown, type RunResult } from '../task/run/retry.js';
+import { GONE_IN_SHUTDOWN } from '../task/run-record.js';
 import type { ClaimedTask } from '../task/task.js';
 import { completeBatch, type EndedClaim } from './complete-claims.js';
 import type { Leases } from './leases.js';
@@ -95,7 +97,7 @@ function lossOf(
     const message = `the node ${show(task.claimedBy)} stopped renewing its lease`;
     const result: RunResult =
       task.notes?.shuttingDown === task.fence
-        ? resultOfShutdown(task, policy, now)
+        ? resultOfUnfinishedShutdown(task, policy, now)
         : { status: 'lost', at: now, error: { name: 'Lost', message } };
     return { task, policy, plan, result };
   } catch (error) {
@@ -103,4 +105,10 @@ function lossOf(
     reporter.unexpected(error);
     return undefined;
   }
+}
+
+/** The message tells readers of history that `now` is not when the run ended. */
+function resultOfUnfinishedShutdown(task: ClaimedTask, policy: Policy, now: number): RunResult {
+  const result = resultOfShutdown(task, policy, now);
+  return { ...result, error: result.error && { ...result.error, message: GONE_IN_SHUTDOWN } };
 }

@@ -70,6 +70,8 @@ it('describes what every operation answers', async () => {
     ['listTasks', 200, '', '?recentRuns=5'],
     ['listTasks', 400, '', '?limit=0'],
     ['listRuns', 200],
+    ['getTimeline', 200],
+    ['listFailures', 200],
     ['listNodes', 200],
     ['getOverview', 200],
     ['getHealth', 200],

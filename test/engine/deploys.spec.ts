@@ -150,6 +150,6 @@ describeEachDatabase('a shutdown', (database) => {
     expect(node.logs).toContainEqual(expect.stringMatching(/^warn: Shutting down with 1 .*"task"/));
     const [lost] = await recorded(await startNode(options, { handlers }), {});
     expect(lost.status).toBe('lost');
-    expect(lost.durationMs).toBeGreaterThanOrEqual(1000);
+    expect(lost.finishedAt.getTime() - lost.startedAt.getTime()).toBeGreaterThanOrEqual(1000);
   });
 });

@@ -11,6 +11,8 @@ interface Parameter<Value = unknown> {
   description: string;
   schema: object;
   required?: boolean;
+  /** Whether the key may be repeated. `parse` then gets its values, joined by commas. */
+  isList?: boolean;
   parse(text: string, key: string): Value | undefined;
 }
 
@@ -23,13 +25,15 @@ export type Values<Query extends Parameters> = {
 /** Parses a query. Refuses an unknown or repeated key, so that a typo does not widen a filter. */
 export function parseQuery(query: URLSearchParams, parameters: Parameters): Values<Parameters> {
   const values: Values<Parameters> = {};
-  for (const [key, text] of query) {
+  for (const key of new Set(query.keys())) {
     if (!Object.hasOwn(parameters, key)) {
       const known = Object.keys(parameters).join(', ') || 'none';
       throw new Error(`unknown parameter ${show(key)}; known are: ${known}`);
     }
-    if (query.getAll(key).length > 1) throw new Error(`${key} is given more than once`);
-    const value = parameters[key]!.parse(text, key);
+    const texts = query.getAll(key);
+    const parameter = parameters[key]!;
+    if (texts.length > 1 && !parameter.isList) throw new Error(`${key} is given more than once`);
+    const value = parameter.parse(texts.join(), key);
     if (value !== undefined) values[key] = value;
   }
   for (const [key, { required }] of Object.entries(parameters)) {
@@ -85,9 +89,18 @@ export function exactName(description: string): Parameter<string> {
 
 export function choice<Word extends string>(
   description: string,
-  choices: readonly Word[],
+  words: readonly Word[],
 ): Parameter<Word> {
-  return optional(description, { type: 'string', enum: choices }, (text) => text as Word);
+  return optional(description, { type: 'string', enum: words }, (text) => text as Word);
+}
+
+/** Takes one choice or several, with commas between them or by repeating the key. */
+export function choices<Word extends string>(
+  description: string,
+  words: readonly Word[],
+): Parameter<Word[]> {
+  const schema = { type: 'array', items: { type: 'string', enum: words } };
+  return { ...optional(description, schema, (text) => text.split(',') as Word[]), isList: true };
 }
 
 /** Passes anything but digits on as text, so that the error shows what the client sent. */

@@ -2,9 +2,11 @@ import { RUN_STATUSES } from '../../inspection/run-filter.js';
 import type { ProgressInfo } from '../../task/progress.js';
 import type { RunError } from '../../task/run-record.js';
 import type { RunInfo } from '../../task/run-views.js';
+import type { Timeline, TimelineLane, TimelineMark } from '../../task/run/timeline.js';
 import {
   boolean,
   integer,
+  list,
   nullable,
   object,
   oneOf,
@@ -27,8 +29,8 @@ export const runSchemas = {
     attempt: integer,
     startedAt: nullable(time),
     finishedAt: nullable(time),
-    durationMs: nullable(integer),
-    node: nullable(string),
+    durationMs: { ...nullable(integer), description: 'Null if nobody saw the run end.' },
+    node: { ...nullable(string), description: 'Null for ticks that did not run.' },
     fencingToken: nullable(integer),
     error: optional(nullable(ref('RunError'))),
     aborted: { ...boolean, description: 'Whether it `failed` because an operator aborted it.' },
@@ -48,4 +50,28 @@ export const runSchemas = {
     cause: optional(ref('RunError')),
   }),
   RunPage: page('Run'),
+  Failures: object({ items: list(ref('Run')) }),
+  Timeline: object<Timeline>({
+    from: time,
+    to: time,
+    folded: { ...boolean, description: 'Whether each node has one lane for all of its tasks.' },
+    lanes: list(ref('TimelineLane')),
+  }),
+  TimelineLane: object<TimelineLane>({
+    node: nullable(string),
+    handler: nullable(string),
+    name: nullable(string),
+    marks: list(ref('TimelineMark')),
+  }),
+  TimelineMark: object<TimelineMark>({
+    status: oneOf(RUN_STATUSES),
+    aborted: boolean,
+    count: { ...integer, description: 'How many runs, or ticks that did not run.' },
+    from: time,
+    to: time,
+    run: {
+      ...nullable(object({ name: string, scheduledAt: time, finishedAt: nullable(time) })),
+      description: 'Identifies the run, if the mark stands for only one.',
+    },
+  }),
 };

@@ -10,6 +10,7 @@ const MARIADB = defineProduct('MariaDB', '10.6', 'utf8mb4_nopad_bin');
 
 /** The tables and the catalog on MySQL and MariaDB. */
 export const ddl: Ddl = {
+  lacksExpressionIndexes: true,
   fenceKind: 'TABLE',
   versionFunction: 'version()',
   productOf: (version) => (/mariadb/i.test(version) ? MARIADB : MYSQL),

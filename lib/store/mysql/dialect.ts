@@ -25,6 +25,7 @@ export const mysql: Dialect = {
   lacksPartialIndexes: true,
   // Without a hint, a DELETE may scan and wait for other rows.
   deleteVerb: 'DELETE t',
+  positionFunction: 'INSTR',
   timeParameter: (time) => sql`${time}`,
   lock: (mode) => raw(mode === 'skip' ? 'FOR UPDATE SKIP LOCKED' : 'FOR UPDATE'),
   oneOf: (values) => sql`IN (${join(values)})`,

@@ -26,6 +26,7 @@ export const postgres: Dialect = {
   batchSize: 2000,
   needsOrderForIndex: true,
   claimCommitsItself: true,
+  positionFunction: 'strpos',
   timeParameter: (time) => sql`${time}::bigint`,
   lock: (mode) => raw(mode === 'skip' ? 'FOR UPDATE OF t SKIP LOCKED' : 'FOR UPDATE OF t'),
   // The subquery hides the number of values from the planner, as in `asRows`.

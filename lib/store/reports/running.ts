@@ -9,6 +9,12 @@ interface ClaimedQuery {
   readonly names?: readonly string[];
   /** Only children, which run the overlapping ticks of a task. */
   readonly childrenOnly?: boolean;
+  /** Only the stored tasks of this handler. */
+  readonly handler?: string;
+  /** Only the claims of the node with this label. */
+  readonly node?: string;
+  /** Only the claims that overlap this span. Both ends are inclusive. */
+  readonly during?: { readonly from?: number; readonly to?: number };
   /** Only the rows that come after this row. */
   readonly after?: { readonly claimedAt: number; readonly name: string };
   readonly limit?: number;
@@ -16,7 +22,7 @@ interface ClaimedQuery {
 
 /** Reads claimed rows, the newest claim first. */
 export async function readClaimed(store: Store, query: ClaimedQuery = {}): Promise<ClaimedTask[]> {
-  const { names, childrenOnly, after, limit } = query;
+  const { names, childrenOnly, handler, node, during, after, limit } = query;
   const isLater =
     after &&
     sql`AND (t.claimed_at < ${after.claimedAt}
@@ -24,6 +30,10 @@ export async function readClaimed(store: Store, query: ClaimedQuery = {}): Promi
   const rest = sql`${IS_CLAIMED}
     ${names ? sql`AND COALESCE(t.parent, t.name) ${store.dialect.oneOf(names)}` : NOTHING}
     ${childrenOnly ? sql`AND t.parent IS NOT NULL` : NOTHING}
+    ${handler === undefined ? NOTHING : sql`AND t.kind = 'stored' AND t.handler = ${handler}`}
+    ${node === undefined ? NOTHING : sql`AND t.claimed_by = ${node}`}
+    ${during?.from === undefined ? NOTHING : sql`AND ${store.now()} >= ${during.from}`}
+    ${during?.to === undefined ? NOTHING : sql`AND t.claimed_at <= ${during.to}`}
     ${isLater ?? NOTHING}
     ORDER BY t.claimed_at DESC, t.name ${limit === undefined ? NOTHING : sql`LIMIT ${limit}`}`;
   return (await selectTasks(store, 'task_lease', rest)) as ClaimedTask[];

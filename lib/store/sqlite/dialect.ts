@@ -17,6 +17,7 @@ export const sqlite: Dialect = {
   now: raw("CAST(round(unixepoch('subsec') * 1000) AS integer)"),
   // A statement can have 32,766 parameters, and a row needs up to 40.
   batchSize: 500,
+  positionFunction: 'instr',
   timeParameter: (time) => sql`${time}`,
   lock: () => NOTHING,
   oneOf: (values) => sql`IN (${join(values)})`,

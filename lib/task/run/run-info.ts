@@ -1,5 +1,5 @@
 import { wasAborted } from '../abort.js';
-import type { RunRecord } from '../run-record.js';
+import { durationOf, type RunRecord } from '../run-record.js';
 import type { RunInfo } from '../run-views.js';
 
 /** Converts a stored time to the `Date` that users see. */
@@ -20,8 +20,8 @@ export function runInfoOf(record: RunRecord): RunInfo {
     attempt,
     startedAt: dateOrNull(startedAt),
     finishedAt: new Date(finishedAt),
-    durationMs: startedAt === null ? null : finishedAt - startedAt,
-    node,
+    durationMs: durationOf(record),
+    node: startedAt === null ? null : node,
     fencingToken: record.fence,
     error,
     aborted: wasAborted(status, error?.message),

@@ -4,6 +4,7 @@ import { apps } from './002-apps.js';
 import { calendarsAndBackfill } from './003-calendars-and-backfill.js';
 import { limitsAndHolds } from './004-limits-and-holds.js';
 import { checkpointsAndProgress } from './005-checkpoints-and-progress.js';
+import { longRuns } from './006-long-runs.js';
 
 /** The steps since format 1, in the order of their numbers. */
 export const STEPS: readonly Step[] = [
@@ -12,4 +13,5 @@ export const STEPS: readonly Step[] = [
   calendarsAndBackfill,
   limitsAndHolds,
   checkpointsAndProgress,
+  longRuns,
 ];
