@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import { formatDuration, formatTime, summarizeRun } from '../shared/format.js';
+import { formatDuration, formatTime, shownStatus, summarizeRun } from '../shared/format.js';
 import { linkToRun, runKey } from '../shared/router.js';
 import type { Run } from '../shared/types.js';
 import { Fact } from './basics.js';
@@ -7,39 +7,43 @@ import { Empty } from './states.js';
 
 const MIN_SLOTS = 24;
 
-/** Draws a bar for each run, newest on the right. Keyboard users have the same data in the runs table. */
+/**
+ * Draws a bar for each run, newest on the right. Keyboard users have the same data in the runs table.
+ * A run that nobody saw end, such as a lost one, gets a hatched column and stays out of the times.
+ */
 export function DurationChart({ runs }: { runs: Run[] }): VNode {
-  const timed = runs.filter((run) => run.durationMs !== null && run.finishedAt !== null).reverse();
-  if (timed.length === 0) {
+  const ended = runs.filter((run) => run.startedAt !== null && run.finishedAt !== null).reverse();
+  if (ended.length === 0) {
     return (
       <Empty icon="runs" title="No durations yet">
         The chart fills as history records runs.
       </Empty>
     );
   }
-  const sorted = timed.map((run) => run.durationMs!).sort((a, b) => a - b);
-  const quantile = (share: number): number => sorted[Math.ceil(share * sorted.length) - 1]!;
-  const top = roundUp(quantile(1));
-  const succeeded = timed.filter((run) => run.status === 'succeeded').length;
-  const width = `${100 / Math.max(MIN_SLOTS, timed.length)}%`;
+  const sorted = ended.flatMap((run) => run.durationMs ?? []).sort((a, b) => a - b);
+  const quantile = (share: number): string =>
+    sorted.length === 0 ? '—' : formatDuration(sorted[Math.ceil(share * sorted.length) - 1]!);
+  const top = roundUp(sorted.at(-1) ?? 0);
+  const succeeded = ended.filter((run) => run.status === 'succeeded').length;
+  const width = `${100 / Math.max(MIN_SLOTS, ended.length)}%`;
   return (
     <div class="padded">
       <dl class="facts figures">
         <Fact term="Succeeded">
-          {succeeded} of {timed.length}
+          {succeeded} of {ended.length}
         </Fact>
-        <Fact term="Median">{formatDuration(quantile(0.5))}</Fact>
-        <Fact term="95th percentile">{formatDuration(quantile(0.95))}</Fact>
-        <Fact term="Longest">{formatDuration(quantile(1))}</Fact>
+        <Fact term="Median">{quantile(0.5)}</Fact>
+        <Fact term="95th percentile">{quantile(0.95)}</Fact>
+        <Fact term="Longest">{quantile(1)}</Fact>
       </dl>
-      <div class="chart" role="img" aria-label={`Durations of the last ${timed.length} runs`}>
+      <div class="chart" role="img" aria-label={`Durations of the last ${ended.length} runs`}>
         <div class="scale">
           <small>{formatDuration(top)}</small>
           <small>{formatDuration(top / 2)}</small>
           <small>0</small>
         </div>
         <div class="bars">
-          {timed.map((run) => (
+          {ended.map((run) => (
             <a
               key={runKey(run)}
               href={linkToRun(run)}
@@ -47,13 +51,17 @@ export function DurationChart({ runs }: { runs: Run[] }): VNode {
               tabIndex={-1}
               style={{ width }}
             >
-              <i data-tone={run.status} style={{ height: `${(100 * run.durationMs!) / top}%` }} />
+              <i
+                class={run.durationMs === null ? 'unknown' : undefined}
+                data-tone={shownStatus(run)}
+                style={{ height: `${(100 * (run.durationMs ?? top)) / top}%` }}
+              />
             </a>
           ))}
         </div>
         <div class="range">
-          <small>{timed.length >= MIN_SLOTS && formatTime(timed[0]!.finishedAt!)}</small>
-          <small>{formatTime(timed.at(-1)!.finishedAt!)}</small>
+          <small>{ended.length >= MIN_SLOTS && formatTime(ended[0]!.finishedAt!)}</small>
+          <small>{formatTime(ended.at(-1)!.finishedAt!)}</small>
         </div>
       </div>
     </div>

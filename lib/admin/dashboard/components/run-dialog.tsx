@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { withQuery } from '../shared/api.js';
-import { formatDuration, formatTime, plural } from '../shared/format.js';
+import { formatDuration, formatTime, plural, shownStatus } from '../shared/format.js';
 import { closeRun, parseRunKey, runKey } from '../shared/router.js';
 import { useResource } from '../shared/resource.js';
 import type { Page, Run } from '../shared/types.js';
@@ -14,7 +14,10 @@ import { Empty, WhenLoaded } from './states.js';
 export function RunDialog({ id }: { id: string }): VNode {
   const { name, finishedAt } = parseRunKey(id);
   const [since, until] = [finishedAt, finishedAt + 1].map((time) => new Date(time).toISOString());
-  const runs = useResource<Page<Run>>(withQuery('/-/runs', { name, since, until }), null);
+  const runs = useResource<Page<Run>>(
+    withQuery('/-/runs', { name, since, until, limit: 500 }),
+    null,
+  );
   return (
     <Dialog title={`Run of ${name}`} onClose={closeRun} wide>
       <WhenLoaded resource={runs}>
@@ -29,12 +32,12 @@ export function RunDialog({ id }: { id: string }): VNode {
 }
 
 function RunDetails({ run }: { run: Run }): VNode {
-  const { scheduledAt, lastScheduledAt, startedAt } = run;
+  const { scheduledAt, lastScheduledAt, startedAt, finishedAt } = run;
   return (
     <>
       <dl class="facts grid">
         <Fact term="Status">
-          <Badge status={run.status} />
+          <Badge status={shownStatus(run)} />
         </Fact>
         <Fact term="Task">
           <TaskLink name={run.name} />
@@ -55,13 +58,16 @@ function RunDetails({ run }: { run: Run }): VNode {
             <Fact term="Duration">
               <RunDuration run={run} />
             </Fact>
+            {run.durationMs === null && finishedAt && (
+              <Fact term="Noticed">{formatTime(finishedAt)}</Fact>
+            )}
             <Fact term="Attempt">{run.attempt}</Fact>
             <Fact term="Fencing token">{run.fencingToken ?? '—'}</Fact>
           </>
         )}
         {run.handler !== null && <Fact term="Handler">{run.handler}</Fact>}
       </dl>
-      {run.error && <ErrorDetails error={run.error} tone={run.status} />}
+      {run.error && <ErrorDetails error={run.error} tone={shownStatus(run)} />}
     </>
   );
 }

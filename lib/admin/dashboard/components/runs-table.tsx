@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
-import { formatDuration, formatTime, plural } from '../shared/format.js';
+import { formatDuration, formatTime, plural, shownStatus } from '../shared/format.js';
 import { onRowClick, linkToRun, runKey } from '../shared/router.js';
 import type { Run } from '../shared/types.js';
 import { Badge, Elapsed, TaskLink } from './basics.js';
+import { RunProgress } from './progress.js';
 
 export function RunsTable({ runs, named }: { runs: Run[]; named?: boolean }): VNode {
   return (
@@ -21,7 +22,7 @@ export function RunsTable({ runs, named }: { runs: Run[]; named?: boolean }): VN
         {runs.map((run) => (
           <tr key={runKey(run)} onClick={onRowClick(linkToRun(run))}>
             <td>
-              <Badge status={run.status} />
+              <Badge status={shownStatus(run)} />
             </td>
             {named && (
               <td class="lead">
@@ -43,10 +44,11 @@ export function RunsTable({ runs, named }: { runs: Run[]; named?: boolean }): VN
               {run.attempt > 1 && <span class="tag">Attempt {run.attempt}</span>}
               {run.ticks > 1 && <span class="tag">{plural(run.ticks, 'tick')}</span>}
               {run.error && (
-                <a class="reason" data-tone={run.status} href={linkToRun(run)}>
+                <a class="reason" data-tone={shownStatus(run)} href={linkToRun(run)}>
                   {run.error.message || run.error.name}
                 </a>
               )}
+              <RunProgress run={run} compact />
             </td>
           </tr>
         ))}
@@ -57,5 +59,11 @@ export function RunsTable({ runs, named }: { runs: Run[]; named?: boolean }): VN
 
 export function RunDuration({ run }: { run: Run }): VNode {
   if (run.status === 'running' && run.startedAt) return <Elapsed since={run.startedAt} />;
-  return <>{run.durationMs === null ? '—' : formatDuration(run.durationMs)}</>;
+  if (run.durationMs !== null) return <>{formatDuration(run.durationMs)}</>;
+  if (run.startedAt === null) return <>—</>;
+  return (
+    <span class="muted" title="Nobody saw this run end.">
+      Unknown
+    </span>
+  );
 }

@@ -1,7 +1,15 @@
 import type { VNode } from 'preact';
-import { formatAxisLabel, plural, summarizeRun } from '../shared/format.js';
-import { linkTo, linkToRun, linkToTask, runKey } from '../shared/router.js';
-import type { Run } from '../shared/types.js';
+import type * as View from '../../../task/run/timeline.js';
+import {
+  compareNames,
+  formatAxisLabel,
+  formatDuration,
+  formatTime,
+  plural,
+  shownStatus,
+} from '../shared/format.js';
+import { linkTo, linkToRun, linkToTask } from '../shared/router.js';
+import type { Json, Run } from '../shared/types.js';
 import { Icon } from './icon.js';
 import { Empty } from './states.js';
 
@@ -9,6 +17,18 @@ const STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10
   (seconds) => seconds * 1000,
 );
 const MAX_AXIS_LABELS = 6;
+const TRACKS = [
+  ['running', 'succeeded'],
+  ['failed'],
+  ['lost'],
+  ['aborted'],
+  ['skipped'],
+  ['missed'],
+];
+
+export type Timeline = Json<View.Timeline>;
+type Lane = Json<View.TimelineLane>;
+type Mark = Json<View.TimelineMark>;
 
 interface Period {
   from: number;
@@ -31,26 +51,20 @@ function axisLabels({ from, to }: Period): { time: number; label: string }[] {
   return labels;
 }
 
-export function endOf(run: Run, now: number): number {
-  return run.finishedAt === null ? now : Date.parse(run.finishedAt);
-}
-
-function groupBy(runs: Run[], keyOf: (run: Run) => string, keys: string[] = []): [string, Run[]][] {
-  const groups = new Map<string, Run[]>(keys.map((key) => [key, []]));
-  for (const run of runs) groups.set(keyOf(run), [...(groups.get(keyOf(run)) ?? []), run]);
-  return [...groups].sort(([a], [b]) => a.localeCompare(b, undefined, { numeric: true }));
-}
-
 /** Draws a group for each node, with a swimlane for each job or handler that ran there. */
-export function Swimlanes(props: { runs: Run[]; liveNodes?: string[]; period: Period }): VNode {
-  const { runs, liveNodes, period } = props;
-  if (runs.length === 0) {
+export function Swimlanes(props: { timeline: Timeline; liveNodes?: string[] }): VNode {
+  const { timeline, liveNodes } = props;
+  if (timeline.lanes.length === 0) {
     return (
       <Empty icon="timeline" title="No runs in this span">
         Choose a longer or an earlier one.
       </Empty>
     );
   }
+  const period = { from: Date.parse(timeline.from), to: Date.parse(timeline.to) };
+  const nodes = [...(liveNodes ?? []), ...timeline.lanes.flatMap(({ node }) => node ?? [])];
+  const groups: (string | null)[] = [...new Set(nodes)].sort(compareNames);
+  if (timeline.lanes.some(({ node }) => node === null)) groups.push(null);
   return (
     <div class="timeline">
       <div class="lane axis" aria-hidden="true">
@@ -63,46 +77,127 @@ export function Swimlanes(props: { runs: Run[]; liveNodes?: string[]; period: Pe
           ))}
         </div>
       </div>
-      {groupBy(runs, (run) => run.node ?? 'No node', liveNodes).map(([node, runs]) => (
-        <section key={node} aria-label={node}>
-          <h3 class="row">
-            <Icon name="nodes" /> {node} <small>{plural(runs.length, 'run')}</small>
-            {liveNodes?.includes(node) === false && runs[0]?.node && <span class="tag">gone</span>}
-          </h3>
-          {groupBy(runs, (run) => run.handler ?? run.name).map(([label, runs]) => (
-            <Swimlane key={label} label={label} runs={runs} period={period} />
-          ))}
-        </section>
+      {groups.map((node) => (
+        <NodeLanes
+          key={node ?? ''}
+          node={node}
+          lanes={timeline.lanes.filter((lane) => lane.node === node)}
+          isGone={node !== null && liveNodes?.includes(node) === false}
+          period={period}
+        />
       ))}
     </div>
   );
 }
 
-function Swimlane({ label, runs, period }: { label: string; runs: Run[]; period: Period }): VNode {
-  const href = runs[0]?.handler ? linkTo('tasks', { handler: label }) : linkToTask(label);
+function NodeLanes(props: {
+  node: string | null;
+  lanes: Lane[];
+  isGone: boolean;
+  period: Period;
+}): VNode {
+  const { node, lanes, isGone, period } = props;
+  const title = node ?? 'Did not run';
+  const count = countOf(lanes.flatMap(({ marks }) => marks));
+  return (
+    <section aria-label={title}>
+      <h3 class="row">
+        <Icon name={node === null ? 'clock' : 'nodes'} /> {title}{' '}
+        <small>{plural(count, node === null ? 'tick' : 'run')}</small>
+        {isGone && <span class="tag">gone</span>}
+      </h3>
+      {lanes
+        .toSorted((a, b) => compareNames(labelOf(a), labelOf(b)))
+        .map((lane) => (
+          <Swimlane key={`${lane.handler}/${lane.name}`} lane={lane} period={period} />
+        ))}
+    </section>
+  );
+}
+
+/** Each status has a track of its own, so that no mark hides one of another status. */
+function Swimlane({ lane, period }: { lane: Lane; period: Period }): VNode {
+  const { handler, name, marks } = lane;
+  const label = labelOf(lane);
+  const tracks = TRACKS.map((statuses) =>
+    marks.filter((mark) => statuses.includes(shownStatus(mark))),
+  );
   return (
     <div class="lane">
-      <a class="plain clip" href={href} title={label}>
+      <a
+        class="plain clip"
+        href={name === null ? linkTo('tasks', { handler }) : linkToTask(name)}
+        title={label}
+      >
         {label}
       </a>
-      <div class="track">
-        {runs.map((run) => {
-          const start = percentOf(Date.parse(run.startedAt ?? run.scheduledAt), period);
-          const end = percentOf(endOf(run, period.to), period);
-          return (
-            <a
-              key={runKey(run)}
-              href={linkToRun(run)}
-              aria-label={`${run.name}, ${summarizeRun(run)}`}
-              title={`${run.name}\n${summarizeRun(run)}`}
-              data-tone={run.status}
-              // Succeeded runs get no tab stop, because hundreds of them would bury the failures.
-              tabIndex={run.status === 'succeeded' ? -1 : 0}
-              style={{ right: `${100 - end}%`, width: `${end - start}%` }}
-            />
-          );
-        })}
+      <div>
+        {tracks.map(
+          (track, index) =>
+            track.length > 0 && (
+              <div key={index} class="track">
+                {track.map((mark) => (
+                  <MarkLink
+                    key={`${mark.status} ${mark.from}`}
+                    mark={mark}
+                    lane={lane}
+                    period={period}
+                  />
+                ))}
+              </div>
+            ),
+        )}
       </div>
     </div>
   );
+}
+
+function MarkLink({ mark, lane, period }: { mark: Mark; lane: Lane; period: Period }): VNode {
+  const [start, end] = [mark.from, mark.to].map((time) => percentOf(Date.parse(time), period));
+  const subject = mark.run?.name ?? labelOf(lane);
+  const summary = summarizeMark(mark, lane);
+  return (
+    <a
+      href={linkToMark(mark, lane, period)}
+      aria-label={`${subject}, ${summary}`}
+      title={`${subject}\n${summary}`}
+      // A lost run ended at some time between its start and when the loss was noticed.
+      class={mark.status === 'lost' ? 'unknown' : undefined}
+      data-tone={shownStatus(mark)}
+      // Succeeded runs get no tab stop, because hundreds of them would bury the failures.
+      tabIndex={mark.status === 'succeeded' ? -1 : 0}
+      style={{ right: `${100 - end!}%`, width: `${end! - start!}%` }}
+    />
+  );
+}
+
+/** Leads to the mark's only run, or else to the list of its runs. */
+function linkToMark(mark: Mark, { node, handler, name }: Lane, period: Period): string {
+  const { status, aborted, run } = mark;
+  if (run) return linkToRun({ ...run, status } as Run);
+  const since = new Date(Math.max(Date.parse(mark.from), period.from)).toISOString();
+  const until = new Date(Math.min(Date.parse(mark.to), period.to)).toISOString();
+  return linkTo('runs', { name, handler, node, status, aborted: aborted || null, since, until });
+}
+
+function summarizeMark(mark: Mark, { node }: Lane): string {
+  const { status, count, from, to } = mark;
+  const where = node === null ? '' : ` on ${node}`;
+  if (count > 1) {
+    const what = plural(count, node === null ? 'tick' : 'run');
+    return `${formatTime(from)} to ${formatTime(to)}: ${what} ${shownStatus(mark)}${where}`;
+  }
+  const start = `${formatTime(from)}: ${shownStatus(mark)}`;
+  if (status === 'lost') return `${start}${where}, noticed ${formatTime(to)}`;
+  if (status !== 'succeeded' && status !== 'failed') return start + where;
+  return `${start} after ${formatDuration(Date.parse(to) - Date.parse(from))}${where}`;
+}
+
+function labelOf({ handler, name }: Lane): string {
+  return handler ?? name ?? 'All tasks';
+}
+
+/** Returns how many runs or ticks the marks stand for. */
+export function countOf(marks: Mark[]): number {
+  return marks.reduce((sum, { count }) => sum + count, 0);
 }

@@ -2,51 +2,31 @@ import type { VNode } from 'preact';
 import { withQuery } from '../shared/api.js';
 import { useNow } from '../shared/clock.js';
 import { Card, PageHeader, TaskLink } from '../components/basics.js';
-import { Filter, UntilPicker } from '../components/filters.js';
+import { Filter, TimePicker } from '../components/filters.js';
 import { Icon } from '../components/icon.js';
-import { endOf, Swimlanes } from '../components/swimlanes.js';
+import { countOf, Swimlanes, type Timeline } from '../components/swimlanes.js';
 import { WhenLoaded } from '../components/states.js';
-import { capitalize, formatTime } from '../shared/format.js';
-import { linkWith, useRoute } from '../shared/router.js';
+import { capitalize, formatCount, formatTime, shownStatus } from '../shared/format.js';
+import { linkTo, linkWith, useRoute } from '../shared/router.js';
 import { useResource } from '../shared/resource.js';
-import { type ClusterNode, type Page, type Run, RUN_STATUSES } from '../shared/types.js';
+import { type ClusterNode, RUN_STATUSES } from '../shared/types.js';
 
 const MINUTE = 60_000;
-const MAX_RUNS = 500;
 const SPANS = { '1m': '1 min', '': '5 min', '60m': '1 hour', '360m': '6 hours', '1440m': '1 day' };
+/** A long span costs the database more to check, and moves by less than a pixel in this time. */
+const LONG_SPAN_INTERVAL = 15_000;
 
 export function TimelinePage(): VNode {
   const { span: chosen = '', until, name } = useRoute().query;
-  const now = useNow();
-  const span = ((Object.hasOwn(SPANS, chosen) && parseInt(chosen)) || 5) * MINUTE;
-  const to = Date.parse(until ?? '') || now;
-  const period = { from: to - span, to };
-  // `since` is rounded, so that the request's path does not change every second.
-  const since = new Date(Math.floor(period.from / span) * span).toISOString();
-  const runs = useResource<Page<Run>>(
-    withQuery('/-/runs', { name, since, until, limit: MAX_RUNS }),
+  const minutes = (Object.hasOwn(SPANS, chosen) && parseInt(chosen)) || 5;
+  const timeline = useResource<Timeline>(
+    withQuery('/-/timeline', { name, span: `${minutes}m`, to: until }),
+    minutes > 60 ? LONG_SPAN_INTERVAL : undefined,
   );
   const nodes = useResource<{ items: ClusterNode[] }>('/-/nodes', 15_000);
-
-  // With more runs than one page holds, nothing is known before the oldest of them.
-  const oldest = runs.data?.nextCursor ? runs.data.items.at(-1)?.finishedAt : null;
-  const knownFrom = Math.max(period.from, oldest ? Date.parse(oldest) : 0);
-  const later = to + span < now ? new Date(to + span).toISOString() : null;
-  const steps = (
-    <div class="actions filters">
-      <UntilPicker />
-      <div class="actions">
-        <a class="button small" href={linkWith({ until: new Date(knownFrom).toISOString() })}>
-          <Icon name="left" /> Earlier
-        </a>
-        {until && (
-          <a class="button small" href={linkWith({ until: later })}>
-            Later <Icon name="right" />
-          </a>
-        )}
-      </div>
-    </div>
-  );
+  const { data } = timeline;
+  const title = data ? `${formatTime(data.from)} to ${formatTime(data.to)}` : 'Runs';
+  const steps = <Steps span={minutes * MINUTE} shownTo={timeline.stale ? undefined : data?.to} />;
   return (
     <>
       <PageHeader title="Timeline" note="Which node ran what, and when.">
@@ -58,27 +38,63 @@ export function TimelinePage(): VNode {
           <a href={linkWith({ name: null })}>Show all tasks</a>
         </p>
       )}
-      <Card title={`${formatTime(knownFrom)} to ${until ? formatTime(to) : 'now'}`} aside={steps}>
-        <WhenLoaded resource={runs}>
-          {({ items }) => (
-            <Swimlanes
-              runs={items.filter((run) => endOf(run, to) >= period.from)}
-              liveNodes={nodes.data?.items.map(({ nodeId }) => nodeId)}
-              period={{ from: knownFrom, to }}
-            />
+      <Card title={title} aside={steps}>
+        <WhenLoaded resource={timeline}>
+          {(timeline) => (
+            <>
+              <Swimlanes
+                timeline={timeline}
+                liveNodes={nodes.data?.items.map(({ nodeId }) => nodeId)}
+              />
+              <Legend timeline={timeline} name={name} />
+            </>
           )}
         </WhenLoaded>
-        <footer class="legend">
-          {knownFrom > period.from && (
-            <small>Narrowed to the newest {MAX_RUNS} runs of this span.</small>
-          )}
-          {RUN_STATUSES.map((status) => (
-            <span key={status} class="row">
-              <i class="dot" data-tone={status} /> {capitalize(status)}
-            </span>
-          ))}
-        </footer>
       </Card>
     </>
+  );
+}
+
+/** Moves by exactly one span from the one that is shown, so that no time is passed over. */
+function Steps({ span, shownTo }: { span: number; shownTo?: string }): VNode {
+  const { until } = useRoute().query;
+  const now = useNow();
+  const to = Date.parse(until || (shownTo ?? '')) || now;
+  const linkUntil = (time: number): string => linkWith({ until: new Date(time).toISOString() });
+  return (
+    <div class="actions filters">
+      <TimePicker label="Until" parameter="until" unset="Now" />
+      <div class="actions">
+        <a class="button small" href={linkUntil(to - span)}>
+          <Icon name="left" /> Earlier
+        </a>
+        {until && to < now && (
+          <a class="button small" href={linkUntil(to + span)}>
+            Later <Icon name="right" />
+          </a>
+        )}
+      </div>
+    </div>
+  );
+}
+
+/** Counts each status in the span, and leads to the list of those runs. */
+function Legend({ timeline, name }: { timeline: Timeline; name?: string }): VNode {
+  const { from: since, to: until, folded, lanes } = timeline;
+  const marks = lanes.flatMap((lane) => lane.marks);
+  return (
+    <footer class="legend">
+      {folded && <small>Too many tasks ran in this span to give each a lane.</small>}
+      {[...RUN_STATUSES, 'aborted'].map((status) => {
+        const count = countOf(marks.filter((mark) => shownStatus(mark) === status));
+        const filter = status === 'aborted' ? { aborted: true } : { status };
+        return (
+          <a key={status} class="row" href={linkTo('runs', { name, ...filter, since, until })}>
+            <i class="dot" data-tone={status} /> {capitalize(status)}{' '}
+            {count > 0 && <strong>{formatCount(count)}</strong>}
+          </a>
+        );
+      })}
+    </footer>
   );
 }

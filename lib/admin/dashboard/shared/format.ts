@@ -77,6 +77,11 @@ export function plural(count: number, noun: string, limit?: number): string {
   return `${formatCount(count, limit)} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+/** Orders names as people do, so that `node-2` comes before `node-10`. */
+export function compareNames(a: string, b: string): number {
+  return a.localeCompare(b, undefined, { numeric: true });
+}
+
 export function capitalize(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
@@ -86,9 +91,14 @@ export function withoutSubject(message: string): string {
   return capitalize(message.replace(/^Task "(?:[^"\\]|\\.)*": /, ''));
 }
 
+/** Returns the status that a run is shown with. An aborted run has the status `failed`, but is no failure. */
+export function shownStatus({ status, aborted }: Pick<Run, 'status' | 'aborted'>): string {
+  return aborted ? 'aborted' : status;
+}
+
 /** Describes a run in one line, for a tooltip or a screen reader. */
 export function summarizeRun(run: Run): string {
   const duration = run.durationMs === null ? '' : ` after ${formatDuration(run.durationMs)}`;
   const node = run.node === null ? '' : ` on ${run.node}`;
-  return `${formatTime(run.startedAt ?? run.scheduledAt)}: ${run.status}${duration}${node}`;
+  return `${formatTime(run.startedAt ?? run.scheduledAt)}: ${shownStatus(run)}${duration}${node}`;
 }
