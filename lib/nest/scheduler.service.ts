@@ -19,6 +19,7 @@ import type {
 import type { Page } from '../task/page.js';
 import type { RunFilter, RunInfo } from '../task/run-views.js';
 import type {
+  NodeFilter,
   NodeInfo,
   SchedulerHealth,
   SchedulerOverview,
@@ -53,9 +54,9 @@ export class SchedulerService {
     return this.engine.inspector.listRuns(filter);
   }
 
-  /** Returns the live nodes. */
-  listNodes(): Promise<NodeInfo[]> {
-    return this.engine.inspector.listNodes();
+  /** Returns the live nodes and, with `includeDead`, those that died in the last hour. */
+  listNodes(filter?: NodeFilter): Promise<NodeInfo[]> {
+    return this.engine.inspector.listNodes(filter);
   }
 
   /** Returns counts of nodes, tasks and recent runs. */

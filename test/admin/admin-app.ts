@@ -1,4 +1,10 @@
-import { type DynamicModule, type INestApplication, Injectable, Module } from '@nestjs/common';
+import {
+  type DynamicModule,
+  type INestApplication,
+  Injectable,
+  Module,
+  type Provider,
+} from '@nestjs/common';
 import { NestFactory } from '@nestjs/core';
 import { ExpressAdapter } from '@nestjs/platform-express';
 import { FastifyAdapter } from '@nestjs/platform-fastify';
@@ -94,6 +100,8 @@ export interface AppOptions {
   database?: DataSourceOptions;
   history?: HistoryOptions;
   timeZone?: string;
+  /** More jobs, beside `Jobs`. */
+  providers?: Provider[];
   limits?: Record<string, LimitOptions>;
   /** Where the admin module is expected. */
   path?: string;
@@ -144,7 +152,7 @@ export async function startAdmin(options: AppOptions = {}) {
       }),
       options.admin ?? SchedulerAdminModule.forRoot({ ...access, readOnly }),
     ],
-    providers: [Jobs],
+    providers: [Jobs, ...(options.providers ?? [])],
   })
   class AppModule {}
 

@@ -90,6 +90,7 @@ describeEachDatabase('the admin API', (database) => {
     expect((await admin.get('/held')).backfill).toEqual({
       remaining: 3,
       nextTick: QUARTER_TICKS[0],
+      lastTick: QUARTER_TICKS[2],
     });
     expect((await admin.send('DELETE', '/held/backfill')).body).toEqual({ count: 3 });
     expect((await admin.get('/held')).backfill).toBeNull();

@@ -32,6 +32,14 @@ export function button(within: Page | Locator, name: string): Locator {
   return within.getByRole('button', { name, exact: true });
 }
 
+/** Has a live page read its data now, as it does when its tab is shown again, and waits for an answer. */
+export async function refresh(page: Page): Promise<void> {
+  await Promise.all([
+    page.waitForResponse(/-\/holds$/),
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))"),
+  ]);
+}
+
 /**
  * Defines the suite for SQLite, PostgreSQL and MariaDB, or for those of `only`, if there is a browser;
  * the end of the run tells when there is none. A test fails if its page throws, breaks the content

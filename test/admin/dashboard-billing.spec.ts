@@ -38,9 +38,10 @@ describeInBrowser("a task's page", (open, { startAdmin }) => {
   it('moves an interval to another zone, replaces it by a cron, and returns to it', async () => {
     await admin.tasks.scheduleTask('edited', { ...PAYDAY, calendar: 'bank' }, { handler: 'noop' });
     const page = await open(`${admin.url}#/task?name=edited&edit=schedule`);
-    const save = async () => {
+    const save = async (agreement?: string) => {
       await button(page, 'Save').click();
-      await page.getByRole('dialog').waitFor({ state: 'detached' });
+      if (agreement) await button(page, agreement).click();
+      await page.getByRole('dialog').first().waitFor({ state: 'detached' });
       return admin.get('/edited');
     };
     await page.getByText('replaces its interval, and keeps its bounds and its calendar').waitFor();
@@ -48,13 +49,17 @@ describeInBrowser("a task's page", (open, { startAdmin }) => {
     await page.getByText('Next runs in Europe/Paris').waitFor();
     expect((await save()).schedule).toMatchObject({ type: 'every', timeZone: 'Europe/Paris' });
 
+    await page.getByText('The schedule table').waitFor();
     await button(page, 'Edit schedule').click();
     await page.getByLabel('Cron expression').fill('0 7 15 * *');
     await expectTicks(
       page.getByRole('list', { name: 'Next runs' }),
       ['Fri, Feb 13', 'Mon, Mar 15', 'Thu, Apr 15'].map((day) => `${day}, 2060, 07:00:00`),
     );
-    expect((await save()).schedule).toMatchObject({ cron: '0 7 15 * *', calendar: 'bank' });
+    expect((await save('Replace the interval')).schedule).toMatchObject({
+      cron: '0 7 15 * *',
+      calendar: 'bank',
+    });
 
     await page.getByText('0 7 15 * *').waitFor();
     await button(page, 'Edit schedule').click();
@@ -69,6 +74,7 @@ describeInBrowser("a task's page", (open, { startAdmin }) => {
     await button(page, 'Daily at 03:00').click();
     await page.getByText('Next runs in Asia/Tokyo').waitFor();
     await button(page, 'Save').click();
+    await button(page, 'Replace the interval').click();
     await page.getByText('Saved the schedule of poll').waitFor();
     expect((await admin.get('/poll')).schedule.timeZone).toBe('Asia/Tokyo');
   });

@@ -41,7 +41,7 @@ describeInBrowser("a calendar's page", (open, { startAdmin }) => {
       for (const key of keys) await page.keyboard.press(key);
     };
     const answer = async (question: RegExp, ...keys: string[]) => {
-      await press('Enter');
+      await press('Space');
       await page.getByRole('dialog', { name: question }).getByText('runs at once').waitFor();
       await press(...keys);
       await page.getByRole('dialog').waitFor({ state: 'detached' });

@@ -60,6 +60,7 @@ describeEachDatabase('the API', (database) => {
         until: UNTIL,
         by: 'anonymous',
         ignoredBy: [],
+        version: expect.any(String),
       },
     ]);
     await admin.tasks.scheduleOnce('order', { delay: 0 }, { handler: 'noop' });

@@ -18,6 +18,7 @@ describeEachDatabase('a backfill', (database) => {
     expect((await scheduler.getTask('report')).backfill).toEqual({
       remaining: 4,
       nextTick: new Date('2026-12-28T09:00Z'),
+      lastTick: new Date('2026-12-31T09:00Z'),
     });
 
     expect(days(await clock.advance('1d'))).toBe(

@@ -44,6 +44,7 @@ describeEachDatabase('a hold', (database) => {
       reason: 'Incident 7',
       by: 'on-call',
       ignoredBy: [],
+      version: expect.any(String),
     });
     expect((await scheduler.getTask('bill'))!.blockedBy).toEqual({ type: 'hold', hold: ofAll });
     expect([await scheduler.release(), await scheduler.release()]).toEqual([true, false]);

@@ -1,14 +1,16 @@
 import type { VNode } from 'preact';
-import { useRef, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import { readOnly, request, taskPath } from '../shared/api.js';
+import { type Change, readTask } from '../shared/change.js';
 import { formatInZone, localZone, plural, withoutSubject } from '../shared/format.js';
-import { refresh, type Resource, useDebounced, useResource } from '../shared/resource.js';
-import { replaceQuery, useRoute } from '../shared/router.js';
+import { type Resource, useDebounced, useResource } from '../shared/resource.js';
+import { closeDialog, openDialog, useRoute } from '../shared/router.js';
 import { type BackfillPreview, hasTicks, type Task } from '../shared/types.js';
 import { Dialog } from './dialog.js';
-import { notify, runAction } from './feedback.js';
+import { FailureNotice, runAction } from './feedback.js';
 import { Icon } from './icon.js';
 import { Notice, WhenLoaded } from './states.js';
+import { useSubmit } from './submit.js';
 import { TickList } from './tick-list.js';
 
 /** The button that starts a backfill, and its dialog. */
@@ -17,12 +19,10 @@ export function BackfillAction({ task }: { task: Task }): VNode | null {
   if (readOnly || !hasTicks(task.schedule)) return null;
   return (
     <>
-      <button class="button" onClick={() => replaceQuery({ edit: 'backfill' })}>
+      <button class="button" onClick={() => openDialog('edit', 'backfill')}>
         <Icon name="history" /> Backfill
       </button>
-      {edit === 'backfill' && (
-        <BackfillDialog task={task} onClose={() => replaceQuery({ edit: null })} />
-      )}
+      {edit === 'backfill' && <BackfillDialog task={task} onClose={() => closeDialog('edit')} />}
     </>
   );
 }
@@ -32,9 +32,15 @@ export function BackfillProgress({ task }: { task: Task }): VNode | null {
   const { name, backfill, paused, schedule } = task;
   if (!backfill) return null;
   const timeZone = schedule.timeZone ?? localZone;
-  const drop = async (): Promise<string> => {
-    const { count } = await request<{ count: number }>('DELETE', taskPath(name, 'backfill'));
-    return `Dropped ${plural(count, 'tick')} of ${name}`;
+  const { remaining, lastTick } = backfill;
+  const drop: Change = {
+    what: `the backfill of ${name} was cancelled`,
+    async send() {
+      const path = taskPath(name, 'backfill', { remaining, lastTick });
+      return `Dropped ${plural((await request<{ count: number }>('DELETE', path)).count, 'tick')} of ${name}`;
+    },
+    verify: async () =>
+      !(await readTask(name))?.backfill && `The backfill of ${name} has no tick left`,
   };
   const cancel = (): void =>
     void runAction(drop, {
@@ -61,10 +67,7 @@ function BackfillDialog({ task, onClose }: { task: Task; onClose: () => void }):
   const [from, setFrom] = useState('');
   const [to, setTo] = useState('');
   const [skipSucceeded, setSkipSucceeded] = useState(false);
-  const [queueError, setQueueError] = useState<{ path: string; message: string }>();
-  const [isQueueing, setQueueing] = useState(false);
-  // State changes only at the next render, which a second click can come before.
-  const isSent = useRef(false);
+  const [sentPath, setSentPath] = useState<string | null>(null);
   const range = { from: from.trim(), to: to.trim(), skipSucceeded: String(skipSucceeded) };
   const path = range.from && range.to ? taskPath(task.name, 'backfill', range) : null;
   const previewedPath = useDebounced(path);
@@ -73,34 +76,15 @@ function BackfillDialog({ task, onClose }: { task: Task; onClose: () => void }):
   const isPreviewed = path === previewedPath && !preview.stale && !preview.error;
   const ticks = (isPreviewed && preview.data?.ticks) || [];
   const count = ticks.length;
-
-  async function queue(event: Event): Promise<void> {
-    event.preventDefault();
-    if (path === null || count === 0 || isSent.current) return;
-    isSent.current = true;
-    setQueueing(true);
-    try {
-      // A range that ends today has gained ticks since its preview, so this sends the ends that were shown.
-      const shown = { ...range, from: ticks[0], to: ticks.at(-1) };
-      const queued = await request<{ count: number }>(
-        'POST',
-        taskPath(task.name, 'backfill', shown),
-      );
-      notify(`Queued ${plural(queued.count, 'tick')} of ${task.name}`);
-      onClose();
-    } catch (error) {
-      setQueueError({ path, message: (error as Error).message });
-      isSent.current = false;
-      setQueueing(false);
-    }
-    // A request that got no answer may still have queued the ticks, which the page then shows.
-    refresh();
-  }
+  const { onSubmit, isSending, failure } = useSubmit(() => {
+    setSentPath(path);
+    return count === 0 ? null : queueChange(task, ticks, skipSucceeded);
+  }, onClose);
 
   return (
     <Dialog title={`Backfill ${task.name}`} onClose={onClose} wide>
-      <form onSubmit={(event) => void queue(event)}>
-        <div class="fields even">
+      <form onSubmit={onSubmit}>
+        <div class="fields">
           <TimeField label="From" value={from} onInput={setFrom} autofocus />
           <TimeField label="To" value={to} onInput={setTo} />
         </div>
@@ -117,9 +101,7 @@ function BackfillDialog({ task, onClose }: { task: Task; onClose: () => void }):
           Leave out ticks that history shows to have succeeded
         </label>
         <div class="preview">
-          {queueError?.path === path && (
-            <Notice tone="failed">{withoutSubject(queueError.message)}</Notice>
-          )}
+          {failure && sentPath === path && <FailureNotice failure={failure} lead="Not queued." />}
           {previewedPath === null ? (
             <p class="muted">Enter a range in the past, to see which ticks would run.</p>
           ) : (
@@ -135,13 +117,35 @@ function BackfillDialog({ task, onClose }: { task: Task; onClose: () => void }):
           <button type="button" class="button" onClick={onClose}>
             Go back
           </button>
-          <button class="button primary" disabled={count === 0} aria-busy={isQueueing}>
+          <button class="button primary" disabled={count === 0} aria-busy={isSending}>
             {count === 0 ? 'Queue' : `Queue ${plural(count, 'tick')}`}
           </button>
         </footer>
       </form>
     </Dialog>
   );
+}
+
+/** A range that ends today has gained ticks since its preview, so this sends the ends that were shown. */
+function queueChange(
+  { name, version, backfill }: Task,
+  ticks: string[],
+  skipSucceeded: boolean,
+): Change {
+  const range = { from: ticks[0]!, to: ticks.at(-1)!, skipSucceeded };
+  return {
+    what: 'the ticks were queued',
+    async send() {
+      const path = taskPath(name, 'backfill', { ...range, ifVersion: version });
+      return `Queued ${plural((await request<{ count: number }>('POST', path)).count, 'tick')} of ${name}`;
+    },
+    async verify() {
+      const now = (await readTask(name))?.backfill;
+      const hasGrown =
+        now && now.remaining > (backfill?.remaining ?? 0) && now.lastTick >= range.to;
+      return Boolean(hasGrown) && `Queued the backfill of ${name}`;
+    },
+  };
 }
 
 function TimeField(props: {

@@ -154,7 +154,15 @@ function changeOf({ date, kind, isOverridden }: Day): {
 function changeDay(name: string, day: Day): void {
   const { working, question, yes, done } = changeOf(day);
   void runAction(
-    () => request('PUT', calendarPath(name), { days: { [day.date]: working } }).then(() => done),
+    {
+      what: `${formatDay(day.date)} was changed`,
+      send: () =>
+        request('PUT', calendarPath(name), { days: { [day.date]: working } }).then(() => done),
+      async verify() {
+        const { overrides } = await request<Calendar>('GET', calendarPath(name));
+        return (overrides.find((row) => row.day === day.date)?.working ?? null) === working && done;
+      },
+    },
     {
       title: question,
       consequence: `Every task that uses ${name} follows, on every node. A waiting tick that moves into the past runs at once.`,

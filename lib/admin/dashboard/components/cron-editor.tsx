@@ -1,12 +1,15 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { moduleZone, request, taskPath } from '../shared/api.js';
+import { moduleZone, request } from '../shared/api.js';
+import type { Change } from '../shared/change.js';
 import { withoutSubject } from '../shared/format.js';
-import { refresh, useResource, useDebounced } from '../shared/resource.js';
+import { useResource, useDebounced } from '../shared/resource.js';
+import { fieldsOf, isSameSchedule, previewPath, scheduleChange } from '../shared/schedule-edit.js';
 import type { NextRuns, Schedule, Task } from '../shared/types.js';
 import { Dialog } from './dialog.js';
-import { notify } from './feedback.js';
+import { ask, type ConfirmOptions, FailureNotice, notify } from './feedback.js';
 import { WhenLoaded, Notice } from './states.js';
+import { useSubmit } from './submit.js';
 import { TickList } from './tick-list.js';
 
 const PRESETS = {
@@ -20,46 +23,41 @@ const FIELDS = ['second', 'minute', 'hour', 'day', 'month', 'weekday'];
 const ZONES = [...new Set(['UTC', ...Intl.supportedValuesOf('timeZone')])];
 
 export function CronEditor({ task, onClose }: { task: Task; onClose: () => void }): VNode {
-  const [cron, setCron] = useState(task.schedule.cron ?? '');
-  const [zone, setZone] = useState(task.schedule.timeZone ?? '');
-  const [saveError, setSaveError] = useState<{ path: string; message: string }>();
-  const [isSaving, setSaving] = useState(false);
-  const { timeZone: codeZone, type: codeType } = task.codeSchedule;
+  // `task` follows each refresh, while `seen` is what the operator has agreed to replace.
+  const [seen, setSeen] = useState(task);
+  const [fields, setFields] = useState(fieldsOf(task));
+  const [sentPath, setSentPath] = useState<string>();
+  const { cron, zone } = fields;
   // An `every` can move to another zone without a cron.
-  const needsCron = codeType !== 'every';
-  const defaultZone = codeZone ?? moduleZone;
-  // Unlike `withQuery`, this keeps a blank value, which stands for the code's.
-  const edit = new URLSearchParams({
-    cronExpression: cron.trim(),
-    timeZone: zone.trim() || (defaultZone ?? ''),
-  });
-  const path = `${taskPath(task.name, 'next-runs')}&${edit}`;
+  const needsCron = task.codeSchedule.type !== 'every';
+  const path = previewPath(task, fields);
   const debouncedPath = useDebounced(needsCron && !cron.trim() ? null : path);
-  const errorMessage = saveError?.path === path ? saveError.message : undefined;
+  const { onSubmit, isSending, failure } = useSubmit(prepare, onClose);
+  // A node of an older release reports no version.
+  const hasConflict =
+    !isSending && (task.version ?? seen.version) !== (seen.version ?? task.version);
 
-  async function save(event: Event): Promise<void> {
-    event.preventDefault();
-    if (isSaving) return;
-    setSaving(true);
-    try {
-      // Store the zone that was previewed, unless it is the code's zone, which needs no override.
-      const { timeZone } = await request<NextRuns>('GET', path);
-      await request('PUT', taskPath(task.name), {
-        cronExpression: cron.trim() || null,
-        timeZone: timeZone === codeZone ? null : timeZone,
-      });
-      notify(`Saved the schedule of ${task.name}`);
-      refresh();
+  async function prepare(): Promise<Change | null> {
+    setSentPath(path);
+    const preview = await request<NextRuns>('GET', path);
+    if (seen.scheduleError === null && isSameSchedule(preview.schedule, seen.schedule)) {
+      notify({ status: 'done', message: `You left the schedule of ${task.name} unchanged` });
       onClose();
-    } catch (error) {
-      setSaveError({ path, message: (error as Error).message });
+      return null;
     }
-    setSaving(false);
+    const question = replacementQuestion(seen, preview.schedule);
+    return !question || (await ask(question)) ? scheduleChange(seen, cron, preview) : null;
+  }
+
+  function resolveConflict(keep: 'theirs' | 'mine'): void {
+    if (keep === 'theirs') setFields(fieldsOf(task));
+    setSeen(task);
+    setSentPath(undefined);
   }
 
   return (
     <Dialog title={`Edit the schedule of ${task.name}`} onClose={onClose} wide>
-      <form onSubmit={(event) => void save(event)}>
+      <form onSubmit={onSubmit}>
         <Replacement schedule={task.codeSchedule} />
         <div class="fields">
           <label>
@@ -68,7 +66,7 @@ export function CronEditor({ task, onClose }: { task: Task; onClose: () => void 
               class="mono"
               value={cron}
               placeholder={needsCron ? undefined : 'Blank: the interval'}
-              onInput={(event) => setCron(event.currentTarget.value)}
+              onInput={(event) => setFields({ cron: event.currentTarget.value, zone })}
               aria-describedby="cron-fields"
               autocomplete="off"
               autocapitalize="off"
@@ -83,8 +81,8 @@ export function CronEditor({ task, onClose }: { task: Task; onClose: () => void 
             <input
               list="zones"
               value={zone}
-              placeholder={defaultZone ?? 'Default'}
-              onInput={(event) => setZone(event.currentTarget.value)}
+              placeholder={task.codeSchedule.timeZone ?? moduleZone ?? 'Default'}
+              onInput={(event) => setFields({ cron, zone: event.currentTarget.value })}
               autocomplete="off"
               spellcheck={false}
             />
@@ -97,14 +95,19 @@ export function CronEditor({ task, onClose }: { task: Task; onClose: () => void 
         </datalist>
         <div class="chips">
           {Object.entries(PRESETS).map(([label, expression]) => (
-            <button key={label} type="button" class="tag" onClick={() => setCron(expression)}>
+            <button
+              key={label}
+              type="button"
+              class="tag"
+              onClick={() => setFields({ cron: expression, zone })}
+            >
               {label}
             </button>
           ))}
         </div>
         <div class="preview" aria-live="polite">
-          {errorMessage ? (
-            <Notice tone="failed">Not saved. {withoutSubject(errorMessage)}</Notice>
+          {failure && sentPath === path ? (
+            <FailureNotice failure={failure} lead="Not saved." />
           ) : debouncedPath !== null ? (
             <Preview path={debouncedPath} />
           ) : (
@@ -113,15 +116,57 @@ export function CronEditor({ task, onClose }: { task: Task; onClose: () => void 
         </div>
         <small>Holds on every node, and over the code, until you reset it.</small>
         <footer>
+          {hasConflict && <Conflict schedule={task.schedule} onResolve={resolveConflict} />}
           <button type="button" class="button" onClick={onClose}>
             Go back
           </button>
-          <button type="submit" class="button primary" aria-busy={isSaving}>
+          <button type="submit" class="button primary" disabled={hasConflict} aria-busy={isSending}>
             Save
           </button>
         </footer>
       </form>
     </Dialog>
+  );
+}
+
+/** Returns the question to ask before a cron replaces a schedule of another kind. */
+function replacementQuestion(
+  { name, schedule, codeSchedule }: Task,
+  next: Schedule,
+): ConfirmOptions | null {
+  const { type, dependsOn, description } = codeSchedule;
+  if (next.type !== 'cron' || schedule.type === 'cron' || type === 'cron' || type === 'off')
+    return null;
+  const loss = dependsOn
+    ? `It no longer waits for ${dependsOn.join(' and ')} to succeed, and runs by the clock alone`
+    : `Its interval (${description}) no longer applies`;
+  return {
+    title: dependsOn ? `Drop the dependency of ${name}?` : `Replace the interval of ${name}?`,
+    consequence: `${loss}, until you reset the schedule. The new schedule is: ${next.description}.`,
+    yes: dependsOn ? 'Drop the dependency' : 'Replace the interval',
+    destructive: true,
+  };
+}
+
+/** Shows the schedule that was stored while the editor was open, and asks which to go on with. */
+function Conflict(props: {
+  schedule: Schedule;
+  onResolve: (keep: 'theirs' | 'mine') => void;
+}): VNode {
+  const { description, cron, timeZone } = props.schedule;
+  return (
+    <Notice tone="failed">
+      <strong>The schedule has changed since you opened it.</strong> It is now: {description}{' '}
+      {cron && <code>{cron}</code>} {timeZone}
+      <div class="actions">
+        <button type="button" class="button small" onClick={() => props.onResolve('theirs')}>
+          Edit that one
+        </button>
+        <button type="button" class="button small" onClick={() => props.onResolve('mine')}>
+          Keep mine
+        </button>
+      </div>
+    </Notice>
   );
 }
 
@@ -152,7 +197,8 @@ function Replacement({ schedule }: { schedule: Schedule }): VNode | null {
   const { type, description, startAt, endAt, calendar } = schedule;
   const kept = [(startAt || endAt) && 'its bounds', calendar && 'its calendar'].filter(Boolean);
   if (kept.length === 0 && (type === 'cron' || type === 'off')) return null;
-  const replaced = type === 'cron' ? 'its cron' : type === 'dependsOn' ? 'that' : 'its interval';
+  const replaced =
+    type === 'cron' ? 'its cron' : type === 'dependsOn' ? 'its dependency' : 'its interval';
   return (
     <p class="muted lede">
       In the code: {description}. A cron here replaces {replaced}

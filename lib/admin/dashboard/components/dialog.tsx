@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useId, useLayoutEffect, useRef } from 'preact/hooks';
+import { isSecondClick } from '../shared/repeats.js';
 import { Icon } from './icon.js';
 
 /** A modal that is open while it is rendered. The browser traps the focus and handles Escape. */
@@ -26,7 +27,6 @@ export function Dialog(props: {
       onMouseDown={(event) =>
         event.target === event.currentTarget && !isSecondClick(event) && props.onClose()
       }
-      onClickCapture={ignoreSecondClick}
     >
       <div class="dialog-body">
         <header>
@@ -39,15 +39,4 @@ export function Dialog(props: {
       </div>
     </dialog>
   );
-}
-
-/** A dialog opens under the pointer, so a double click on its opener would answer or close it unread. */
-function isSecondClick({ detail }: MouseEvent): boolean {
-  return detail > 1;
-}
-
-function ignoreSecondClick(event: MouseEvent): void {
-  if (!isSecondClick(event) || !(event.target as Element).closest('button')) return;
-  event.preventDefault();
-  event.stopPropagation();
 }

@@ -1,21 +1,25 @@
 import type { VNode } from 'preact';
-import { useRef, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import { readOnly, request } from '../shared/api.js';
+import type { Change } from '../shared/change.js';
 import { localZone } from '../shared/format.js';
 import {
   describeEnd,
   describeScope,
   EVERYTHING,
   findHold,
+  readHold,
   type Scope,
   scopeParameters,
 } from '../shared/holds.js';
-import { refresh, useResource } from '../shared/resource.js';
+import { useResource } from '../shared/resource.js';
+import { addDialogEntry } from '../shared/router.js';
 import type { ClusterNode, Hold, Limit } from '../shared/types.js';
 import { Dialog } from './dialog.js';
-import { notify } from './feedback.js';
+import { FailureNotice } from './feedback.js';
 import { Icon } from './icon.js';
 import { Notice } from './states.js';
+import { useSubmit } from './submit.js';
 
 const MAX_REASON_LENGTH = 500;
 const ENDS = [
@@ -33,18 +37,18 @@ export function HoldAction(props: {
   variant?: string;
 }): VNode | null {
   const { label, scope, variant = '' } = props;
-  const [isOpen, setOpen] = useState(false);
+  const [dialog, setDialog] = useState<{ close: () => void } | null>(null);
   if (readOnly) return null;
   return (
     <>
       <button
         class={`button ${variant}`}
         aria-label={scope && `Hold ${describeScope(scope)}`}
-        onClick={() => setOpen(true)}
+        onClick={() => setDialog(dialog ?? { close: addDialogEntry(() => setDialog(null)) })}
       >
         <Icon name="hold" /> {label}
       </button>
-      {isOpen && <HoldDialog scope={scope} onClose={() => setOpen(false)} />}
+      {dialog && <HoldDialog scope={scope} onClose={dialog.close} />}
     </>
   );
 }
@@ -56,40 +60,17 @@ export function HoldEverything(): VNode {
 function HoldDialog(props: { scope?: Scope; onClose: () => void }): VNode {
   const { onClose } = props;
   const [scope, setScope] = useState(props.scope);
-  const [error, setError] = useState<string>();
-  const [isSending, setSending] = useState(false);
-  // State changes only at the next render, which a second click can come before.
-  const isSent = useRef(false);
   const holds = useResource<{ items: Hold[] }>('/-/holds').data?.items ?? [];
   const current = scope && findHold(holds, scope);
-
-  async function send(event: Event): Promise<void> {
-    event.preventDefault();
-    if (!scope || isSent.current) return;
-    const form = new FormData(event.currentTarget as HTMLFormElement);
-    isSent.current = true;
-    setSending(true);
-    try {
-      const hold = await request<Hold>('POST', '/-/holds', {
-        ...scopeParameters(scope),
-        until: readEnd(form),
-        reason: (form.get('reason') as string).trim() || null,
-      });
-      notify(`Held ${describeScope(hold)} ${describeEnd(hold)}`);
-      onClose();
-    } catch (caught) {
-      setError((caught as Error).message);
-      isSent.current = false;
-      setSending(false);
-    }
-    // A request that got no answer may still have set the hold, which its banner then shows.
-    refresh();
-  }
+  const { onSubmit, isSending, failure } = useSubmit(
+    (form) => (scope ? holdChange(scope, new FormData(form), current) : null),
+    onClose,
+  );
 
   const title = props.scope ? `Hold ${describeScope(props.scope)}?` : 'Set a hold';
   return (
     <Dialog title={title} onClose={onClose}>
-      <form onSubmit={(event) => void send(event)}>
+      <form onSubmit={onSubmit}>
         <p class="lede muted">
           No task that it covers starts on any node, not even a new one. Runs in progress finish,
           and “Run now” still works.
@@ -112,7 +93,7 @@ function HoldDialog(props: { scope?: Scope; onClose: () => void }): VNode {
               hold, release it first.
             </Notice>
           )}
-          {error && <Notice tone="failed">{error}</Notice>}
+          {failure && <FailureNotice failure={failure} lead="Not held." />}
         </div>
         <footer>
           <button type="button" class="button" onClick={onClose}>
@@ -125,6 +106,21 @@ function HoldDialog(props: { scope?: Scope; onClose: () => void }): VNode {
       </form>
     </Dialog>
   );
+}
+
+/** `before` is the scope's hold as the dialog showed it. */
+function holdChange(scope: Scope, form: FormData, before?: Hold): Change {
+  const reason = (form.get('reason') as string).trim() || null;
+  const body = { ...scopeParameters(scope), until: readEnd(form), reason };
+  const done = (hold: Hold): string => `Held ${describeScope(hold)} ${describeEnd(hold)}`;
+  return {
+    what: 'the hold was set',
+    send: () => request<Hold>('POST', '/-/holds', body).then(done),
+    async verify() {
+      const hold = await readHold(scope);
+      return hold?.reason === reason && hold.version !== before?.version && done(hold);
+    },
+  };
 }
 
 /** Offers what the live nodes know. Everything is not on offer, so that a slip cannot choose it. */

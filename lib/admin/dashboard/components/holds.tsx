@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
 import { readOnly, request, withQuery } from '../shared/api.js';
+import type { Change } from '../shared/change.js';
 import { capitalize, formatTime } from '../shared/format.js';
-import { describeEnd, describeScope, scopeParameters } from '../shared/holds.js';
+import { describeEnd, describeScope, readHold, scopeParameters } from '../shared/holds.js';
 import type { Hold } from '../shared/types.js';
 import { runAction } from './feedback.js';
 import { Notice } from './states.js';
@@ -39,19 +40,27 @@ function HoldBanner({ hold }: { hold: Hold }): VNode {
 function ReleaseAction({ hold }: { hold: Hold }): VNode | null {
   if (readOnly) return null;
   const subject = `the hold of ${describeScope(hold)}`;
-  const send = async (): Promise<string> => {
-    await request('DELETE', withQuery('/-/holds', scopeParameters(hold)));
-    return `Released ${subject}`;
+  const path = withQuery('/-/holds', { ...scopeParameters(hold), ifVersion: hold.version });
+  const done = `Released ${subject}`;
+  const change: Change = {
+    what: `${subject} was released`,
+    send: () => request('DELETE', path).then(() => done),
+    verify: async () => !(await readHold(hold)) && done,
   };
   const release = (): void =>
-    void runAction(send, {
+    void runAction(change, {
       title: `Release ${subject}?`,
       consequence: `Its tasks that are due start at once, as far as limits and other holds allow. It was set by ${hold.by}${hold.reason ? `: ${hold.reason}` : '.'}`,
       yes: 'Release',
       destructive: true,
     });
   return (
-    <button class="button small" aria-label={`Release ${subject}`} onClick={release}>
+    <button
+      class="button small"
+      aria-label={`Release ${subject}`}
+      data-subject={path}
+      onClick={release}
+    >
       Release
     </button>
   );

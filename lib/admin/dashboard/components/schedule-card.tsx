@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { readOnly, taskPath } from '../shared/api.js';
 import { describeSchedule, formatInZone, localZone } from '../shared/format.js';
 import { useResource } from '../shared/resource.js';
-import { linkToCalendar, replaceQuery, useRoute } from '../shared/router.js';
+import { closeDialog, linkToCalendar, openDialog, useRoute } from '../shared/router.js';
 import { hasTicks, type NextRuns, type Schedule, type Task } from '../shared/types.js';
 import { Badge, Card, Fact, TaskLink } from './basics.js';
 import { CronEditor } from './cron-editor.js';
@@ -12,10 +12,11 @@ import { TickList } from './tick-list.js';
 import { BlockerDetails, NextRunTime } from './waiting.js';
 
 function Expression({ schedule }: { schedule: Schedule }): VNode | null {
-  if (!schedule.cron && !schedule.every) return null;
+  if (!schedule.cron && !schedule.timeZone) return null;
   return (
     <span class="muted">
-      {schedule.cron && <code>{schedule.cron}</code>} {schedule.timeZone}
+      {schedule.cron && <code>{schedule.cron}</code>}{' '}
+      <span class="zone-name">{schedule.timeZone}</span>
     </span>
   );
 }
@@ -30,7 +31,7 @@ export function ScheduleCard({ task }: { task: Task }): VNode {
     <div class="actions">
       <TaskAction task={task} choices={['reset']} variant="small" />
       {isEditable && (
-        <button class="button small" onClick={() => replaceQuery({ edit: 'schedule' })}>
+        <button class="button small" onClick={() => openDialog('edit', 'schedule')}>
           <Icon name="edit" /> Edit schedule
         </button>
       )}
@@ -72,7 +73,7 @@ export function ScheduleCard({ task }: { task: Task }): VNode {
         ))}
       </dl>
       {isEditable && edit === 'schedule' && (
-        <CronEditor task={task} onClose={() => replaceQuery({ edit: null })} />
+        <CronEditor task={task} onClose={() => closeDialog('edit')} />
       )}
     </Card>
   );

@@ -1,8 +1,10 @@
 import type { VNode } from 'preact';
 import { describeSchedule, summarizeRun } from '../shared/format.js';
 import { onRowClick, linkToRun, linkToTask, runKey } from '../shared/router.js';
+import type { ListedTask } from '../shared/steady-lists.js';
 import type { Run, Task } from '../shared/types.js';
-import { StateBadge, TaskLink } from './basics.js';
+import { Badge, StateBadge, TaskLink } from './basics.js';
+import { RunProgress } from './progress.js';
 import { TaskAction } from './task-actions.js';
 import { describeBlocker, LimitTags, NextRunTime } from './waiting.js';
 
@@ -13,7 +15,7 @@ const SOURCES = {
   table: 'The schedule table overrides the code',
 };
 
-export function TasksTable({ tasks }: { tasks: Task[] }): VNode {
+export function TasksTable({ tasks }: { tasks: ListedTask[] }): VNode {
   return (
     <table class="tasks">
       <thead>
@@ -37,27 +39,28 @@ export function TasksTable({ tasks }: { tasks: Task[] }): VNode {
   );
 }
 
-function TaskRow({ task }: { task: Task }): VNode {
+function TaskRow({ task }: { task: ListedTask }): VNode {
   const { schedule, recentRuns = [] } = task;
   return (
-    <tr onClick={onRowClick(linkToTask(task.name))}>
+    <tr class={task.hasLeft && 'left'} onClick={onRowClick(linkToTask(task.name))}>
       <td class="lead">
         <TaskLink name={task.name} />
         <small class="clip">
           <Subtitle task={task} />
         </small>
+        {task.running && <RunProgress run={task.running} compact />}
         {task.blockedBy && (
           <small class="description">Waits for {describeBlocker(task.blockedBy)}</small>
         )}
       </td>
       <td class="corner">
-        <StateBadge task={task} />
+        {task.hasLeft ? <Badge status="off">Left the list</Badge> : <StateBadge task={task} />}
       </td>
       <td class="whole">
         <span class="description" title={describeSchedule(schedule)}>
           {describeSchedule(schedule)}
         </span>
-        <small class="clip">
+        <small class="expression">
           {schedule.type !== 'once' && (
             <span class="tag" data-tone={task.source} title={SOURCES[task.source]}>
               {task.source}
@@ -68,7 +71,8 @@ function TaskRow({ task }: { task: Task }): VNode {
               invalid edit
             </span>
           )}
-          {schedule.cron && <code>{schedule.cron}</code>} {schedule.timeZone}
+          {schedule.cron && <code>{schedule.cron}</code>}{' '}
+          <span class="zone-name">{schedule.timeZone}</span>
         </small>
         <LimitTags task={task} />
       </td>
@@ -90,25 +94,31 @@ function TaskRow({ task }: { task: Task }): VNode {
 function Subtitle({ task: { lastRun, recentRuns, handler } }: { task: Task }): VNode {
   if (!lastRun || lastRun.status === 'succeeded') return <>{handler}</>;
   const run = recentRuns?.find(({ status }) => status === lastRun.status);
-  const text = lastRun.errorMessage || `The last run ended as ${lastRun.status}`;
+  const text = lastRun.aborted
+    ? 'An operator aborted the last run'
+    : lastRun.errorMessage || `The last run ended as ${lastRun.status}`;
   return (
-    <a class="reason" data-tone={lastRun.status} href={run && linkToRun(run)} title={text}>
+    <a class="reason" data-tone={toneOf(lastRun)} href={run && linkToRun(run)} title={text}>
       {text}
     </a>
   );
 }
 
+function toneOf({ status, aborted }: Pick<Run, 'status' | 'aborted'>): string {
+  return aborted ? 'aborted' : status;
+}
+
 /** Shows the latest outcomes, with the newest on the right. */
 function Outcomes({ runs }: { runs: Run[] }): VNode {
   const shown = runs.slice(0, RECENT_RUNS).reverse();
-  const statuses = runs.map(({ status }) => status).join(', ');
+  const statuses = runs.map(toneOf).join(', ');
   return (
     <span class="outcomes" role="img" aria-label={`Latest runs first: ${statuses || 'none'}`}>
       {Array.from({ length: RECENT_RUNS - shown.length }, () => (
         <i />
       ))}
       {shown.map((run) => (
-        <i key={runKey(run)} data-tone={run.status} title={summarizeRun(run)} />
+        <i key={runKey(run)} data-tone={toneOf(run)} title={summarizeRun(run)} />
       ))}
     </span>
   );

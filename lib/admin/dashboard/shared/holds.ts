@@ -1,3 +1,4 @@
+import { request } from './api.js';
 import { formatTime } from './format.js';
 import type { Hold } from './types.js';
 
@@ -8,6 +9,11 @@ export const EVERYTHING: Scope = { handler: null, limit: null };
 
 export function findHold(holds: Hold[], { handler, limit }: Scope): Hold | undefined {
   return holds.find((hold) => hold.handler === handler && hold.limit === limit);
+}
+
+/** Reads the hold of a scope, to verify a change. */
+export async function readHold(scope: Scope): Promise<Hold | undefined> {
+  return findHold((await request<{ items: Hold[] }>('GET', '/-/holds')).items, scope);
 }
 
 /** Returns a scope as the API takes it, in a body or in a query. */

@@ -1,0 +1,54 @@
+// Drops the second half of a double click and the repeats of Enter. By then the button may have
+// another meaning, or a dialog may have opened or closed under the pointer.
+
+const REPEAT_TIME = 500;
+const TAP_DISTANCE = 24;
+
+interface Press {
+  event: PointerEvent;
+  isInDialog: boolean;
+}
+
+let previous: Press | undefined;
+let current: Press | undefined;
+let lastEnter = -Infinity;
+
+/** Safari does not count taps in `detail`, so a double tap is told by its time and place. */
+function isDoubleTap(): boolean {
+  if (!previous || current?.event.pointerType !== 'touch') return false;
+  const [first, second] = [previous.event, current.event];
+  const distance = Math.hypot(second.clientX - first.clientX, second.clientY - first.clientY);
+  return second.timeStamp - first.timeStamp < REPEAT_TIME && distance < TAP_DISTANCE;
+}
+
+/** Whether a mouse event belongs to the second click of a double click or a double tap. */
+export function isSecondClick({ detail }: MouseEvent): boolean {
+  return detail > 1 || (detail === 1 && isDoubleTap());
+}
+
+function notePress(event: PointerEvent): void {
+  previous = current;
+  current = { event, isInDialog: (event.target as Element).closest('dialog') !== null };
+  lastEnter = -Infinity;
+}
+
+function dropSecondClick(event: MouseEvent): void {
+  if (!isSecondClick(event)) return;
+  const isOnOtherLayer = previous?.isInDialog !== current?.isInDialog;
+  if (!isOnOtherLayer && !(event.target as Element).closest('button')) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+function dropSecondEnter(event: KeyboardEvent): void {
+  const isEnter = event.key === 'Enter';
+  const isSecond = isEnter && (event.repeat || event.timeStamp - lastEnter < REPEAT_TIME);
+  lastEnter = isEnter ? event.timeStamp : -Infinity;
+  if (isSecond && (event.target as Element).closest('button, dialog')) event.preventDefault();
+}
+
+export function dropRepeats(): void {
+  addEventListener('pointerdown', notePress, true);
+  addEventListener('click', dropSecondClick, true);
+  addEventListener('keydown', dropSecondEnter, true);
+}
