@@ -7,7 +7,7 @@ import { checkChoice } from '../../support/validation.js';
  * A query parameter, declared once for both parsing and the OpenAPI document. `parse` only converts
  * the text to the type that the engine takes; the engine checks the value.
  */
-interface Parameter<Value = unknown> {
+export interface Parameter<Value = unknown> {
   description: string;
   schema: object;
   required?: boolean;
