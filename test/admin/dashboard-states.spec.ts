@@ -10,7 +10,7 @@ describeInBrowser('the dashboard', (open) => {
     const held: Route[] = [];
     await page.route(/runs\?limit=50$/, (route) => void held.push(route), { times: 1 });
     await page.getByRole('button', { name: 'Live updates' }).click();
-    await page.getByRole('link', { name: 'Runs' }).click();
+    await page.getByRole('link', { name: 'Runs', exact: true }).click();
     await page.getByRole('region', { name: 'All tasks' }).getByLabel('Loading').waitFor();
 
     const route = await waitFor(() => held[0]);

@@ -2,6 +2,7 @@ import type { FunctionComponent, VNode } from 'preact';
 import { useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
 import { apiBase, readOnly } from './shared/api.js';
 import { setDatabaseTime } from './shared/clock.js';
+import { countProblems } from './components/attention.js';
 import { Confirmation, Toasts } from './components/feedback.js';
 import { HoldBanners } from './components/holds.js';
 import { Icon, type IconName } from './components/icon.js';
@@ -50,14 +51,14 @@ export function App(): VNode {
   // Holds are read by themselves, so that their banners do not wait for the costly counts.
   const holds = useResource<{ items: Hold[] }>('/-/holds').data?.items;
   const cluster = useCluster(holds, page === '' ? undefined : 30_000);
-  const { overview, health } = cluster.data ?? {};
+  const overview = cluster.data?.overview;
   const main = useRef<HTMLElement>(null);
   const section = SECTIONS.find((section) => section.page === page);
   const view = section?.list ? `${page} ${query.name}` : page;
   const firstView = useRef<string | null>(view);
 
   useLayoutEffect(() => {
-    if (overview) setDatabaseTime(overview.now);
+    if (overview && cluster.times) setDatabaseTime(overview.now, cluster.times);
   }, [overview]);
   useLayoutEffect(() => {
     document.title = `${(section?.list && query.name) || (section?.title ?? 'Not found')} · Scheduler`;
@@ -82,13 +83,13 @@ export function App(): VNode {
         </a>
         <Navigation
           current={section?.list ?? page}
-          problems={(health?.tasks.problems.length ?? 0) + (overview?.tasks.failed ? 1 : 0)}
+          problems={cluster.data ? countProblems(cluster.data) : 0}
         />
         <div class="preferences">
           {readOnly && <span class="tag">Read-only</span>}
           <LiveSwitch />
           <ThemeSwitch />
-          <small>Times are in {localZone}</small>
+          <small class="zone">Times are in {localZone}</small>
           <small>
             <a href={`${apiBase}/-/openapi.json`}>OpenAPI document</a>
           </small>

@@ -2,7 +2,8 @@ import type { ComponentChildren, VNode } from 'preact';
 import { useNow } from '../shared/clock.js';
 import { capitalize, formatElapsed, formatRelative, formatTime } from '../shared/format.js';
 import { linkToCalendar, linkToTask } from '../shared/router.js';
-import type { Task } from '../shared/types.js';
+import { useStaleness } from '../shared/staleness.js';
+import { isFailing, type Task } from '../shared/types.js';
 
 const LATE_AFTER = 10_000;
 
@@ -55,11 +56,15 @@ export function Badge({ status, children }: WithChildren & { status: string }): 
   );
 }
 
-/** Shows `held`, `limited` or `failing` where `scheduled` would look as if the task were on time and well. */
+/**
+ * Shows `held`, `limited` or `failing` where `scheduled` would look as if the task were on time and well,
+ * and `aborted` for a one-off that an operator has stopped.
+ */
 export function StateBadge({ task }: { task: Task }): VNode {
-  const { state, blockedBy, consecutiveFailures } = task;
+  const { state, blockedBy } = task;
   if (blockedBy) return <Badge status={blockedBy.type === 'hold' ? 'held' : 'limited'} />;
-  return <Badge status={state === 'scheduled' && consecutiveFailures > 0 ? 'failing' : state} />;
+  if (state === 'failed' && task.lastRun?.aborted) return <Badge status="aborted" />;
+  return <Badge status={state === 'scheduled' && isFailing(task) ? 'failing' : state} />;
 }
 
 export function TaskLink({ name }: { name: string }): VNode {
@@ -78,10 +83,12 @@ export function CalendarLink({ name }: { name: string }): VNode {
   );
 }
 
+/** Shows how far a time is from now. On a stale page that is not known, so it shows the time itself. */
 export function RelativeTime({ time }: { time: string }): VNode {
+  const now = useNow();
   return (
     <time dateTime={time} title={formatTime(time)}>
-      {formatRelative(Date.parse(time), useNow())}
+      {useStaleness() ? formatTime(time) : formatRelative(Date.parse(time), now)}
     </time>
   );
 }
@@ -92,11 +99,12 @@ export function Elapsed({ since }: { since: string }): VNode {
 
 /** Shows a time both relative to now and as a date. */
 export function Timestamp({ time, ahead }: { time: string | null; ahead?: boolean }): VNode {
+  const isStale = useStaleness();
   if (time === null) return <span class="muted">—</span>;
   return (
     <span class="when">
       {ahead ? <Countdown time={time} /> : <RelativeTime time={time} />}
-      <small>{formatTime(time)}</small>
+      {!isStale && <small>{formatTime(time)}</small>}
     </span>
   );
 }
@@ -104,7 +112,7 @@ export function Timestamp({ time, ahead }: { time: string | null; ahead?: boolea
 /** Counts down to a run. A time just past shows as "now": the task has likely run since the refresh. */
 export function Countdown({ time }: { time: string }): VNode {
   const left = Date.parse(time) - useNow();
-  if (left >= 1000) return <RelativeTime time={time} />;
+  if (useStaleness() || left >= 1000) return <RelativeTime time={time} />;
   if (left > -LATE_AFTER) return <time dateTime={time}>now</time>;
   return (
     <time class="reason" data-tone="overdue" dateTime={time}>

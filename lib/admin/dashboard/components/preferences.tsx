@@ -1,6 +1,7 @@
 import type { VNode } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
-import { live, refreshErrors, refresh } from '../shared/resource.js';
+import { live, refresh } from '../shared/resource.js';
+import { useStaleness } from '../shared/staleness.js';
 import { useStore } from '../shared/store.js';
 import { Icon } from './icon.js';
 
@@ -38,7 +39,7 @@ export function ThemeSwitch(): VNode {
 
 export function LiveSwitch(): VNode {
   const isLive = useStore(live);
-  const tone = useStore(refreshErrors).length > 0 ? 'failed' : 'succeeded';
+  const [tone, label] = useStaleness()?.error ? ['failed', 'Stale'] : ['succeeded', 'Live'];
   function toggle(): void {
     live.set(!isLive);
     if (!isLive) refresh();
@@ -46,7 +47,7 @@ export function LiveSwitch(): VNode {
   return (
     <button class="button quiet" aria-label="Live updates" aria-pressed={isLive} onClick={toggle}>
       <i class="dot" data-tone={isLive ? tone : 'off'} />
-      {isLive ? 'Live' : 'Not live'}
+      {isLive ? label : 'Not live'}
     </button>
   );
 }

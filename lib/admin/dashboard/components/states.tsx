@@ -1,6 +1,9 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { historyMode } from '../shared/api.js';
-import { refreshErrors, refresh, type Resource } from '../shared/resource.js';
+import { ReceivedAt, toDatabaseTime, useNow } from '../shared/clock.js';
+import { formatElapsed, formatTime } from '../shared/format.js';
+import { live, refresh, type Resource } from '../shared/resource.js';
+import { useStaleness } from '../shared/staleness.js';
 import { useStore } from '../shared/store.js';
 import { Icon, type IconName } from './icon.js';
 
@@ -34,14 +37,25 @@ export function Notice(props: {
   );
 }
 
-/** Shows a notice while any data on the page cannot be refreshed. */
+/** Says how old the page's data is and why, while any of it cannot be refreshed. */
 export function Outdated(): VNode | null {
-  const [error] = useStore(refreshErrors);
+  const { error, readAt = 0 } = useStaleness() ?? {};
+  const isLive = useStore(live);
+  // The age goes on growing while the page's clock stands still, so only the ticks are used.
+  useNow();
   if (!error) return null;
+  const retry = (
+    <button class="button small" onClick={refresh}>
+      Refresh
+    </button>
+  );
   return (
     <div class="outdated">
-      <Notice tone="failed">
-        <strong>This may be out of date.</strong> {error.message}
+      <Notice tone="failed" action={!isLive && retry}>
+        <strong>This may be out of date.</strong> {error.message} The data is from{' '}
+        {formatTime(toDatabaseTime(readAt))}
+        {/* A screen reader would read the whole alert again each second. */}
+        {isLive && <span aria-hidden="true">, {formatElapsed(Date.now() - readAt)} ago</span>}.
       </Notice>
     </div>
   );
@@ -66,11 +80,13 @@ export function WhenLoaded<Data>(props: {
   empty?: VNode | false;
   children: (data: Data) => ComponentChildren;
 }): VNode {
-  const { data, error, stale } = props.resource;
+  const { data, times, error, stale } = props.resource;
   if (data !== undefined) {
     return (
       <div class="loaded" aria-busy={stale}>
-        {props.empty || props.children(data)}
+        <ReceivedAt.Provider value={times?.receivedAt}>
+          {props.empty || props.children(data)}
+        </ReceivedAt.Provider>
       </div>
     );
   }

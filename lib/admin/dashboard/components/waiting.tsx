@@ -42,7 +42,8 @@ export function BlockerDetails({ blocker }: { blocker: Blocker }): VNode {
 
 /** Shows a task's limit, key and priority, each only if it has one. */
 export function LimitTags({ task }: { task: Task }): VNode {
-  const tags = { limit: limitOf(task), key: task.limitKey, priority: task.policy.priority };
+  const { limit, priority } = task.policy;
+  const tags = { limit, key: task.limitKey, priority: priority !== 'normal' && priority };
   return (
     <small class="tags">
       {Object.entries(tags).map(
@@ -54,13 +55,5 @@ export function LimitTags({ task }: { task: Task }): VNode {
           ),
       )}
     </small>
-  );
-}
-
-/** A stored task's policy lacks a limit that its handler gives it, which only its wait reveals. */
-export function limitOf({ policy, blockedBy }: Task): string | null {
-  return (
-    policy.limit ??
-    (blockedBy?.type === 'limit' ? blockedBy.limit : (blockedBy?.hold.limit ?? null))
   );
 }

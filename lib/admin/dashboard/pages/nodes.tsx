@@ -2,39 +2,85 @@ import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { Badge, Card, Elapsed, Fact, PageHeader, RelativeTime } from '../components/basics.js';
 import { Empty, WhenLoaded } from '../components/states.js';
-import { plural } from '../shared/format.js';
+import { formatElapsed, plural } from '../shared/format.js';
 import { linkTo, linkToTask } from '../shared/router.js';
 import { useResource } from '../shared/resource.js';
+import { useStaleness } from '../shared/staleness.js';
 import type { ClusterNode, Page, Run } from '../shared/types.js';
 
 const SHOWN_RUNS = 3;
 const MAX_EXPANDED_NAMES = 12;
 
 export function NodesPage(): VNode {
-  const nodes = useResource<{ items: ClusterNode[] }>('/-/nodes');
+  // A node of an older release lists no dead ones.
+  const nodes = useResource<{ items: ClusterNode[]; dead?: ClusterNode[] }>('/-/nodes');
   const running = useResource<Page<Run>>('/-/runs?status=running&limit=200').data?.items ?? [];
-  const none = <Empty icon="nodes" title="No node is live" tone="failed" />;
   return (
     <>
       <PageHeader title="Nodes" note="The processes that share these tasks." />
-      <WhenLoaded resource={nodes} empty={nodes.data?.items.length === 0 && none}>
-        {({ items }) => (
-          <div class="cards">
-            {items.map((node) => (
-              <NodeCard key={`${node.nodeId} ${node.startedAt}`} node={node} running={running} />
-            ))}
-          </div>
+      <WhenLoaded resource={nodes}>
+        {({ items, dead = [] }) => (
+          <>
+            {items.length === 0 && <Empty icon="nodes" title="No node is live" tone="failed" />}
+            <div class="cards">
+              {items.map((node) => (
+                <NodeCard key={keyOf(node)} node={node} running={running} />
+              ))}
+            </div>
+            {dead.length > 0 && <DeadNodes nodes={dead} />}
+          </>
         )}
       </WhenLoaded>
     </>
   );
 }
 
-function NodeCard({ node, running }: { node: ClusterNode; running: Run[] }): VNode {
-  const runs = running.filter((run) => run.node === node.nodeId);
-  const [tone, role] = node.runsTasks ? ['succeeded', 'Runs tasks'] : ['off', 'Takes no tasks'];
+/** Several processes may have one `nodeId`. */
+function keyOf({ nodeId, startedAt }: ClusterNode): string {
+  return `${nodeId} ${startedAt}`;
+}
+
+function RunsLink({ node: { nodeId, startedAt } }: { node: ClusterNode }): VNode {
   return (
-    <Card title={node.nodeId} aside={<Badge status={tone}>{role}</Badge>}>
+    <a href={linkTo('runs', { node: nodeId, since: startedAt })} aria-label={`Runs on ${nodeId}`}>
+      Its runs
+    </a>
+  );
+}
+
+function DeadNodes({ nodes }: { nodes: ClusterNode[] }): VNode {
+  return (
+    <Card title="Died in the last hour">
+      <ul class="rows">
+        {nodes.map((node) => (
+          <li key={keyOf(node)}>
+            <div>
+              <strong class="clip">{node.nodeId}</strong>
+              <small>
+                Last heartbeat <RelativeTime time={node.seenAt} />, after{' '}
+                {formatElapsed(Date.parse(node.seenAt) - Date.parse(node.startedAt))} up
+              </small>
+            </div>
+            <RunsLink node={node} />
+            <Badge status="dead" />
+          </li>
+        ))}
+      </ul>
+    </Card>
+  );
+}
+
+function NodeBadge({ node: { state, runsTasks } }: { node: ClusterNode }): VNode {
+  if (useStaleness()) return <Badge status="off">Not known</Badge>;
+  if (state === 'silent') return <Badge status="silent" />;
+  const [tone, role] = runsTasks ? ['succeeded', 'Runs tasks'] : ['off', 'Takes no tasks'];
+  return <Badge status={tone}>{role}</Badge>;
+}
+
+function NodeCard({ node, running }: { node: ClusterNode; running: Run[] }): VNode {
+  const names = new Set(running.filter((run) => run.node === node.nodeId).map(({ name }) => name));
+  return (
+    <Card title={node.nodeId} aside={<NodeBadge node={node} />}>
       <dl class="facts padded">
         <Fact term="Up for">
           <Elapsed since={node.startedAt} />
@@ -52,11 +98,14 @@ function NodeCard({ node, running }: { node: ClusterNode; running: Run[] }): VNo
         </Fact>
         <Fact term="In progress">
           {plural(node.running, 'run')}
-          {runs.slice(0, Math.min(node.running, SHOWN_RUNS)).map(({ name }) => (
-            <a class="tag" data-tone="running" href={linkToTask(name)}>
+          {[...names].slice(0, Math.min(node.running, SHOWN_RUNS)).map((name) => (
+            <a key={name} class="tag" data-tone="running" href={linkToTask(name)}>
               {name}
             </a>
           ))}
+        </Fact>
+        <Fact term="History">
+          <RunsLink node={node} />
         </Fact>
       </dl>
       <Names noun="job" names={node.jobs} link={linkToTask} />

@@ -1,29 +1,24 @@
 import type { VNode } from 'preact';
-import {
-  Badge,
-  CalendarLink,
-  Card,
-  Countdown,
-  PageHeader,
-  RelativeTime,
-  TaskLink,
-} from '../components/basics.js';
+import { Attention } from '../components/attention.js';
+import { Card, Countdown, PageHeader, RelativeTime, TaskLink } from '../components/basics.js';
 import { HoldEverything } from '../components/hold-dialog.js';
 import { RunsTable } from '../components/runs-table.js';
 import { Empty, WhenLoaded, Notice } from '../components/states.js';
 import { describeWait } from '../components/waiting.js';
-import { capitalize, formatCount, plural } from '../shared/format.js';
+import { capitalize, formatCount, formatTime } from '../shared/format.js';
 import { linkTo, linkToRun } from '../shared/router.js';
-import { type Resource, useResource } from '../shared/resource.js';
+import { live, type Resource, useResource } from '../shared/resource.js';
+import { useStore } from '../shared/store.js';
 import { FINISHED_STATUSES } from '../shared/types.js';
 import type { Cluster, Health, Overview, Page, Run, Task } from '../shared/types.js';
 
-const SHOWN_PROBLEMS = 6;
+const DAY = 86_400_000;
 const SHOWN_FAILURES = 3;
 const SHOWN_JOBS = 5;
 
 export function OverviewPage({ cluster }: { cluster: Resource<Cluster> }): VNode {
   const latest = useResource<Page<Run>>('/-/runs?limit=8');
+  const isLive = useStore(live);
   const noRuns = <Empty icon="runs" title="No runs yet" />;
   return (
     <>
@@ -31,17 +26,22 @@ export function OverviewPage({ cluster }: { cluster: Resource<Cluster> }): VNode
         <HoldEverything />
       </PageHeader>
       <WhenLoaded resource={cluster}>
-        {({ overview: counts, health, holds }) => (
+        {(data) => (
           <>
-            {counts.nodes === 0 && <Notice tone="failed">No node is live, so nothing runs.</Notice>}
-            {!health.node.healthy && <UnhealthyNode node={health.node} />}
-            <Tiles counts={counts} />
-            <Card title="Needs attention">
-              <Attention tasks={health.tasks} counts={counts} isHeld={holds.length > 0} />
+            {data.overview.nodes === 0 && (
+              <Notice tone="failed">No node is live, so nothing runs.</Notice>
+            )}
+            {!data.health.node.healthy && <UnhealthyNode node={data.health.node} />}
+            <Tiles cluster={data} />
+            <Card
+              title="Needs attention"
+              aside={!isLive && <small>As of {formatTime(data.overview.now)}</small>}
+            >
+              <Attention cluster={data} />
             </Card>
             <div class="columns">
               <Card title="Runs of the last 24 hours">
-                <RunShares counts={counts} />
+                <RunShares counts={data.overview} />
               </Card>
               <Failures />
               <UpNext />
@@ -67,87 +67,50 @@ function UnhealthyNode({ node }: { node: Health['node'] }): VNode {
   );
 }
 
-function Tiles({ counts: { tasks, nodes, countLimit } }: { counts: Overview }): VNode {
-  const inState = (state: string): string => linkTo('tasks', { state });
-  const tiles = [
-    ['Running', tasks.running, 'running', inState('running')],
-    ['Due now', tasks.due, 'waiting', inState('scheduled')],
-    ['Scheduled', tasks.scheduled, 'scheduled', inState('scheduled')],
-    ['Paused', tasks.paused, 'paused', inState('paused')],
-    ['Failed for good', tasks.failed, 'failed', inState('failed')],
-    ['Live nodes', nodes, 'succeeded', linkTo('nodes')],
-  ] as const;
+function Tiles({ cluster: { overview, health } }: { cluster: Cluster }): VNode {
+  const { tasks, abortedTasks = 0, nodes, countLimit } = overview;
+  const silent = health.cluster?.nodes.filter(({ state }) => state === 'silent').length ?? 0;
+  const failedTone = tasks.failed > abortedTasks ? 'failed' : 'aborted';
+  const tiles: [label: string, count: number, tone: string, href: string, note?: string | false][] =
+    [
+      ['Running', tasks.running, 'running', linkTo('runs', { status: 'running' })],
+      ['Due now', tasks.due, 'waiting', linkTo('tasks', { due: true })],
+      ['Scheduled', tasks.scheduled, 'scheduled', linkTo('tasks', { due: false })],
+      ['Paused', tasks.paused, 'paused', linkTo('tasks', { state: 'paused' })],
+      [
+        'Failed for good',
+        tasks.failed,
+        failedTone,
+        linkTo('tasks', { state: 'failed' }),
+        abortedTasks > 0 && `${abortedTasks} aborted`,
+      ],
+      [
+        'Live nodes',
+        nodes,
+        silent > 0 ? 'silent' : 'succeeded',
+        linkTo('nodes'),
+        silent > 0 && `${silent} silent`,
+      ],
+    ];
   return (
     <div class="tiles">
-      {tiles.map(([label, count, tone, href]) => (
+      {tiles.map(([label, count, tone, href, note]) => (
         <a key={label} class="card" href={href}>
           <span class="row">
             <i class="dot" data-tone={count > 0 ? tone : 'off'} /> {label}
           </span>
-          <strong>{formatCount(count, countLimit)}</strong>
+          <strong>
+            {formatCount(count, countLimit)}
+            {note && <small> {note}</small>}
+          </strong>
         </a>
       ))}
     </div>
   );
 }
 
-function Attention(props: { tasks: Health['tasks']; counts: Overview; isHeld: boolean }): VNode {
-  const { tasks, counts, isHeld } = props;
-  const { failed } = counts.tasks;
-  if (tasks.problems.length === 0 && failed === 0) {
-    if (!tasks.healthy) return <Empty icon="alert" title="The tasks could not be checked" />;
-    if (isHeld) {
-      return (
-        <Empty icon="hold" title="Work is on hold" tone="held">
-          Held tasks do not start, and do not count as overdue. No task has another problem.
-        </Empty>
-      );
-    }
-    return (
-      <Empty icon="check" title="All is well" tone="succeeded">
-        No task is overdue, orphaned, hung, failing or invalidly scheduled.
-      </Empty>
-    );
-  }
-  const rows = tasks.problems.map(({ name, problem, message }) => (
-    <li key={`${problem} ${name}`}>
-      <div>
-        {problem === 'calendar' ? <CalendarLink name={name} /> : <TaskLink name={name} />}
-        <small>{message}</small>
-      </div>
-      <Badge status={problem} />
-    </li>
-  ));
-  const hidden = rows.slice(SHOWN_PROBLEMS);
-  return (
-    <>
-      <ul class="rows">
-        {failed > 0 && (
-          <li>
-            <div>
-              <a class="name" href={linkTo('tasks', { state: 'failed' })}>
-                {plural(failed, 'one-off task', counts.countLimit)} failed for good
-              </a>
-              <small>No attempts are left. Retry or cancel them.</small>
-            </div>
-            <Badge status="failed" />
-          </li>
-        )}
-        {rows.slice(0, SHOWN_PROBLEMS)}
-      </ul>
-      {hidden.length > 0 && (
-        <details>
-          <summary>
-            {hidden.length} more{tasks.truncated && ', and others that are not listed'}
-          </summary>
-          <ul class="rows">{hidden}</ul>
-        </details>
-      )}
-    </>
-  );
-}
-
-function RunShares({ counts: { runs, countLimit } }: { counts: Overview }): VNode {
+function RunShares({ counts: { now, runs, countLimit } }: { counts: Overview }): VNode {
+  const since = new Date(Date.parse(now) - DAY).toISOString();
   return (
     <div class="padded">
       <div class="shares" aria-hidden="true">
@@ -160,7 +123,7 @@ function RunShares({ counts: { runs, countLimit } }: { counts: Overview }): VNod
       </div>
       <div class="legend stacked">
         {FINISHED_STATUSES.map((status) => (
-          <a key={status} class="row" href={linkTo('runs', { status })}>
+          <a key={status} class="row" href={linkTo('runs', { status, since })}>
             <i class="dot" data-tone={status} /> {capitalize(status)}
             <strong>{formatCount(runs[status], countLimit)}</strong>
           </a>

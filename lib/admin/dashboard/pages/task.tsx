@@ -12,14 +12,15 @@ import {
 } from '../components/basics.js';
 import { DurationChart } from '../components/duration-chart.js';
 import { Icon } from '../components/icon.js';
+import { PolicyCard } from '../components/policy-card.js';
+import { RunProgress } from '../components/progress.js';
 import { ScheduleCard } from '../components/schedule-card.js';
 import { Empty, WhenLoaded, Notice } from '../components/states.js';
 import { TaskAction } from '../components/task-actions.js';
-import { limitOf } from '../components/waiting.js';
-import { capitalize, formatDuration, plural } from '../shared/format.js';
+import { plural } from '../shared/format.js';
 import { linkBackToTasks, linkTo, linkToRun, useRoute } from '../shared/router.js';
 import { useResource } from '../shared/resource.js';
-import type { Page, Run, Task } from '../shared/types.js';
+import { isFailing, type Page, type Run, type Task } from '../shared/types.js';
 import { RunList } from './runs.js';
 
 const KINDS = { declared: 'Declared job', stored: 'Stored task', function: 'Function task' };
@@ -67,7 +68,8 @@ export function TaskPage(): VNode {
                 <ScheduleCard task={task} />
                 <DetailsCard task={task} last={last} />
               </div>
-              {task.kind === 'stored' && <PayloadCard payload={task.payload} />}
+              <PolicyCard task={task} />
+              {task.kind === 'stored' && <PayloadCard task={task} />}
               <Card title="Durations" aside={timeline}>
                 <WhenLoaded resource={runs}>
                   {({ items }) => <DurationChart runs={items} />}
@@ -94,14 +96,19 @@ function Notices({ task, last }: { task: Task; last?: Run }): VNode {
       )}
       {task.state === 'orphaned' && <Notice tone="orphaned">No live node can run it.</Notice>}
       <BackfillProgress task={task} />
-      {failures > 0 && (
+      {lastRun?.aborted && <Notice tone="aborted">An operator aborted the last run.</Notice>}
+      {isFailing(task) && (
         <Notice tone="failed">
           <strong>
-            {failures === 1 ? 'The last run' : `The last ${plural(failures, 'run')}`} did not
-            succeed.
+            {failures === 1 ? 'The last run' : `The last ${plural(failures, 'run')}`}
+            {lastRun?.aborted && ' before that'} did not succeed.
           </strong>{' '}
-          {lastRun?.errorMessage}{' '}
-          {last?.error?.stack && <a href={linkToRun(last)}>Read the stack</a>}
+          {!lastRun?.aborted && (
+            <>
+              {lastRun?.errorMessage}{' '}
+              {last?.error?.stack && <a href={linkToRun(last)}>Read the stack</a>}
+            </>
+          )}
         </Notice>
       )}
     </>
@@ -109,11 +116,7 @@ function Notices({ task, last }: { task: Task; last?: Run }): VNode {
 }
 
 function DetailsCard({ task, last }: { task: Task; last?: Run }): VNode {
-  const { running, lastRun, handler, limitKey } = task;
-  const limit = limitOf(task);
-  const policy = Object.entries(task.policy).filter(
-    ([key]) => key !== 'limit' && key !== 'priority',
-  );
+  const { running, lastRun, handler } = task;
   return (
     <Card title="Details">
       <dl class="facts padded">
@@ -126,10 +129,11 @@ function DetailsCard({ task, last }: { task: Task; last?: Run }): VNode {
             <span>
               For <Elapsed since={running.startedAt} /> on {running.node}
             </span>
+            <RunProgress run={running} />
           </Fact>
         ) : (
           <Fact term="Last run">
-            {lastRun && <Badge status={lastRun.status} />}
+            {lastRun && <Badge status={lastRun.aborted ? 'aborted' : lastRun.status} />}
             {lastRun ? <RelativeTime time={lastRun.finishedAt} /> : <span class="muted">—</span>}
             {last?.node && <a href={linkToRun(last)}>on {last.node}</a>}
           </Fact>
@@ -137,39 +141,26 @@ function DetailsCard({ task, last }: { task: Task; last?: Run }): VNode {
         <Fact term="Last success">
           <Timestamp time={task.lastSuccessAt} />
         </Fact>
-        {limit !== null && (
-          <Fact term="Limit">
-            <a href={linkTo('limits')}>{limit}</a>
-          </Fact>
-        )}
-        {limitKey !== null && <Fact term="Limit key">{limitKey}</Fact>}
-        {task.policy.priority && <Fact term="Priority">{capitalize(task.policy.priority)}</Fact>}
-        <Fact term="Policy">
-          {policy.length === 0 && <span class="muted">The defaults</span>}
-          {policy.map(([key, value]) => (
-            <span key={key} class="tag">
-              {key}: {formatSetting(value)}
-            </span>
-          ))}
-        </Fact>
       </dl>
     </Card>
   );
 }
 
-function formatSetting(value: Task['policy'][keyof Task['policy']]): string {
-  if (typeof value === 'object') return plural(value.attempts, 'attempt');
-  return typeof value === 'number' ? formatDuration(value) : String(value);
-}
-
-function PayloadCard({ payload }: { payload: unknown }): VNode {
+function PayloadCard({ task }: { task: Task }): VNode {
   return (
     <Card title="Payload">
-      {payload === undefined ? (
-        <p class="padded muted">{payloadsHidden ? 'Payloads are hidden.' : 'It has none.'}</p>
+      {task.payload === undefined ? (
+        <p class="padded muted">{whyNoPayload(task)}</p>
       ) : (
-        <pre tabIndex={0}>{JSON.stringify(payload, null, 2)}</pre>
+        <pre tabIndex={0}>{JSON.stringify(task.payload, null, 2)}</pre>
       )}
     </Card>
   );
+}
+
+function whyNoPayload({ state, schedule }: Task): string {
+  if (state === 'done' && schedule.type === 'once') {
+    return "A one-off task's payload is removed once the task is done.";
+  }
+  return payloadsHidden ? 'Payloads are hidden.' : 'It has none.';
 }

@@ -1,11 +1,11 @@
 import type { VNode } from 'preact';
-import { withQuery } from '../shared/api.js';
+import { type Query, request, withQuery } from '../shared/api.js';
 import { Card, PageHeader } from '../components/basics.js';
 import { Filter, Pager, SearchBox, Select } from '../components/filters.js';
 import { Empty, WhenLoaded } from '../components/states.js';
 import { FailedActions } from '../components/task-actions.js';
 import { RECENT_RUNS, TasksTable } from '../components/tasks-table.js';
-import { linkWith, linkTo, useRoute } from '../shared/router.js';
+import { linkWith, linkTo, linkToTask, type Route, useRoute } from '../shared/router.js';
 import { useResource, useResources, useDebounced } from '../shared/resource.js';
 import type { ClusterNode, Page, Task, TaskState } from '../shared/types.js';
 
@@ -22,9 +22,14 @@ const STATES: Record<TaskState | '', string> = {
   done: 'Done',
 };
 const KINDS = { declared: 'Declared jobs', stored: 'Stored tasks', function: 'Function tasks' };
+const DUE: [string, string][] = [
+  ['true', 'Due now'],
+  ['false', 'Due later'],
+];
 
 export function TasksPage(): VNode {
-  const { search: typed, state, kind, handler, cursor } = useRoute().query;
+  const { query } = useRoute();
+  const { search: typed, state, due, kind, handler, cursor } = query;
   const search = useDebounced(typed?.trim());
   // Each kind has its own list, or thousands of one-offs would bury the few declared jobs.
   const kinds = kind || handler ? [kind || 'stored'] : Object.keys(KINDS);
@@ -32,7 +37,12 @@ export function TasksPage(): VNode {
     kinds.map((kind) => {
       const limit = kinds.length > 1 && kind !== 'declared' ? PREVIEW_ROWS : undefined;
       const page = { limit, cursor: kinds.length > 1 ? undefined : cursor };
-      return withQuery('', { search, state, kind, handler, ...page, recentRuns: RECENT_RUNS });
+      return withQuery('', {
+        ...filterOf({ ...query, search }),
+        kind,
+        ...page,
+        recentRuns: RECENT_RUNS,
+      });
     }),
   );
   const tasks = lists.data?.flatMap(({ items }) => items) ?? [];
@@ -42,15 +52,18 @@ export function TasksPage(): VNode {
     ...tasks.map((task) => task.handler),
     handler,
   ].filter((name) => typeof name === 'string');
-  // A bulk action ignores the search and kind filters, so it is hidden while either is set.
-  const offersBulk = state === 'failed' && !typed && !kind && tasks.length > 0;
-  const none = <NoTasks isFiltered={Boolean(search || state || kind || handler || cursor)} />;
+  // A bulk action ignores the other filters, so it is hidden while one is set.
+  const offersBulk = state === 'failed' && !typed && !kind && !due && tasks.length > 0;
+  const none = (
+    <NoTasks isFiltered={Boolean(search || state || due || kind || handler || cursor)} />
+  );
 
   return (
     <>
       <PageHeader title="Tasks">{offersBulk && <FailedActions handler={handler} />}</PageHeader>
-      <div class="actions">
+      <div class="actions" onKeyDown={(event) => void openOnlyResult(event, query)}>
         <SearchBox label="Search by name" parameter="search" />
+        <Select label="Due" parameter="due" all="Due at any time" choices={DUE} />
         <Select label="Kind" parameter="kind" all="All kinds" choices={Object.entries(KINDS)} />
         <Select
           label="Handler"
@@ -61,10 +74,32 @@ export function TasksPage(): VNode {
       </div>
       <Filter label="State" parameter="state" choices={STATES} />
       <WhenLoaded resource={lists} empty={tasks.length === 0 && <Card>{none}</Card>}>
-        {(pages) => pages.map((page) => <KindList page={page} isAlone={pages.length === 1} />)}
+        {(pages) =>
+          pages.map((page) => (
+            <KindList key={page.items[0]?.kind} page={page} isAlone={pages.length === 1} />
+          ))
+        }
       </WhenLoaded>
     </>
   );
+}
+
+/** Finished tasks would bury the others, so "All" has them only in a search. */
+function filterOf({ search: typed, state, due, kind, handler }: Route['query']): Query {
+  const search = typed?.trim();
+  return { search, state, due, kind, handler, includeDone: search && !state ? true : undefined };
+}
+
+/** Handles Enter in the search. It asks anew, because the list may still be that of an earlier text. */
+async function openOnlyResult(event: KeyboardEvent, query: Route['query']): Promise<void> {
+  const { key, isComposing, target } = event;
+  if (key !== 'Enter' || isComposing || !(target instanceof HTMLInputElement)) return;
+  const askedOn = location.hash;
+  const path = withQuery('', { ...filterOf({ ...query, search: target.value }), limit: 2 });
+  // The list below fails for the same cause, and shows it.
+  const found = await request<Page<Task>>('GET', path).catch(() => undefined);
+  const [only, other] = found?.items ?? [];
+  if (only && !other && location.hash === askedOn) location.hash = linkToTask(only.name);
 }
 
 function KindList({ page, isAlone }: { page: Page<Task>; isAlone: boolean }): VNode | null {

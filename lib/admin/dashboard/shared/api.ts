@@ -11,6 +11,9 @@ export const apiBase = location.origin + location.pathname.replace(/\/$/, '');
 
 const TIMEOUT = 30_000;
 
+/** Why a request got no response. */
+export const SILENT_NODE = 'The node that serves this page does not answer.';
+
 /** An error response. The status is 0 if the server did not respond at all. */
 export class ApiError extends Error {
   constructor(
@@ -37,25 +40,36 @@ export function calendarPath(name: string): string {
   return withQuery('/-/calendar', { name });
 }
 
+/** Sends a request. If `signal` aborts, it rejects with the signal's reason. */
 export async function request<Result>(
   method: string,
   path: string,
   body?: object,
+  signal?: AbortSignal,
 ): Promise<Result> {
+  const ended = new AbortController();
+  for (const cause of [signal, AbortSignal.timeout(TIMEOUT)]) {
+    cause?.addEventListener('abort', () => ended.abort());
+  }
+  const noAnswer = (): never => {
+    throw signal?.aborted ? signal.reason : new ApiError(0, SILENT_NODE);
+  };
   const response = await fetch(apiBase + path, {
     method,
     headers: { accept: 'application/json', ...(body && { 'content-type': 'application/json' }) },
     body: body && JSON.stringify(body),
-    signal: AbortSignal.timeout(TIMEOUT),
-  }).catch(() => {
-    throw new ApiError(0, 'The server does not answer.');
-  });
-  const result: unknown = await response.json().catch(() => undefined);
+    signal: ended.signal,
+  }).catch(noAnswer);
+  const result: unknown = await response
+    .json()
+    .catch((error: unknown) => (error instanceof SyntaxError ? undefined : noAnswer()));
   if (response.ok && result !== undefined) return result as Result;
   // An unhealthy node returns its health report with status 503.
   if (path === '/-/health' && Object.hasOwn(result ?? {}, 'node')) return result as Result;
   const message = (result as { message?: unknown } | null | undefined)?.message;
   if (typeof message === 'string') throw new ApiError(response.status, message);
+  // A proxy answers with such a status in place of a node that is gone.
+  if (response.status >= 502) throw new ApiError(response.status, SILENT_NODE);
   throw new ApiError(
     response.status,
     response.ok || response.status === 401

@@ -15,12 +15,15 @@ export type Json<T> = T extends Date
     ? { [Key in keyof T]: Json<T[Key]> }
     : T;
 
+/** During a deploy, a node of an older release may answer, and it leaves out the `Newer` keys. */
+type FromAnyRelease<T, Newer extends keyof T> = Omit<T, Newer> & Partial<Pick<T, Newer>>;
+
 export type Run = Json<RunInfo>;
 export type Task = Json<View.TaskInfo> & { recentRuns?: Run[] };
 export type Schedule = Json<View.TaskInfo['schedule']>;
 export type ClusterNode = Json<View.NodeInfo>;
-export type Overview = Json<View.SchedulerOverview>;
-export type Health = Json<View.SchedulerHealth>;
+export type Overview = FromAnyRelease<Json<View.SchedulerOverview>, 'abortedTasks'>;
+export type Health = FromAnyRelease<Json<View.SchedulerHealth>, 'cluster'>;
 export type Limit = Json<LimitInfo>;
 export type Hold = Json<HoldInfo>;
 export type CalendarSummary = Api.CalendarSummary;
@@ -41,4 +44,9 @@ export interface Cluster {
 /** Whether the clock alone determines a schedule's ticks, so that they can be listed and backfilled. */
 export function hasTicks({ type }: Schedule): boolean {
   return type === 'cron' || type === 'every' || type === 'fixedRate';
+}
+
+/** Whether a task has failed since its last success. An aborted one-off has a count without a failure. */
+export function isFailing({ consecutiveFailures, schedule, lastRun }: Task): boolean {
+  return consecutiveFailures > 0 && !(schedule.type === 'once' && lastRun?.aborted);
 }
