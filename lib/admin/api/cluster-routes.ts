@@ -21,6 +21,7 @@ import {
   string,
   time,
 } from './parameters.js';
+import { notBlank } from './preconditions.js';
 import { route, type Route } from './route.js';
 import { DAY_MATCHES } from './schemas.js';
 
@@ -139,7 +140,9 @@ function bulkRoute(
     summary,
     query: {
       handler: exactName('Only tasks of this handler. Default: all.'),
-      failedUntil: time('Only tasks that failed at this time or before it. Default: all.'),
+      failedUntil: notBlank(
+        time('Only tasks that failed at this time or before it. Default: all.'),
+      ),
     },
     responses: { 200: ['How many there were.', 'Count'] },
     async handle({ engine, query, log }) {

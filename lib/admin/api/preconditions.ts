@@ -2,7 +2,7 @@
 import { exactName, type Parameters } from './parameters.js';
 import type { Route } from './route.js';
 
-export const IF_VERSION = {
+export const IF_VERSION: { ifVersion: ReturnType<typeof exactName> } = {
   ifVersion: exactName('The `version` that you read. If it is another by now, nothing is changed.'),
 };
 

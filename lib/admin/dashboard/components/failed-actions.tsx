@@ -26,8 +26,8 @@ const BULK_ACTIONS = {
  * Retries or cancels all failed one-off tasks, or those of one handler. `pages` are the lists that
  * the operator sees, and a task that fails after them is left alone.
  */
-export function FailedActions(props: { handler?: string; pages?: Page<Task>[] }): VNode | null {
-  const { handler, pages = [] } = props;
+export function FailedActions(props: { handler?: string; pages: Page<Task>[] }): VNode | null {
+  const { handler, pages } = props;
   const { cursor } = useRoute().query;
   const now = useNow();
   if (readOnly) return null;
@@ -38,8 +38,7 @@ export function FailedActions(props: { handler?: string; pages?: Page<Task>[] })
     const failedAt = pages
       .flatMap(({ items }) => items)
       .map(({ lastRun }) => (lastRun ? Date.parse(lastRun.finishedAt) : now));
-    const showsAll =
-      !cursor && pages.length > 0 && pages.every(({ nextCursor }) => nextCursor === null);
+    const showsAll = !cursor && pages.every(({ nextCursor }) => nextCursor === null);
     const until = Math.max(...failedAt, showsAll ? 0 : now);
     const path = withQuery(`/-/failed/${key}`, {
       handler,

@@ -10,8 +10,6 @@ import { runAction, type ConfirmOptions } from './feedback.js';
 import { describeFollowers } from './followers.js';
 import { Icon, type IconName } from './icon.js';
 
-export { FailedActions } from './failed-actions.js';
-
 interface Action {
   label: string;
   icon: IconName;

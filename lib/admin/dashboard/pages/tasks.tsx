@@ -3,10 +3,11 @@ import { type Query, request, withQuery } from '../shared/api.js';
 import { Card, PageHeader } from '../components/basics.js';
 import { Filter, Pager, SearchBox, Select } from '../components/filters.js';
 import { Empty, WhenLoaded } from '../components/states.js';
-import { FailedActions } from '../components/task-actions.js';
+import { FailedActions } from '../components/failed-actions.js';
 import { RECENT_RUNS, TasksTable } from '../components/tasks-table.js';
 import { linkWith, linkTo, linkToTask, type Route, useRoute } from '../shared/router.js';
 import { useResource, useResources, useDebounced } from '../shared/resource.js';
+import { useSteadyLists } from '../shared/steady-lists.js';
 import type { ClusterNode, Page, Task, TaskState } from '../shared/types.js';
 
 const PREVIEW_ROWS = 10;
@@ -33,7 +34,7 @@ export function TasksPage(): VNode {
   const search = useDebounced(typed?.trim());
   // Each kind has its own list, or thousands of one-offs would bury the few declared jobs.
   const kinds = kind || handler ? [kind || 'stored'] : Object.keys(KINDS);
-  const lists = useResources<Page<Task>>(
+  const fresh = useResources<Page<Task>>(
     kinds.map((kind) => {
       const limit = kinds.length > 1 && kind !== 'declared' ? PREVIEW_ROWS : undefined;
       const page = { limit, cursor: kinds.length > 1 ? undefined : cursor };
@@ -45,6 +46,7 @@ export function TasksPage(): VNode {
       });
     }),
   );
+  const lists = useSteadyLists(fresh);
   const tasks = lists.data?.flatMap(({ items }) => items) ?? [];
   const nodes = useResource<{ items: ClusterNode[] }>('/-/nodes', null);
   const handlers = [
@@ -60,7 +62,9 @@ export function TasksPage(): VNode {
 
   return (
     <>
-      <PageHeader title="Tasks">{offersBulk && <FailedActions handler={handler} />}</PageHeader>
+      <PageHeader title="Tasks">
+        {offersBulk && <FailedActions handler={handler} pages={lists.data!} />}
+      </PageHeader>
       <div class="actions" onKeyDown={(event) => void openOnlyResult(event, query)}>
         <SearchBox label="Search by name" parameter="search" />
         <Select label="Due" parameter="due" all="Due at any time" choices={DUE} />

@@ -1,4 +1,4 @@
-// Drops the second half of a double click and the repeats of Enter. By then the button may have
+// Drops the second half of a double click and the repeats of a key. By then the button may have
 // another meaning, or a dialog may have opened or closed under the pointer.
 
 const REPEAT_TIME = 500;
@@ -11,7 +11,7 @@ interface Press {
 
 let previous: Press | undefined;
 let current: Press | undefined;
-let lastEnter = -Infinity;
+let lastKey: { key: string; timeStamp: number; isSecond: boolean } | undefined;
 
 /** Safari does not count taps in `detail`, so a double tap is told by its time and place. */
 function isDoubleTap(): boolean {
@@ -29,7 +29,7 @@ export function isSecondClick({ detail }: MouseEvent): boolean {
 function notePress(event: PointerEvent): void {
   previous = current;
   current = { event, isInDialog: (event.target as Element).closest('dialog') !== null };
-  lastEnter = -Infinity;
+  lastKey = undefined;
 }
 
 function dropSecondClick(event: MouseEvent): void {
@@ -40,15 +40,24 @@ function dropSecondClick(event: MouseEvent): void {
   event.stopPropagation();
 }
 
-function dropSecondEnter(event: KeyboardEvent): void {
-  const isEnter = event.key === 'Enter';
-  const isSecond = isEnter && (event.repeat || event.timeStamp - lastEnter < REPEAT_TIME);
-  lastEnter = isEnter ? event.timeStamp : -Infinity;
-  if (isSecond && (event.target as Element).closest('button, dialog')) event.preventDefault();
+function noteKey({ key, repeat, timeStamp }: KeyboardEvent): void {
+  // A held Enter presses a button again and again, but a held Space only once.
+  if (repeat && key === ' ') return;
+  const isSecond = repeat || (key === lastKey?.key && timeStamp - lastKey.timeStamp < REPEAT_TIME);
+  lastKey = { key, timeStamp, isSecond };
+}
+
+/** Enter presses a button or submits a form as it goes down, and Space presses a button as it comes up. */
+function dropSecondKey(event: KeyboardEvent): void {
+  const [key, targets] = event.type === 'keydown' ? ['Enter', 'button, dialog'] : [' ', 'button'];
+  const isSecond = event.key === key && lastKey?.isSecond;
+  if (isSecond && (event.target as Element).closest(targets)) event.preventDefault();
 }
 
 export function dropRepeats(): void {
   addEventListener('pointerdown', notePress, true);
   addEventListener('click', dropSecondClick, true);
-  addEventListener('keydown', dropSecondEnter, true);
+  addEventListener('keydown', noteKey, true);
+  addEventListener('keydown', dropSecondKey, true);
+  addEventListener('keyup', dropSecondKey, true);
 }
