@@ -34,21 +34,25 @@ export async function readOverview(store: Store): Promise<SchedulerOverview> {
   const { now, nodes, jobs, queues } = await readCluster(store);
   const runningParents = (await readClaimed(store, { childrenOnly: true })).map(publicName);
   const query = { queues, runningParents, now };
-  const { tasks, abortedTasks } = await countTasks(store, query, COUNT_LIMIT);
+  const { aborted, ...tasks } = await countTasks(store, query, COUNT_LIMIT);
   for (const job of jobs) {
     const due = isDue(job, nodes, now);
     if (due === undefined || job.parent !== null) continue;
     const state = due ? 'due' : 'scheduled';
     tasks[state] = Math.min(tasks[state] + 1, COUNT_LIMIT);
   }
+  const since = now - DAY_MS;
+  const runs = await countRuns(store, RUN_STATUSES, { since }, COUNT_LIMIT);
+  // Aborts are rare, so a count of them would read every failure. This one stops at the limit.
+  const failures = await countRuns(store, ['failed'], { since, aborted: false }, COUNT_LIMIT);
   return {
     now: new Date(now),
     namespace: store.namespace,
     countLimit: COUNT_LIMIT,
     nodes: nodes.length,
     tasks,
-    abortedTasks,
-    runs: await countRuns(store, RUN_STATUSES, now - DAY_MS, COUNT_LIMIT),
+    runs,
+    aborted: { tasks: aborted, runs: runs.failed - failures.failed },
   };
 }
 

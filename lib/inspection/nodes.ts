@@ -41,7 +41,7 @@ export async function findLosses(store: Store): Promise<SchedulerHealth['cluster
   const nodes = (await readLately(store)).flatMap(({ node, state }) =>
     state === 'live' ? [] : { nodeId: node.label, state, seenAt: new Date(node.seenAt) },
   );
-  const { lost } = await countRuns(store, ['lost'], since, COUNT_LIMIT);
+  const { lost } = await countRuns(store, ['lost'], { since }, COUNT_LIMIT);
   return { healthy: nodes.length + lost === 0, since: new Date(since), nodes, lostRuns: lost };
 }
 

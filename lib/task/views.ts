@@ -173,8 +173,8 @@ export interface SchedulerOverview {
   nodes: number;
   /** How many tasks wait for their time, are due and wait for a node, run, are paused, or failed for good. */
   tasks: { scheduled: number; due: number; running: number; paused: number; failed: number };
-  /** How many of `tasks.failed` an operator has aborted. */
-  abortedTasks: number;
   /** How the runs of the last 24 hours ended, as far as history has them. */
   runs: Record<Exclude<RunStatus, 'running'>, number>;
+  /** How many of `tasks.failed` and of `runs.failed` an operator has aborted. */
+  aborted: { tasks: number; runs: number };
 }

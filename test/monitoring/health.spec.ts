@@ -151,7 +151,8 @@ describeEachDatabase("the tasks' health", (database) => {
     expect((await node.service.getTask('order')).lastRun).toMatchObject({ aborted: false });
     expect(await node.service.overview()).toMatchObject({
       tasks: { failed: 103 },
-      abortedTasks: 102,
+      runs: { failed: 105 },
+      aborted: { tasks: 102, runs: 103 },
     });
   });
 

@@ -136,8 +136,11 @@ export const schemas = {
     countLimit: { ...integer, description: 'A count that equals this means "at least".' },
     nodes: integer,
     tasks: counts('scheduled', 'due', 'running', 'paused', 'failed'),
-    abortedTasks: { ...integer, description: 'Those of `tasks.failed` that an operator aborted.' },
     runs: counts(...OUTCOMES, 'skipped', 'missed'),
+    aborted: {
+      ...counts('tasks', 'runs'),
+      description: 'Those of `tasks.failed` and `runs.failed` that an operator aborted.',
+    },
   }),
   Health: object<View.SchedulerHealth>({
     node: object<View.SchedulerHealth['node']>({

@@ -24,7 +24,7 @@ export async function countTasks(
   store: Store,
   { queues, runningParents, now }: CountQuery,
   limit: number,
-): Promise<Pick<SchedulerOverview, 'tasks' | 'abortedTasks'>> {
+): Promise<SchedulerOverview['tasks'] & { aborted: number }> {
   const scheduled = await countInQueues(
     store,
     queues,
@@ -45,18 +45,18 @@ export async function countTasks(
   ];
   const counts = await countEach(store, others.map(rowsOf), limit);
   const [running = 0, paused = 0, failed = 0, notAborted = 0] = counts;
-  return { tasks: { scheduled, due, running, paused, failed }, abortedTasks: failed - notAborted };
+  return { scheduled, due, running, paused, failed, aborted: failed - notAborted };
 }
 
 /** Counts the history records of some statuses since a time, up to `limit` each. */
 export async function countRuns<Status extends RunRecord['status']>(
   store: Store,
   statuses: readonly Status[],
-  since: number,
+  query: { since: number; aborted?: boolean },
   limit: number,
 ): Promise<Record<Status, number>> {
   const selects = statuses.map((status) =>
-    rowsOf(sql`${fromHistory(store, { status, since })} ORDER BY r.finished_at DESC`),
+    rowsOf(sql`${fromHistory(store, { ...query, status })} ORDER BY r.finished_at DESC`),
   );
   const counts = await countEach(store, selects, limit);
   const entries = statuses.map((status, index) => [status, counts[index]]);

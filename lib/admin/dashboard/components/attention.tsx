@@ -36,7 +36,8 @@ export function countProblems(cluster: Cluster): number {
 
 function problemRows({ health, overview }: Cluster): VNode[] {
   const { nodes = [], lostRuns = 0, since } = health.cluster ?? {};
-  const { tasks, abortedTasks = 0, countLimit } = overview;
+  const { tasks, countLimit } = overview;
+  const abortedTasks = overview.aborted?.tasks ?? 0;
   return [
     ...(['silent', 'dead'] as const).map((state) => {
       const found = nodes.filter((node) => node.state === state);

@@ -1,19 +1,19 @@
 import type { VNode } from 'preact';
 import { Attention } from '../components/attention.js';
-import { Card, Countdown, PageHeader, RelativeTime, TaskLink } from '../components/basics.js';
+import { Card, Countdown, PageHeader, TaskLink } from '../components/basics.js';
+import { LatestFailures } from '../components/failures.js';
 import { HoldEverything } from '../components/hold-dialog.js';
 import { RunsTable } from '../components/runs-table.js';
 import { Empty, WhenLoaded, Notice } from '../components/states.js';
 import { describeWait } from '../components/waiting.js';
 import { capitalize, formatCount, formatTime } from '../shared/format.js';
-import { linkTo, linkToRun } from '../shared/router.js';
+import { linkTo } from '../shared/router.js';
 import { live, type Resource, useResource } from '../shared/resource.js';
 import { useStore } from '../shared/store.js';
 import { FINISHED_STATUSES } from '../shared/types.js';
 import type { Cluster, Health, Overview, Page, Run, Task } from '../shared/types.js';
 
 const DAY = 86_400_000;
-const SHOWN_FAILURES = 3;
 const SHOWN_JOBS = 5;
 
 export function OverviewPage({ cluster }: { cluster: Resource<Cluster> }): VNode {
@@ -43,7 +43,7 @@ export function OverviewPage({ cluster }: { cluster: Resource<Cluster> }): VNode
               <Card title="Runs of the last 24 hours">
                 <RunShares counts={data.overview} />
               </Card>
-              <Failures />
+              <LatestFailures />
               <UpNext />
             </div>
             <Card title="Latest runs" aside={<a href={linkTo('runs')}>All runs</a>}>
@@ -68,40 +68,33 @@ function UnhealthyNode({ node }: { node: Health['node'] }): VNode {
 }
 
 function Tiles({ cluster: { overview, health } }: { cluster: Cluster }): VNode {
-  const { tasks, abortedTasks = 0, nodes, countLimit } = overview;
+  const { tasks, nodes, countLimit } = overview;
+  const abortedTasks = overview.aborted?.tasks ?? 0;
   const silent = health.cluster?.nodes.filter(({ state }) => state === 'silent').length ?? 0;
   const failedTone = tasks.failed > abortedTasks ? 'failed' : 'aborted';
-  const tiles: [label: string, count: number, tone: string, href: string, note?: string | false][] =
-    [
-      ['Running', tasks.running, 'running', linkTo('runs', { status: 'running' })],
-      ['Due now', tasks.due, 'waiting', linkTo('tasks', { due: true })],
-      ['Scheduled', tasks.scheduled, 'scheduled', linkTo('tasks', { due: false })],
-      ['Paused', tasks.paused, 'paused', linkTo('tasks', { state: 'paused' })],
-      [
-        'Failed for good',
-        tasks.failed,
-        failedTone,
-        linkTo('tasks', { state: 'failed' }),
-        abortedTasks > 0 && `${abortedTasks} aborted`,
-      ],
-      [
-        'Live nodes',
-        nodes,
-        silent > 0 ? 'silent' : 'succeeded',
-        linkTo('nodes'),
-        silent > 0 && `${silent} silent`,
-      ],
-    ];
+  const inState = (state: string): string => linkTo('tasks', { state });
+  const tiles = [
+    ['Running', tasks.running, 'running', linkTo('runs', { status: 'running' })],
+    ['Due now', tasks.due, 'waiting', linkTo('tasks', { due: true })],
+    ['Scheduled', tasks.scheduled, 'scheduled', linkTo('tasks', { due: false })],
+    ['Paused', tasks.paused, 'paused', inState('paused')],
+    ['Failed for good', tasks.failed, failedTone, inState('failed')],
+    ['Live nodes', nodes, silent > 0 ? 'silent' : 'succeeded', linkTo('nodes')],
+  ] as const;
+  const notes: Record<string, string | false> = {
+    'Failed for good': abortedTasks > 0 && `${formatCount(abortedTasks)} aborted`,
+    'Live nodes': silent > 0 && `${silent} silent`,
+  };
   return (
     <div class="tiles">
-      {tiles.map(([label, count, tone, href, note]) => (
+      {tiles.map(([label, count, tone, href]) => (
         <a key={label} class="card" href={href}>
           <span class="row">
             <i class="dot" data-tone={count > 0 ? tone : 'off'} /> {label}
           </span>
           <strong>
             {formatCount(count, countLimit)}
-            {note && <small> {note}</small>}
+            {notes[label] && <small> {notes[label]}</small>}
           </strong>
         </a>
       ))}
@@ -109,57 +102,37 @@ function Tiles({ cluster: { overview, health } }: { cluster: Cluster }): VNode {
   );
 }
 
-function RunShares({ counts: { now, runs, countLimit } }: { counts: Overview }): VNode {
+function RunShares({ counts: { now, runs, aborted, countLimit } }: { counts: Overview }): VNode {
   const since = new Date(Date.parse(now) - DAY).toISOString();
+  const aborts = aborted?.runs ?? 0;
+  const failures = runs.failed - aborts;
+  const shares = FINISHED_STATUSES.map((status) => ({
+    tone: status as string,
+    count: status === 'failed' ? failures : runs[status],
+    limit: countLimit,
+    href: linkTo('runs', { status, since }),
+  }));
+  if (aborts > 0) {
+    const href = linkTo('runs', { aborted: true, since });
+    shares.push({ tone: 'aborted', count: aborts, limit: countLimit - failures, href });
+  }
   return (
     <div class="padded">
       <div class="shares" aria-hidden="true">
-        {FINISHED_STATUSES.map(
-          (status) =>
-            runs[status] > 0 && (
-              <i key={status} data-tone={status} style={{ flexGrow: runs[status] }} />
-            ),
+        {shares.map(
+          ({ tone, count }) =>
+            count > 0 && <i key={tone} data-tone={tone} style={{ flexGrow: count }} />,
         )}
       </div>
       <div class="legend stacked">
-        {FINISHED_STATUSES.map((status) => (
-          <a key={status} class="row" href={linkTo('runs', { status, since })}>
-            <i class="dot" data-tone={status} /> {capitalize(status)}
-            <strong>{formatCount(runs[status], countLimit)}</strong>
+        {shares.map(({ tone, count, limit, href }) => (
+          <a key={tone} class="row" href={href}>
+            <i class="dot" data-tone={tone} /> {capitalize(tone)}
+            <strong>{formatCount(count, limit)}</strong>
           </a>
         ))}
       </div>
     </div>
-  );
-}
-
-/** Lists only the latest failure of each task, so that one task does not fill the list. */
-function Failures(): VNode {
-  const failures = useResource<Page<Run>>('/-/runs?status=failed&limit=20');
-  const runs = (failures.data?.items ?? [])
-    .filter((run, index, all) => all.findIndex(({ name }) => name === run.name) === index)
-    .slice(0, SHOWN_FAILURES);
-  const all = <a href={linkTo('runs', { status: 'failed' })}>All failures</a>;
-  const none = <Empty icon="check" title="History has no failures" />;
-  const rows = runs.map((run) => (
-    <li key={run.name}>
-      <div>
-        <TaskLink name={run.name} />
-        <a class="reason clip" data-tone="failed" href={linkToRun(run)}>
-          {run.error?.message || 'Failed'}
-        </a>
-        <small>
-          <RelativeTime time={run.finishedAt ?? run.scheduledAt} /> on {run.node}
-        </small>
-      </div>
-    </li>
-  ));
-  return (
-    <Card title="Latest failures" aside={all}>
-      <WhenLoaded resource={failures} empty={rows.length === 0 && none}>
-        {() => <ul class="rows">{rows}</ul>}
-      </WhenLoaded>
-    </Card>
   );
 }
 
