@@ -48,7 +48,12 @@ export { schedulerMigrations } from './nest/scheduler-migrations.js';
 export { SchedulerService } from './nest/scheduler.service.js';
 export { createScheduleEntity, ScheduleEntity } from './store/schedule.entity.js';
 export type { TableOptions } from './store/tables.js';
-export { DeclaredJobError, InvalidTaskError, SchedulerDatabaseError } from './support/errors.js';
+export {
+  ConflictError,
+  DeclaredJobError,
+  InvalidTaskError,
+  SchedulerDatabaseError,
+} from './support/errors.js';
 export type { CalendarInfo } from './task/calendars/views.js';
 export type * from './task/control-views.js';
 export type { LimitOptions, LimitRules, Rate } from './task/limits/limit.js';
@@ -57,7 +62,7 @@ export { nextRuns, type NextRunsOptions } from './task/next-runs.js';
 export type * from './task/page.js';
 export type { PayloadSchema } from './task/payload.js';
 export type { Priority, RetryPolicy, TaskPolicy } from './task/policy.js';
-export type { ProgressInfo } from './task/progress.js';
+export type { Progress, ProgressInfo } from './task/progress.js';
 export type { RunError } from './task/run-record.js';
 export type * from './task/run-views.js';
 export { NonRetryableError, RetryAfterError } from './task/run/retry-errors.js';

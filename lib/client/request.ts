@@ -3,7 +3,7 @@ import { type ExpectedSchedule, parseRunTimeSchedule } from '../runtime/run-time
 import type { Runtime } from '../runtime/runtime.js';
 import type { StoredWork, TaskEntry, TaskFunction } from '../runtime/work.js';
 import type { CallTarget, Database } from '../store/database/database.js';
-import { checkPayloadFits } from '../store/queries/tasks.js';
+import { checkJsonFits } from '../store/queries/tasks.js';
 import { DeclaredJobError } from '../support/errors.js';
 import { show } from '../support/show.js';
 import { checkChoice, checkKeys, checkName } from '../support/validation.js';
@@ -82,7 +82,7 @@ export function parseEntry(
   const handler = checkName(stored.handler, 'handler');
   const schema = stored.schema ?? parts.catalog.handlers.get(handler)?.schema;
   const payload = encodePayload(stored.payload);
-  checkPayloadFits(parts.database.shared, payload);
+  checkJsonFits(parts.database.shared, payload, 'the payload');
   return { name, when, limitKey, handler, payload, schema };
 }
 

@@ -11,7 +11,7 @@ import { retryRequestOf } from '../task/run/retry-errors.js';
 export interface SchedulerAlertHandler {
   /**
    * A task has failed `afterFailures` consecutive times. It is called sooner if a one-off has failed for
-   * good, or a run has thrown `NonRetryableError`.
+   * good, or a run has thrown `NonRetryableError`. An operator's abort is no failure.
    */
   onFailing?(alert: RunFinishedEvent): unknown;
   /** A task that had failed at least `afterFailures` consecutive times has succeeded. */
@@ -44,6 +44,7 @@ export function watchAlerts(
   });
   const isFailing = (event: RunFinishedEvent): boolean =>
     (event.run.status === 'failed' || event.run.status === 'lost') &&
+    !event.run.aborted &&
     event.previousFailures < threshold &&
     (event.consecutiveFailures >= threshold || event.gaveUp || isNonRetryable(event));
   const hasRecovered = (event: RunFinishedEvent): boolean =>

@@ -2,6 +2,7 @@ import { EventEmitter } from 'node:events';
 import { show } from '../support/show.js';
 import type { RowChange } from '../task/row-change.js';
 import { publicHandler, type RunRecord } from '../task/run-record.js';
+import { failuresAfter } from '../task/run/complete.js';
 import type { RunResult } from '../task/run/retry.js';
 import { dateOrNull, runInfoOf } from '../task/run/run-info.js';
 import type { Task } from '../task/task.js';
@@ -43,10 +44,8 @@ export class Publisher extends EventEmitter<{ written: [Task]; runEnded: [name: 
       const { name, status } = record;
       const isFailure = status === 'failed' || status === 'lost';
       const previousFailures = failures;
-      if (isFailure || status === 'succeeded') {
-        failures = isFailure ? failures + 1 : 0;
-        this.emit('runEnded', name);
-      }
+      failures = failuresAfter(failures, record);
+      if (isFailure || status === 'succeeded') this.emit('runEnded', name);
       this.log(record, completion);
       if (!this.reporter.hasListeners('finished')) continue;
       const retryAt = isFailure || isInterrupted(record) ? retryTimeOf(record, after) : undefined;

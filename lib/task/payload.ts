@@ -20,20 +20,28 @@ interface SchemaIssue {
   readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
 }
 
-const MAX_PAYLOAD_BYTES = 1024 * 1024;
+const MAX_PAYLOAD = { bytes: 1024 * 1024, label: '1 MiB' };
 
-/** Encodes a payload as JSON. Refuses values that JSON would silently drop or empty. */
+/** Encodes a payload as JSON. */
 export function encodePayload(payload: unknown): string | null {
-  if (payload === undefined) return null;
+  return payload === undefined ? null : encodeJson(payload, 'the payload', MAX_PAYLOAD);
+}
+
+/** Encodes a user's value. Refuses one that is over the limit, or that JSON would silently drop or empty. */
+export function encodeJson(
+  value: unknown,
+  what: string,
+  limit: { bytes: number; label: string },
+): string {
   let json: string;
   try {
-    json = JSON.stringify(payload, refuseLossy);
+    json = JSON.stringify(value, refuseLossy);
   } catch (error) {
-    throw new Error(`the payload cannot be stored as JSON: ${messageOf(error).split('\n')[0]}`);
+    throw new Error(`${what} cannot be stored as JSON: ${messageOf(error).split('\n')[0]}`);
   }
   const bytes = Buffer.byteLength(json);
-  if (bytes > MAX_PAYLOAD_BYTES) {
-    throw new Error(`the payload is ${bytes} bytes as JSON, over the limit of 1 MiB`);
+  if (bytes > limit.bytes) {
+    throw new Error(`${what} is ${bytes} bytes as JSON, over the limit of ${limit.label}`);
   }
   return json;
 }

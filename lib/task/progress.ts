@@ -18,7 +18,7 @@ export interface ProgressInfo {
   total: number | null;
   /** What the run is doing, cut at 200 characters. */
   message: string | null;
-  /** When the handler reported this. */
+  /** When the handler last reported a change. */
   reportedAt: Date;
   /** When `done` reaches `total` at this attempt's pace so far. Null until `done` has grown. */
   expectedEndAt: Date | null;
@@ -40,30 +40,33 @@ const LONGEST_ESTIMATE_MS = 365 * 24 * 3_600_000;
 
 /** The latest progress of one run. It is changed in place, so any number of reports takes no memory. */
 export class ProgressTracker {
+  /** When a report last changed something. */
+  reportedAt = 0;
   private done: number | null = null;
   private total: number | null = null;
   private message: string | null = null;
-  private reportedAt = 0;
   // The pace counts from the first report and not from 0, as a resumed run starts with much already done.
   private firstDone = 0;
   private firstDoneAt = 0;
   private lastDoneAt = 0;
 
-  /** Takes a report, or throws and takes none of it. */
-  report(progress: Progress, now: number): void {
+  /** Takes a report and returns whether it changed anything, or throws and takes none of it. */
+  report(progress: Progress, now: number): boolean {
     if (typeof progress !== 'object' || progress === null) {
       throw new Error(`it takes { done, total, message }, got ${show(progress)}`);
     }
-    const done = checkAmount(progress.done, 'done');
-    const total = checkAmount(progress.total, 'total');
-    const { message } = progress;
-    if (message != null && typeof message !== 'string') {
+    const done = checkAmount(progress.done, 'done') ?? this.done;
+    const total = checkAmount(progress.total, 'total') ?? this.total;
+    const message = progress.message ?? this.message;
+    if (message !== null && typeof message !== 'string') {
       throw new Error(`message must be a string, got ${show(message)}`);
     }
-    if (done !== undefined) this.setDone(done, now);
-    this.total = total ?? this.total;
-    this.message = message ?? this.message;
+    if (done === this.done && total === this.total && message === this.message) return false;
+    if (done !== null && done !== this.done) this.setDone(done, now);
+    this.total = total;
+    this.message = message;
     this.reportedAt = now;
+    return true;
   }
 
   /** Returns the latest values. */

@@ -1,4 +1,5 @@
 import type { EntityManager } from 'typeorm';
+import type { Progress } from './progress.js';
 
 /** One run of a task, as its handler sees it. */
 export interface TaskRun {
@@ -17,4 +18,17 @@ export interface TaskRun {
   readonly fencingToken: number;
   /** With `transactional`, the transaction that commits together with the run's outcome. */
   readonly manager?: EntityManager;
+  /** What this tick has saved last, in this attempt or an earlier one. Undefined before its first checkpoint. */
+  readonly checkpoint: unknown;
+  /**
+   * Stores how far the run has come, as JSON of up to 64 KiB, so that the next attempt can go on from
+   * there. A function runs in a transaction, and its writes commit together with the value that it returns.
+   * During a shutdown, or once `signal` has aborted, this stores the checkpoint and then throws.
+   */
+  readonly saveCheckpoint: {
+    (chunk: (manager: EntityManager) => unknown): Promise<void>;
+    (value: unknown): Promise<void>;
+  };
+  /** Tells operators how far the run has come. It neither waits nor throws, so call it as often as you like. */
+  readonly progress: (progress: Progress) => void;
 }

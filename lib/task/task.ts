@@ -161,8 +161,10 @@ export interface DependencyCursor {
 export interface Attempt {
   readonly scheduledAt: number;
   readonly attempt: number;
-  /** How many of the earlier attempts died with their node. */
+  /** How many of the earlier attempts died with their node, since the last checkpoint. */
   readonly losses: number;
+  /** How many died before that checkpoint. They count neither as losses nor as failures. */
+  readonly forgivenLosses?: number;
   /** Set if `runNow` asked for the first attempt, so `scheduledAt` is not a tick of the schedule. */
   readonly requested?: true;
   /** How often the attempt has backed off because it could not begin. History has no record of that. */

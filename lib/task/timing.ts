@@ -178,10 +178,14 @@ export function ignoresTimeout(task: Task): boolean {
   return isClaimed(task) && task.notes?.timedOut === task.fence;
 }
 
-/** Whether the run in progress has blocked three ticks, or lasted an hour. */
-export function isHung(task: Task, now: number): boolean {
+/**
+ * Whether the run in progress has blocked three ticks, or lasted an hour. That counts from `activeAt`,
+ * the time of its last checkpoint or progress, if it has one.
+ */
+export function isHung(task: Task, now: number, activeAt = 0): boolean {
   if (!isClaimed(task)) return false;
-  if (now - task.claimedAt >= HUNG_AFTER_MS) return true;
-  const blocked = upcomingTicks(task, task.claimedAt, HUNG_AFTER_TICKS);
+  const since = Math.max(task.claimedAt, activeAt);
+  if (now - since >= HUNG_AFTER_MS) return true;
+  const blocked = upcomingTicks(task, since, HUNG_AFTER_TICKS);
   return (blocked[HUNG_AFTER_TICKS - 1] ?? Infinity) <= now;
 }

@@ -1,3 +1,4 @@
+export type { InterruptOptions } from './interruptions.js';
 export {
   SchedulerTestingModule,
   type SchedulerTestingOptions,

@@ -4,6 +4,10 @@ import { Engine } from '../engine.js';
 import { ANY_TIME_AHEAD_MS } from '../store/queries/queues.js';
 import { LOCK_PATIENCE_MS } from '../support/backoff.js';
 import type { AwaitedRun } from '../task/control-views.js';
+import { type ProgressInfo, progressInfoOf } from '../task/progress.js';
+import type { RunInfo } from '../task/run-views.js';
+import { savedValueOf } from '../task/run/checkpoints.js';
+import { publicName } from '../task/task.js';
 import type { ClaimTarget } from '../worker/claim-target.js';
 import { type DueQueue, findDueQueues } from '../worker/due-queues.js';
 import type { QueueState } from '../worker/queues.js';
@@ -52,6 +56,27 @@ export class ManualEngine extends Engine {
   /** Forgets what parked rows wait for. The app's code may have parked others since, in a transaction of its own. */
   lookAgainAtParked(): void {
     for (const queue of this.worker.queues.all) if (queue.keyed) queue.notBefore = 0;
+  }
+
+  /** Has `isLast` decide after each checkpoint whether its run stops there, as it would in a shutdown. */
+  interruptIf(isLast: (name: string, checkpoint: unknown) => boolean): void {
+    this.worker.afterCheckpoint = (claim) => {
+      const { task, plan } = claim;
+      if (isLast(publicName(task), savedValueOf(task, plan.run!))) claim.abortForShutdown();
+    };
+  }
+
+  /** What a run that is just ending has last saved and reported. */
+  leftBy({ name, fencingToken }: RunInfo): { checkpoint?: unknown; progress?: ProgressInfo } {
+    const claim = this.worker.claims.find(
+      ({ task }) => publicName(task) === name && task.fence === fencingToken,
+    );
+    if (!claim?.plan.run) return {};
+    const checkpoint = savedValueOf(claim.task, claim.plan.run);
+    return {
+      ...(checkpoint !== undefined && { checkpoint }),
+      ...(claim.progress && { progress: progressInfoOf(claim.progress.read()) }),
+    };
   }
 
   /** No poller would start the requested run, so this engine runs it itself. */

@@ -4,9 +4,11 @@ import { LocalJobs } from '../nest/local/local-jobs.js';
 import { SIMULATION } from '../nest/setup/scheduler-setup.js';
 import { show } from '../support/show.js';
 import type { PageRequest } from '../task/page.js';
+import type { ProgressInfo } from '../task/progress.js';
 import type { RunStatus } from '../task/run-views.js';
 import type { TaskFilter, TaskInfo } from '../task/views.js';
 import { checkDuration, type Duration } from '../time/duration.js';
+import { type InterruptOptions, Interruptions } from './interruptions.js';
 import type { ManualEngine } from './manual-engine.js';
 import { checkTime, ManualSimulation } from './manual-simulation.js';
 
@@ -24,6 +26,10 @@ export interface TestRun {
   attempt: number;
   /** The very value that the handler threw. */
   error?: unknown;
+  /** The tick's last checkpoint when the run ended, if it had one. */
+  checkpoint?: unknown;
+  /** What the run last reported with `run.progress`, if anything. */
+  progress?: ProgressInfo;
 }
 
 // This limit is above the 1,000 ticks that `fire-all` can replay.
@@ -36,6 +42,7 @@ const MAINTENANCE_EVERY_MS = 3_600_000;
 @Injectable()
 export class TestScheduler implements OnApplicationBootstrap {
   private readonly runs: TestRun[] = [];
+  private readonly interruptions = new Interruptions();
   private state: 'new' | 'idle' | 'busy' = 'new';
 
   constructor(
@@ -43,7 +50,10 @@ export class TestScheduler implements OnApplicationBootstrap {
     @Inject(LocalJobs) private readonly localJobs: LocalJobs,
     @Inject(SIMULATION) private readonly simulation: ManualSimulation,
   ) {
-    engine.events.on('finished', ({ run, error }) => this.record(run, run.status, error));
+    engine.events.on('finished', ({ run, error }) =>
+      this.record(run, run.status, error, engine.leftBy(run)),
+    );
+    engine.interruptIf((name, checkpoint) => this.interruptions.isDue(name, checkpoint));
     localJobs.onOutcome = ({ run, failed, error }) =>
       this.record(run, failed ? 'failed' : 'succeeded', error);
   }
@@ -94,12 +104,26 @@ export class TestScheduler implements OnApplicationBootstrap {
     });
   }
 
-  /** Runs one task now, and no other, without moving the clock. Rejects with what its handler throws. */
+  /**
+   * Stops a task's run after one of its coming checkpoints, as a deploy would. That run is `skipped`,
+   * and the next attempt is due at once.
+   */
+  interrupt(name: string, options: InterruptOptions): void {
+    this.interruptions.add(name, options);
+  }
+
+  /**
+   * Runs one task now, and no other, without moving the clock. After an interruption, this is the attempt
+   * that goes on. Rejects with what its handler throws.
+   */
   async run(name: string): Promise<TestRun> {
     const runs = await this.collect(async () => {
       const local = this.localJobs.jobs.find((job) => job.name === name);
       if (local) return local.fire();
       await this.engine.refresh();
+      const last = this.listRuns(name).at(-1);
+      const wasInterrupted = last?.status === 'skipped' && last.checkpoint !== undefined;
+      if (wasInterrupted && (await this.engine.runNext(name))) return;
       if ((await this.engine.controls.runNow(name)) === 'not-found') {
         throw new Error(`No task is named ${show(name)}`);
       }
@@ -190,7 +214,8 @@ export class TestScheduler implements OnApplicationBootstrap {
     { name, scheduledAt, attempt }: Pick<TestRun, 'name' | 'scheduledAt' | 'attempt'>,
     status: RunStatus,
     error: unknown,
+    left?: Pick<TestRun, 'checkpoint' | 'progress'>,
   ): void {
-    this.runs.push({ name, status, scheduledAt, ranAt: this.now, attempt, error });
+    this.runs.push({ name, status, scheduledAt, ranAt: this.now, attempt, error, ...left });
   }
 }

@@ -1,4 +1,6 @@
+import { ABORT_MESSAGE } from '../task/abort.js';
 import type { Policy } from '../task/policy.js';
+import type { ProgressTracker } from '../task/progress.js';
 import type { Plan } from '../task/run/plan.js';
 import type { ClaimedTask } from '../task/task.js';
 
@@ -14,13 +16,16 @@ export class Claim {
   abortedBy?: AbortCause;
   /** Set once the run has lasted longer than its `timeout` or `lockAtMostFor`. */
   timeoutError?: Error;
+  /** What the handler has reported with `run.progress`. */
+  progress?: ProgressTracker;
   onAbandoned?: () => void;
   private abortReason?: Error;
   // An AbortController is costly to make, and most handlers never read their signal.
   private controller?: AbortController;
 
   constructor(
-    readonly task: ClaimedTask,
+    /** The row as it was claimed, with the checkpoints that the run has saved since. */
+    public task: ClaimedTask,
     readonly policy: Policy,
     readonly plan: Plan,
     /** The monotonic time until which no other node can have taken the row. */
@@ -60,6 +65,11 @@ export class Claim {
 
   /** Aborts the signal because `abortRun` asked for it. */
   abortOnRequest(): void {
-    this.abort('operator', 'an operator aborted the run');
+    this.abort('operator', ABORT_MESSAGE);
+  }
+
+  /** Aborts the signal because the node is shutting down. */
+  abortForShutdown(): void {
+    this.abort('shutdown', 'the node is shutting down');
   }
 }

@@ -106,7 +106,7 @@ export class Claimer {
   /** Aborts all runs for a shutdown, and starts no further handler. Runs that stop are still completed. */
   interrupt(): void {
     this.state = 'interrupted';
-    for (const claim of this.parts.leases.all) claim.abort('shutdown', 'the node is shutting down');
+    for (const claim of this.parts.leases.all) claim.abortForShutdown();
   }
 
   /** Aborts the runs that are left, and neither renews nor completes them. */
@@ -225,6 +225,7 @@ export class Claimer {
     this.parts.leases.release(claim);
     // Until the completion is stored, a crash would still count against a recovery.
     this.parts.recoveries.delete(claim);
+    this.parts.progress.delete(claim);
     slot.release();
     if (--this.openClaims === 0) this.untilIdle.wake();
   }

@@ -10,6 +10,7 @@ import {
 } from '../store/database/run-transactions.js';
 import type { Store } from '../store/store.js';
 import { show } from '../support/show.js';
+import { wasAborted } from '../task/abort.js';
 import { parsePayload, validatePayload } from '../task/payload.js';
 import { type Plan, PUT_BACK, runsAsChild } from '../task/run/plan.js';
 import { isRecovery, type RunResult } from '../task/run/retry.js';
@@ -17,20 +18,23 @@ import { publicName, type Task } from '../task/task.js';
 import type { Claim } from './claim.js';
 import { completeLocked } from './complete-claims.js';
 import type { Completer } from './completer.js';
-import { HandlerRun } from './handler-run.js';
+import { type CallParts, HandlerCall } from './handler-call.js';
 import { putBackLate } from './late-put-back.js';
 import type { Recoveries } from './recoveries.js';
 import { noteOnRuns } from './run-notes.js';
-import { type Failure, resultOf, type RunProgress } from './run-result.js';
+import { type Failure, resultOf } from './run-result.js';
 import type { Slot } from './slots.js';
 import { withTimeLimits } from './time-limits.js';
 import { wrapCall } from './wrap-run.js';
 
 /** What a run needs from its node. */
-export interface RunParts extends Pick<
-  Runtime,
-  'settings' | 'store' | 'clock' | 'catalog' | 'reporter' | 'publisher' | 'notifier'
-> {
+export interface RunParts
+  extends
+    CallParts,
+    Pick<
+      Runtime,
+      'settings' | 'store' | 'clock' | 'catalog' | 'reporter' | 'publisher' | 'notifier'
+    > {
   readonly transactions: RunTransactions;
   readonly completer: Completer;
   readonly recoveries: Recoveries;
@@ -70,25 +74,25 @@ export async function executeRun(
     if (policy.transactional) await slot.reserveConnection(transactions.pool);
 
     // 3. The handler runs, unless a slow reply or a frozen process has used up the lease.
-    const progress: RunProgress = { run: new HandlerRun(claim, plan.run), stage: 'wrappers' };
+    const call = new HandlerCall(parts, claim, slot, plan.run);
     let result: RunResult | undefined;
     if (claim.mayStart) {
       let failure: Failure | undefined;
       try {
-        await startHandler(parts, claim, slot, progress);
+        await startHandler(parts, claim, slot, call);
       } catch (thrown) {
         failure = { thrown };
       }
-      result = endHandler(parts, claim, progress, failure);
+      result = endHandler(parts, claim, call, failure);
     }
     slot.endRun();
     if (result === undefined) return await completeUnstarted(parts, claim, PUT_BACK);
     logResult(reporter, claim, result);
 
     // 4. The result is stored, unless the run's own transaction has committed it already.
-    const completion = progress.isCommitted
-      ? progress.completion
-      : await completer.complete(claim, plan, result, progress.completion);
+    const completion = call.isCommitted
+      ? call.completion
+      : await completer.complete(claim, plan, result, call.completion);
     if (!completion) return await afterTakeover(parts, claim, result).then(() => undefined);
 
     // 5. The log, the listeners and the other parts of the node hear of it.
@@ -116,20 +120,20 @@ function startHandler(
   parts: RunParts,
   claim: Claim,
   slot: Slot,
-  progress: RunProgress,
+  call: HandlerCall,
 ): Promise<unknown> {
   const { task, policy } = claim;
   const job = parts.catalog.jobOf(task);
-  const call = (): Promise<void> =>
-    (policy.transactional ? callInTransaction : callHandler)(parts, claim, progress);
+  const start = (): Promise<void> =>
+    (policy.transactional ? callInTransaction : callHandler)(parts, claim, call);
 
   if (job) job.runsInProgress++;
   if (task.parent === null) job?.observe(task);
   claim.isRunning = true;
   return withTimeLimits(
     claim,
-    progress,
-    () => runAsPartOf(progress.run, wrapCall(parts, claim, progress.run, call)),
+    call,
+    () => runAsPartOf(call.run, wrapCall(parts, claim, call.run, start)),
     () => onIgnoredTimeout(parts, claim, slot),
   );
 }
@@ -138,7 +142,7 @@ function startHandler(
 function endHandler(
   { catalog, clock }: RunParts,
   claim: Claim,
-  progress: RunProgress,
+  call: HandlerCall,
   failure?: Failure,
 ): RunResult | undefined {
   const job = catalog.jobOf(claim.task);
@@ -146,77 +150,75 @@ function endHandler(
   if (job) job.runsInProgress--;
 
   // A wrapper or a schema may have thrown only because the signal aborted. That is no failure.
-  const { stage } = progress;
+  const { stage } = call;
   if (stage === 'declined' || (stage !== 'handler' && !claim.mayStart)) return undefined;
-  return resultOf(claim, progress, clock, failure);
+  return resultOf(claim, call, clock, failure);
 }
 
 /** Validates the payload, checks the claim once more, and calls the app's code. */
-async function callHandler(
-  { catalog }: RunParts,
-  claim: Claim,
-  progress: RunProgress,
-): Promise<void> {
+async function callHandler({ catalog }: RunParts, claim: Claim, call: HandlerCall): Promise<void> {
   const { task } = claim;
   const handler = catalog.handlerOf(task);
   const work = catalog.jobOf(task)?.registration ?? catalog.functions.find(task);
   if (!handler && !work) throw new Error('its function is no longer registered on this node');
-  if (handler?.schema) progress.stage = 'payload';
+  if (handler?.schema) call.stage = 'payload';
   let payload = parsePayload(task.payload);
   if (handler?.schema) payload = await validatePayload(payload, handler.schema);
 
   // The wrappers, the transaction and the schema may each have waited for long.
   if (claim.timeoutError) throw claim.timeoutError;
-  progress.stage = claim.mayStart ? 'handler' : 'declined';
-  if (progress.stage === 'declined') {
+  call.stage = claim.mayStart ? 'handler' : 'declined';
+  if (call.stage === 'declined') {
     throw new Error('the run was put back before its handler began');
   }
 
-  const returned: unknown = handler ? handler.run(payload, progress.run) : work?.run(progress.run);
-  if (returned !== undefined) await Promise.resolve(returned);
+  let unfinished: Failure | undefined;
+  try {
+    const returned: unknown = handler ? handler.run(payload, call.run) : work?.run(call.run);
+    if (returned !== undefined) await Promise.resolve(returned);
+  } finally {
+    if (call.checkpoints) unfinished = await call.checkpoints.finish();
+  }
+  if (unfinished) throw unfinished.thrown;
   if (claim.timeoutError) throw claim.timeoutError;
   // A handler that watches its signal may have returned with its work half done.
   if (claim.abortedBy === 'shutdown' && claim.isSignalUsed) throw claim.signal.reason;
 }
 
 /** Calls the handler and writes its completion in one transaction, so that both commit or neither. */
-async function callInTransaction(
-  parts: RunParts,
-  claim: Claim,
-  progress: RunProgress,
-): Promise<void> {
-  const { run } = progress;
+async function callInTransaction(parts: RunParts, claim: Claim, call: HandlerCall): Promise<void> {
+  const { run } = call;
   const work = async (manager: EntityManager, rollBack: () => void): Promise<void> => {
     // The wait for a connection may have used up the run's time.
     if (claim.timeoutError) throw claim.timeoutError;
-    progress.stage = 'wrappers';
-    progress.rollBack = rollBack;
+    call.stage = 'wrappers';
+    call.rollBack = rollBack;
     run.manager = manager;
-    await callHandler(parts, claim, progress);
+    await callHandler(parts, claim, call);
   };
   const complete = async (store: Store): Promise<void> => {
     if (claim.timeoutError) throw claim.timeoutError;
     const { task, policy, plan } = claim;
-    const ended = { task, policy, plan, result: resultOf(claim, progress, parts.clock) };
+    const ended = { task, policy, plan, result: resultOf(claim, call, parts.clock) };
     const completion = (await completeLocked(store, [ended], 'wait')).completions.get(ended);
     if (completion === undefined) {
       throw new Error(`the node no longer holds ${show(run.name)}, so its writes are rolled back`);
     }
     checkBeforeCommit(run);
-    progress.completion = completion;
+    call.completion = completion;
   };
 
-  progress.stage = 'opening';
+  call.stage = 'opening';
   try {
     await parts.transactions.run(work, complete);
   } catch (error) {
     if (!(error instanceof BrokenTransactionError)) throw error;
-    progress.hasLostTransaction = true;
+    call.hasLostConnection = true;
     throw error.cause;
   } finally {
     await markTransactionEnded(run);
   }
-  progress.isCommitted = true;
+  call.isCommitted = true;
 }
 
 /** Completes a claim for which no handler was called. Such a claim is no loss, however late this is. */
@@ -253,7 +255,9 @@ function onIgnoredTimeout(parts: RunParts, claim: Claim, slot: Slot): void {
 
 function logResult(reporter: Reporter, { task, plan }: Claim, result: RunResult): void {
   const name = publicName(task);
-  if (result.status === 'failed' || result.status === 'lost') {
+  if (wasAborted(result.status, result.error?.message)) {
+    reporter.logger.log(`Task ${show(name)} was aborted`);
+  } else if (result.status === 'failed' || result.status === 'lost') {
     reporter.error(`Task ${show(name)} failed`, { source: 'handler', name, error: result.thrown });
   }
   if (result.again === 'postponed' && plan.run?.postponements === WARN_AT_POSTPONEMENT) {

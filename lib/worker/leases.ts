@@ -4,6 +4,7 @@ import { readTasks } from '../store/queries/tasks.js';
 import type { LeaseKey } from '../store/store.js';
 import { Routine } from '../support/routine.js';
 import { show } from '../support/show.js';
+import { lastActiveAt } from '../task/run/checkpoints.js';
 import { publicName, type Task } from '../task/task.js';
 import { isHung } from '../task/timing.js';
 import type { Claim } from './claim.js';
@@ -96,11 +97,12 @@ export class Leases {
     this.watchdog.within(safeUntil - performance.now());
     if (abortRequested) claim.abortOnRequest();
     if (!claim.isRunning || claim.timeoutError || this.reportedHung.has(claim)) return;
-    if (!isHung(claim.task, this.parts.clock.earliest())) return;
+    const activeAt = lastActiveAt(claim.task, claim.progress);
+    if (!isHung(claim.task, this.parts.clock.earliest(), activeAt)) return;
     this.reportedHung.add(claim);
     this.parts.reporter.logger.warn(
       `Task ${show(publicName(claim.task))} may be hung: its run has blocked three ticks or lasted ` +
-        'an hour. A timeout or lockAtMostFor would bound it',
+        'an hour, with no checkpoint or progress. A timeout or lockAtMostFor would bound it',
     );
   }
 

@@ -1,29 +1,15 @@
 import type { DatabaseClock } from '../runtime/clock.js';
 import { skipReasonOf } from '../runtime/current-run.js';
-import type { Completion } from '../runtime/publisher.js';
 import { couldNotWait } from '../support/errors.js';
 import { PayloadRefusal } from '../task/payload.js';
 import { describeError } from '../task/run-record.js';
 import { requestedRetryTime, retryRequestOf } from '../task/run/retry-errors.js';
-import { resultOfShutdown, type RunResult } from '../task/run/retry.js';
+import { resultOfAbort, resultOfShutdown, type RunResult } from '../task/run/retry.js';
 import type { Claim } from './claim.js';
-import type { HandlerRun } from './handler-run.js';
+import type { HandlerCall } from './handler-call.js';
 
 /** The retries of a task without `retry`, after a `RetryAfterError`, or a passing failure that left nothing behind. */
 const FALLBACK_RETRY = { attempts: 5, delay: 1000, factor: 2, maxDelay: 60_000 };
-
-/** How far one call of a handler has come. What a failure means depends on that. */
-export interface RunProgress {
-  readonly run: HandlerRun;
-  /** `opening` the transaction, validating the `payload`; `declined`: the claim was no longer safe. */
-  stage: 'wrappers' | 'opening' | 'payload' | 'declined' | 'handler';
-  /** Ends a transactional run's transaction at once, without waiting for the handler. */
-  rollBack?: () => void;
-  hasLostTransaction?: boolean;
-  /** What the run's own transaction wrote. Unless `isCommitted`, its commit was not confirmed. */
-  completion?: Completion;
-  isCommitted?: boolean;
-}
 
 /** What the handler, or something around it, threw. That may be any value, even undefined. */
 export interface Failure {
@@ -33,7 +19,7 @@ export interface Failure {
 /** Classifies how a run ended. */
 export function resultOf(
   claim: Claim,
-  progress: RunProgress,
+  call: HandlerCall,
   clock: DatabaseClock,
   failure?: Failure,
 ): RunResult {
@@ -41,32 +27,36 @@ export function resultOf(
   const at = Math.max(clock.latest(), task.claimedAt);
   if (failure || claim.timeoutError) {
     const thrown = claim.timeoutError ?? failure?.thrown;
-    return { ...resultOfFailure(claim, progress, at, thrown, clock.ofApp()), thrown };
+    return { ...resultOfFailure(claim, call, at, thrown, clock.ofApp()), thrown };
   }
-  const reason = skipReasonOf(progress.run);
+  const reason = skipReasonOf(call.run);
   if (reason === undefined) return { status: 'succeeded', at, error: null };
-  // A skipped job has its next tick, but a skipped one-off or backfill would never do its work.
+  // A skipped job has its next tick, but a one-off, a backfill or a tick that is half done would never end its work.
   const isOneOff = task.schedule.type === 'once' && task.parent === null;
-  const again = isOneOff || claim.plan.run?.cause === 'backfill' ? 'postponed' : undefined;
+  const isOwed =
+    isOneOff || claim.plan.run?.cause === 'backfill' || call.run.checkpoint !== undefined;
+  const again = isOwed ? 'postponed' : undefined;
   return { status: 'skipped', at, error: { ...describeError(reason), name: 'Skipped' }, again };
 }
 
 function resultOfFailure(
-  { task, policy, abortedBy, timeoutError }: Claim,
-  { stage, hasLostTransaction }: RunProgress,
+  { task, policy, abortedBy, isSignalUsed, timeoutError }: Claim,
+  { stage, hasLostConnection }: HandlerCall,
   at: number,
   thrown: unknown,
   appNow: number | undefined,
 ): RunResult {
   if (abortedBy === 'shutdown') return resultOfShutdown(task, policy, at);
   const error = describeError(thrown);
-  if (stage === 'opening' && (timeoutError || hasLostTransaction)) {
+  if (stage === 'opening' && (timeoutError || hasLostConnection)) {
     return { status: 'skipped', at, error, again: 'postponed' };
   }
   // The handler did not fail by its own fault, so `recover` decides and not `retry`.
-  if (abortedBy === 'lease' || (hasLostTransaction && !timeoutError)) {
+  if (abortedBy === 'lease' || (hasLostConnection && !timeoutError)) {
     return { status: 'lost', at, error };
   }
+  // A handler that never looked at its signal has failed for a reason of its own.
+  if (abortedBy === 'operator' && isSignalUsed) return resultOfAbort(at, error);
   const request = retryRequestOf(thrown);
   if (request?.retry === false) return { status: 'failed', at, error, final: true };
   if (request) {

@@ -41,10 +41,17 @@ export class Slot {
     this.slots.running++;
   }
 
-  /** Waits until a transactional run may take a connection of the app's pool. */
+  /** Waits until a transactional run, or a chunk of a run, may take a connection of the app's pool. */
   async reserveConnection(pool: PoolShare): Promise<void> {
     await pool.admitRun();
     this.pool = pool;
+  }
+
+  /** Gives back the connection, if the run has one. */
+  releaseConnection(): void {
+    this.pool?.releaseRun();
+    this.pool = undefined;
+    this.onFreed();
   }
 
   /** Lets another handler start, while this claim's completion is still to be stored. */
@@ -52,8 +59,7 @@ export class Slot {
     if (!this.isRunning) return;
     this.isRunning = false;
     this.slots.running--;
-    this.pool?.releaseRun();
-    this.onFreed();
+    this.releaseConnection();
   }
 
   /** Frees all that the claim still takes up. */

@@ -1,7 +1,7 @@
 import { startTimer } from '../support/timer.js';
 import { formatDuration } from '../time/duration.js';
 import type { Claim } from './claim.js';
-import type { RunProgress } from './run-result.js';
+import type { HandlerCall } from './handler-call.js';
 
 /** A handler that has not returned this long after its `timeout` is taken to ignore it. */
 const TIMEOUT_GRACE_MS = 250;
@@ -12,12 +12,12 @@ const TIMEOUT_GRACE_MS = 250;
  */
 export function withTimeLimits(
   claim: Claim,
-  progress: RunProgress,
-  call: () => Promise<unknown>,
+  call: HandlerCall,
+  start: () => Promise<unknown>,
   onIgnoredTimeout: () => void,
 ): Promise<unknown> {
   const { timeout, lockAtMostFor } = claim.policy;
-  if (timeout === undefined && lockAtMostFor === undefined) return call();
+  if (timeout === undefined && lockAtMostFor === undefined) return start();
 
   const timers: (() => void)[] = [];
   const cancelTimers = (): void => timers.forEach((cancel) => cancel());
@@ -33,17 +33,17 @@ export function withTimeLimits(
   return new Promise<unknown>((resolve, reject) => {
     after(timeout, (ms) => {
       abort('timeout', ms);
-      if (progress.stage === 'opening') return;
+      if (call.stage === 'opening') return;
       after(TIMEOUT_GRACE_MS, () => {
-        progress.rollBack?.();
+        call.rollBack?.();
         onIgnoredTimeout();
       });
     });
     after(lockAtMostFor, (ms) => {
       abort('lockAtMostFor', ms);
-      progress.rollBack?.();
+      call.rollBack?.();
       resolve(undefined);
     });
-    call().then(resolve, reject);
+    start().then(resolve, reject);
   }).finally(cancelTimers);
 }

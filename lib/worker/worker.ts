@@ -7,11 +7,13 @@ import { Routine } from '../support/routine.js';
 import { publicName, type Task } from '../task/task.js';
 import type { RunDueResult } from '../task/control-views.js';
 import { formatDuration } from '../time/duration.js';
+import type { Claim } from './claim.js';
 import { Claimer } from './claimer.js';
 import { Completer } from './completer.js';
 import { Leases } from './leases.js';
 import { OnDemand } from './on-demand.js';
 import { Poller } from './poller.js';
+import { ProgressWriter } from './progress-writer.js';
 import { Queues } from './queues.js';
 import { reapExpired } from './reaper.js';
 import { Recoveries } from './recoveries.js';
@@ -28,7 +30,11 @@ export class Worker {
   readonly claimer: Claimer;
   readonly poller: Poller;
   readonly onDemand: OnDemand;
+  /** Lets the test kit interrupt a run at a checkpoint. */
+  afterCheckpoint?: (claim: Claim) => void;
   private readonly leases: Leases;
+  private readonly progress: ProgressWriter;
+  private isStopping = false;
   private readonly listening: Routine;
   private listener?: Listener;
 
@@ -41,6 +47,13 @@ export class Worker {
       ...parts,
       leases,
       recoveries,
+      progress: (this.progress = new ProgressWriter(parts)),
+      onCheckpoint: (claim: Claim) => {
+        // The run has shown that it does not kill its node at once, so other recoveries need not wait.
+        recoveries.delete(claim);
+        if (this.isStopping) claim.abortForShutdown();
+        this.afterCheckpoint?.(claim);
+      },
       completer: new Completer(parts),
       transactions: database.transactions,
       interceptors: this.interceptors,
@@ -87,6 +100,11 @@ export class Worker {
     });
   }
 
+  /** The claims that have not been completed. */
+  get claims(): Claim[] {
+    return this.leases.all;
+  }
+
   /** Aborts the run of a claimed row, if it is on this node. */
   abort(task: Task): void {
     this.leases.find(task)?.abortOnRequest();
@@ -109,6 +127,7 @@ export class Worker {
     const { settings, reporter, outage, eventLoop, notifier } = this.parts;
     const { claimer, leases } = this;
     const cleanupMs = Math.min(LONGEST_CLEANUP_MS, settings.shutdownTimeout / 5);
+    this.isStopping = true;
     void this.listening.stop();
     this.listener?.stop();
     const notified = notifier.stop();
@@ -130,6 +149,7 @@ export class Worker {
     }
     const names = this.claimedNames();
     claimer.abandon();
+    this.progress.stop();
     eventLoop.stop();
     await notified;
     if (names.length === 0) return;

@@ -46,7 +46,17 @@ export class LocalJobs {
 
   private async run({ name, run: work }: JobDefinition, scheduledAt: Date): Promise<void> {
     const controller = new AbortController();
-    const run = { name, scheduledAt, attempt: 1, signal: controller.signal, fencingToken: 0 };
+    const run: TaskRun = {
+      name,
+      scheduledAt,
+      attempt: 1,
+      signal: controller.signal,
+      fencingToken: 0,
+      checkpoint: undefined,
+      saveCheckpoint: async () => checkingTask(name, () => refuse('saveCheckpoint')),
+      // Operators see only the cluster's runs.
+      progress: () => {},
+    };
     const next = async (): Promise<void> => {
       await work(run);
     };
@@ -66,7 +76,9 @@ export class LocalJobs {
 
 function refuseClusterFeatures({ policy = {}, trigger }: JobDefinition): void {
   const [feature] = trigger ? ['a trigger'] : Object.keys(policy);
-  if (feature !== undefined) {
-    throw new Error(`it stays on every node, and ${feature} applies only to jobs of the cluster`);
-  }
+  if (feature !== undefined) refuse(feature);
+}
+
+function refuse(feature: string): never {
+  throw new Error(`it stays on every node, and ${feature} applies only to jobs of the cluster`);
 }

@@ -38,16 +38,18 @@ export interface CallTarget {
 
 // The poller, completions, renewals, the reconciler and the listener get one each, so that none waits.
 const ENGINE_CONNECTIONS = 5;
-const READING_CONNECTIONS = 2;
+const QUEUED_CONNECTIONS = 2;
 
 /** Holds the scheduler's connections to the app's database, and picks the right one for a call. */
 export class Database {
   /** The store for the engine's statements, which a busy pool or a dead connection must not block. */
   readonly own: Store;
   /**
-   * The store for users' reads. They join the caller's open transaction, which may hold the only
-   * connection. Others use the private pool, so that probes neither drain nor wait for the app's.
+   * The store for probes and checkpoints, which must neither drain nor wait for the app's pool. They
+   * queue for a few connections of the private pool, so that they cannot hold up the engine either.
    */
+  readonly queued: Store;
+  /** The store for users' reads: the caller's open transaction, which may hold the only connection, or `queued`. */
   readonly reads: Store;
   /** The store for users' calls, which share the app's pool and its timeouts. */
   readonly shared: Store;
@@ -77,13 +79,16 @@ export class Database {
     );
     const calls = driver.hasOneConnection ? app.connection : share.forCalls(app.connection);
     const shared = (this.shared = { ...app, connection: keeper.keepFilled(calls) });
-    const reading = keeper.keepFilled(
-      new ConnectionQueue(READING_CONNECTIONS, timeoutMs).wrap(ownConnection.connection),
+    const queue = keeper.keepFilled(
+      new ConnectionQueue(QUEUED_CONNECTIONS, timeoutMs).wrap(ownConnection.connection),
     );
+    const queued = switching(() =>
+      this.isClosed || !ownConnection.pool ? shared.connection : queue,
+    );
+    this.queued = { ...shared, connection: queued };
     const connection = switching(() => {
       const target = this.targetOf();
-      if (target.isOpen()) return target.store.connection;
-      return this.isClosed || !ownConnection.pool ? shared.connection : reading;
+      return target.isOpen() ? target.store.connection : queued;
     });
     this.reads = { ...shared, connection };
     this.integration = new Integration(dataSource, driver, options);
@@ -117,7 +122,7 @@ export class Database {
     await prepareTables(booting, options.createTables);
     const own = await driver.openOwn(
       dataSource,
-      ENGINE_CONNECTIONS + READING_CONNECTIONS,
+      ENGINE_CONNECTIONS + QUEUED_CONNECTIONS,
       timeoutMs,
     );
     return new Database(dataSource, shared, own, options);

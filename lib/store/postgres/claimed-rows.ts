@@ -32,8 +32,10 @@ export const LISTS = raw(
   `json_build_array(${LISTED.map((name) => `array_agg(${name})`).join(', ')})::text`,
 );
 
-/** The GROUP BY of `LISTS`. A long payload gets a group of its own, so that no list outgrows a string. */
-export const BY_PAYLOAD_SIZE = raw('CASE WHEN octet_length(payload) > 8192 THEN name END');
+/** The GROUP BY of `LISTS`. A row with a long payload or checkpoints gets a group of its own, so that no list outgrows a string. */
+export const BY_PAYLOAD_SIZE = raw(
+  'CASE WHEN octet_length(payload) > 8192 OR checkpoints IS NOT NULL THEN name END',
+);
 
 const rowAt = compile<(lists: Lists, index: number, known: Row) => Row>(`(lists, index, known) => ({
   ${LISTED.map((name, column) => `${name}: lists[${column}][index]`).join(', ')},

@@ -105,15 +105,15 @@ export async function wouldLockGap(store: Store, name: string): Promise<boolean>
 }
 
 /**
- * Throws for a payload that no statement can take to the server, which would answer by closing the
+ * Throws for a payload or checkpoint that no statement can take to the server, which would answer by closing the
  * connection. Only the statement that stores a payload carries it, so an accepted task can complete.
  */
-export function checkPayloadFits(store: Store, payload: string | null): void {
-  if (payload === null || store.maxStatementBytes === Infinity) return;
-  const excess = bytesOfValues([payload]) + LARGEST_ROW_BYTES - roomInStatement(store);
+export function checkJsonFits(store: Store, json: string | null, what: string): void {
+  if (json === null || store.maxStatementBytes === Infinity) return;
+  const excess = bytesOfValues([json]) + LARGEST_ROW_BYTES - roomInStatement(store);
   if (excess <= 0) return;
   throw new Error(
-    `the payload is ${Buffer.byteLength(payload)} bytes as JSON, so its statement may take ` +
+    `${what} is ${Buffer.byteLength(json)} bytes as JSON, so its statement may take ` +
       `${store.maxStatementBytes + excess} bytes, and the server's max_allowed_packet is ${store.maxStatementBytes}`,
   );
 }

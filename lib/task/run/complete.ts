@@ -1,4 +1,5 @@
 // Computes what a claim leaves behind when it ends: the row's next state, and the records for history.
+import { wasAborted } from '../abort.js';
 import { withoutFirstTick, withoutTick } from '../backfill.js';
 import type { RunNotes } from '../notes.js';
 import type { Policy } from '../policy.js';
@@ -26,8 +27,9 @@ import {
   tickAfterRun,
   withEndState,
 } from '../timing.js';
+import { checkpointsAfter } from './checkpoints.js';
 import { isExcused, type Plan } from './plan.js';
-import { nextAttemptAfter, type RunResult } from './retry.js';
+import { nextAttemptAfter, resultOfAbort, type RunResult } from './retry.js';
 
 /** A completion that is being computed. The functions below fill in `after` and `records`. */
 interface CompletionDraft {
@@ -58,7 +60,7 @@ export function completeRun(
 ): Required<RowChange> {
   // An operator's abort fails the attempt, even if a shutdown or a held lock stopped it first.
   if (result?.again && task.abortRequested) {
-    return completeRun(task, plan, policy, { ...result, status: 'failed', again: undefined });
+    return completeRun(task, plan, policy, resultOfAbort(result.at, result.error));
   }
   const { run, missed } = plan;
   const nextAttempt =
@@ -84,6 +86,10 @@ export function completeRun(
     if (hasRecurringTicks(task)) completeRecurring(draft, nextAttempt);
     else completeOneOff(draft, nextAttempt);
   }
+  if (task.checkpoints !== null) {
+    const goesOn = !result || nextAttempt !== null || after.ended === 'failed';
+    after.checkpoints = checkpointsAfter(task, run, after, goesOn);
+  }
   after.dueAt = dueTimeOf(after, policy);
   // A finished child is deleted, because its parent remembers the run.
   if (task.parent !== null && after.ended) return { before: task, after: null, records };
@@ -102,7 +108,17 @@ export function setLastRun(task: Draft, claimed: ClaimedTask, result: RunResult)
   task.lastFinishedAt = at;
   task.lastError = error && Array.from(error.message).slice(0, LAST_ERROR_LENGTH).join('');
   if (status === 'succeeded') task.lastSuccessAt = at;
-  task.failures = status === 'succeeded' ? 0 : task.failures + 1;
+  task.failures = failuresAfter(task.failures, result);
+}
+
+/** Returns a task's consecutive failures after a run. An operator's abort says nothing about its health. */
+export function failuresAfter(
+  failures: number,
+  { status, error }: Pick<RunRecord, 'status' | 'error'>,
+): number {
+  if (status === 'succeeded') return 0;
+  const hasFailed = status === 'failed' || status === 'lost';
+  return hasFailed && !wasAborted(status, error?.message) ? failures + 1 : failures;
 }
 
 function mayRepeat(task: ClaimedTask): boolean {
@@ -118,7 +134,11 @@ function completeOneOff(draft: CompletionDraft, nextAttempt: NextAttempt | null)
   if (task.superseded || nextAttempt || !result) return;
   after.requestedAt = null;
   after.ended = result.status === 'failed' || result.status === 'lost' ? 'failed' : 'done';
-  if (after.ended === 'failed') return;
+  if (after.ended === 'failed') {
+    // The one-offs that have failed for good are found by this count, also after an abort.
+    after.failures ||= 1;
+    return;
+  }
   after.payload = null;
   after.expiresAt = after.notes?.remembered ? NEVER_EXPIRES : result.at + KEPT_FOR_MS;
 }

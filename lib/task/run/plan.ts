@@ -1,8 +1,9 @@
-import type { Policy } from '../policy.js';
+import { DEFAULT_POLICY, type Policy } from '../policy.js';
 import {
   type ClaimedTask,
   firstOpenTick,
   isOneOff,
+  type NextAttempt,
   type Run,
   type Task,
   type TickSpan,
@@ -29,8 +30,6 @@ export const PUT_BACK: Plan = { run: null, dueAt: Infinity, missed: [] };
 /** The largest number of overdue ticks that `fire-all` runs. */
 export const FIRE_ALL_LIMIT = 1000;
 
-const MISFIRE_THRESHOLD_MS = 60_000;
-
 /** The `waitingSince` for another node's claim. Its wait is unknown, so it is assumed to have run. */
 export const NEVER_MISFIRES = -Infinity;
 
@@ -54,17 +53,13 @@ export function planClaim(task: ClaimedTask, policy: Policy, waitingSince = Infi
   const dueAt = tickAt === null ? Infinity : dueTimeOfTick(task.name, tickAt, policy);
   const repeatsFirst = nextAttempt?.recovery || isOneOff(task) || dueAt > claimedAt;
   if (nextAttempt && repeatsFirst && nextAttempt.at <= claimedAt) {
-    const { scheduledAt, attempt, losses, requested, postponements } = nextAttempt;
-    const run: Run = { cause: 'repeat', scheduledAt, attempt, losses, requested, postponements };
-    return { run, dueAt: nextAttempt.at, missed: [] };
+    return planAttempt('repeat', nextAttempt);
   }
   if (backfill && backfill.next.at <= claimedAt) {
     // Nodes may differ on the jitter, so it must not decide between a tick and a backfill.
     if (tickAt !== null && tickAt <= claimedAt)
       return planTick(task, tickAt, { ...policy, jitter: 0 }, waitingSince);
-    const { scheduledAt, attempt, losses, postponements, at } = backfill.next;
-    const run: Run = { cause: 'backfill', scheduledAt, attempt, losses, postponements };
-    return { run, dueAt: at, missed: [] };
+    return planAttempt('backfill', backfill.next);
   }
   if (tickAt === null || dueAt > claimedAt) return { run: null, dueAt, missed: [] };
   if (isOneOff(task)) return { run: firstAttempt('tick', tickAt), dueAt, missed: [] };
@@ -104,7 +99,7 @@ export function runsAsChild(task: ClaimedTask, run: Run, policy: Policy): boolea
 
 /** Whether `misfire: 'skip'` drops a tick that is this late. A dependant's tick is never dropped. */
 export function isTooLate(task: Task, latenessMs: number, policy: Policy): boolean {
-  const { misfire, misfireThreshold = MISFIRE_THRESHOLD_MS } = policy;
+  const { misfire, misfireThreshold = DEFAULT_POLICY.misfireThreshold } = policy;
   return misfire === 'skip' && latenessMs > misfireThreshold && !isDependant(task);
 }
 
@@ -140,6 +135,10 @@ function latenessOf(task: ClaimedTask, dueAt: number, at: number, policy: Policy
   const waited =
     Math.min(at, task.lastFinishedAt ?? 0) - Math.max(dueAt, task.lastStartedAt ?? Infinity);
   return at - dueAt - Math.max(0, waited);
+}
+
+function planAttempt(cause: Run['cause'], { at, recovery: _, ...attempt }: NextAttempt): Plan {
+  return { run: { cause, ...attempt }, dueAt: at, missed: [] };
 }
 
 function firstAttempt(cause: Run['cause'], scheduledAt: number): Run {

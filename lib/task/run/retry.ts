@@ -1,8 +1,10 @@
+import { ABORT_MESSAGE } from '../abort.js';
 import type { Policy } from '../policy.js';
 import type { RunError } from '../run-record.js';
 import {
   type Attempt,
   type ClaimedTask,
+  isClaimed,
   isOneOff,
   type NextAttempt,
   type Run,
@@ -10,6 +12,8 @@ import {
   type Task,
 } from '../task.js';
 import { dueTimeOfTick, ignoresTimeout } from '../timing.js';
+import { lastSavedAt, savedValueOf } from './checkpoints.js';
+import { planLoss } from './plan.js';
 
 /** How a run ended. */
 export interface RunResult {
@@ -39,7 +43,14 @@ const LONGEST_POSTPONEMENT_MS = 30_000;
 
 /** Whether a run of the task is repeated when its node dies or shuts down. */
 export function isRecoverable(task: Task, policy: Policy): boolean {
-  return policy.transactional || (policy.recover ?? isOneOff(task));
+  return policy.transactional || (policy.recover ?? isOneOff(task)) || hasCheckpoint(task, policy);
+}
+
+/** Whether the claim's tick has saved a checkpoint, in this attempt or an earlier one. */
+function hasCheckpoint(task: Task, policy: Policy): boolean {
+  if (task.checkpoints === null || !isClaimed(task)) return false;
+  const { run } = planLoss(task, policy);
+  return lastSavedAt(task) !== undefined || (run !== null && savedValueOf(task, run) !== undefined);
 }
 
 /** Whether a run repeats one that was lost. */
@@ -56,25 +67,33 @@ export function resultOfShutdown(task: ClaimedTask, policy: Policy, at: number):
     : { status: 'lost', at, error: { name: 'Lost', message } };
 }
 
+/** Returns the result of a run that an operator's abort has stopped. `error` is how it had ended. */
+export function resultOfAbort(at: number, error: RunError | null): RunResult {
+  const aborted = { name: 'AbortError', message: ABORT_MESSAGE, cause: error ?? undefined };
+  const isOwn = error?.message === ABORT_MESSAGE;
+  return { status: 'failed', at, error: isOwn ? error : aborted, final: true };
+}
+
 /** Schedules an attempt that did not count to be repeated at `at`, before the task's next tick. */
 export function sameAttemptAt(run: Attempt, at: number): NextAttempt {
-  const { scheduledAt, attempt, requested, losses } = run;
-  return { scheduledAt, attempt, requested, at, losses, recovery: true };
+  const { scheduledAt, attempt, requested, losses, forgivenLosses } = run;
+  return { scheduledAt, attempt, requested, forgivenLosses, at, losses, recovery: true };
 }
 
 /** Returns the retry or recovery that follows an attempt, if there is one. */
 export function nextAttemptAfter(
   task: ClaimedTask,
-  run: Attempt,
+  begun: Attempt,
   result: RunResult,
   policy: Policy,
 ): NextAttempt | null {
   if (result.final || result.status === 'succeeded') return null;
+  const run = lastSavedAt(task) === undefined ? begun : forgiveLosses(begun);
   if (result.again === 'interrupted') return sameAttemptAt(run, result.at);
   if (result.again === 'postponed') return postpone(task, run, result.at);
-  const { scheduledAt, attempt, losses, requested } = run;
-  const next = { scheduledAt, attempt: attempt + 1, requested };
-  const failures = attempt - losses;
+  const { scheduledAt, attempt, losses, forgivenLosses, requested } = run;
+  const next = { scheduledAt, attempt: attempt + 1, requested, forgivenLosses };
+  const failures = attempt - losses - (forgivenLosses ?? 0);
   if (result.status === 'lost') {
     if (!isRecoverable(task, policy)) return null;
     const recovery = { ...next, at: result.at, losses: losses + 1, recovery: true };
@@ -89,6 +108,12 @@ export function nextAttemptAfter(
   const wait =
     retry.delay && Math.min(retry.delay * retry.factor ** (failures - 1), retry.maxDelay);
   return { ...next, at: result.retryAt ?? result.at + Math.round(wait), losses, recovery: false };
+}
+
+/** A run that saves a checkpoint makes headway, so it will end however often it loses its node. */
+function forgiveLosses(run: Attempt): Attempt {
+  const { losses, forgivenLosses = 0 } = run;
+  return losses === 0 ? run : { ...run, losses: 0, forgivenLosses: forgivenLosses + losses };
 }
 
 /** Half of each wait is jitter, or tasks that wait for one lock would all come back at once. */

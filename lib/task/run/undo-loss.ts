@@ -73,10 +73,10 @@ function isStillWanted(task: Task, claimed: ClaimedTask): boolean {
   return !isTurnedOff(task) || claimed.requestedAt !== null;
 }
 
-/** Removes the loss from the last run's fields. The start stays, as it does after a skipped run. */
+/** Removes the loss from the last run's fields, and restores a checkpoint that it ended. The start stays, as after a skipped run. */
 function withoutOutcome(task: Task, claimed: ClaimedTask): Task {
   if (!endsWithLossOf(task, claimed)) return task;
-  const { lastOutcome, lastFinishedAt, lastError } = claimed;
+  const { lastOutcome, lastFinishedAt, lastError, checkpoints } = claimed;
   const failures = Math.max(0, task.failures - 1);
-  return { ...task, failures, lastOutcome, lastFinishedAt, lastError };
+  return { ...task, failures, lastOutcome, lastFinishedAt, lastError, checkpoints };
 }

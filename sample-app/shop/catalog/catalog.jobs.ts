@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { Injectable } from '@nestjs/common';
 import { InjectRepository } from '@nestjs/typeorm';
 import { Scheduled, type TaskRun } from 'nestjs-distributed-schedule';
-import { In, LessThan, Repository } from 'typeorm';
+import { In, LessThan, MoreThan, Repository } from 'typeorm';
 import { PRODUCTS } from '../database/seed.js';
 import { SearchIndex, Warehouse } from '../partners/partners.module.js';
 import { Product } from './product.entity.js';
@@ -15,7 +15,7 @@ export class CatalogJobs {
     private readonly warehouse: Warehouse,
   ) {}
 
-  /** Slow, so it has a pool of its own. It is safe to repeat, so another node may after a crash. */
+  /** Slow, so it has a pool of its own. After a crash or a deploy, another node goes on from its checkpoint. */
   @Scheduled({
     name: 'reindex-catalog',
     cron: '@midnight',
@@ -25,7 +25,18 @@ export class CatalogJobs {
     timeout: '1h',
   })
   async reindex(run: TaskRun): Promise<void> {
-    for (const { sku } of await this.products.find()) await this.search.add(sku, run.signal);
+    const lastSku = (run.checkpoint as string | undefined) ?? '';
+    const total = await this.products.count();
+    const left = await this.products.find({
+      where: { sku: MoreThan(lastSku) },
+      order: { sku: 'ASC' },
+    });
+    for (const [index, { sku }] of left.entries()) {
+      run.progress({ done: total - left.length + index, total, message: `Indexing ${sku}` });
+      // The index is no database of ours, so a crash repeats one product. Adding it twice does no harm.
+      await this.search.add(sku, run.signal);
+      await run.saveCheckpoint(sku);
+    }
   }
 
   @Scheduled({ name: 'sync-warehouse', fixedDelay: '2s' })

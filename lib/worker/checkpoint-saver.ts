@@ -1,0 +1,180 @@
+import type { EntityManager } from 'typeorm';
+import { checkBeforeCommit, markTransactionEnded, runAsPartOf } from '../runtime/current-run.js';
+import type { Runtime } from '../runtime/runtime.js';
+import { isOutage } from '../store/connection.js';
+import { BrokenTransactionError } from '../store/database/run-transactions.js';
+import { writeCheckpoints } from '../store/queries/checkpoints.js';
+import { checkJsonFits } from '../store/queries/tasks.js';
+import type { Store } from '../store/store.js';
+import { checkingTask } from '../support/errors.js';
+import { encodeCheckpoint, withCheckpoint } from '../task/run/checkpoints.js';
+import type { Claim } from './claim.js';
+import type { HandlerCall } from './handler-call.js';
+import { HandlerRun } from './handler-run.js';
+import type { Failure } from './run-result.js';
+
+type Chunk = (manager: EntityManager) => unknown;
+
+/** A checkpoint as JSON, and the row's `checkpoints` with it. */
+interface Encoded {
+  readonly json: string;
+  readonly checkpoints: string;
+}
+
+/** What saving a checkpoint needs from the node. */
+export interface CheckpointParts extends Pick<Runtime, 'settings' | 'database' | 'clock'> {
+  /** Called after each stored checkpoint. If it aborts the claim, the run stops there. */
+  readonly onCheckpoint: (claim: Claim) => void;
+}
+
+/** Implements `run.saveCheckpoint` for one run. */
+export class CheckpointSaver {
+  private readonly claim: Claim;
+  /** The last of the saves that have not ended. */
+  private pending?: Promise<void>;
+  /** Set once the run must not go on. Every further save throws it, and so does the run's end. */
+  private stop?: Failure;
+
+  constructor(
+    private readonly parts: CheckpointParts,
+    private readonly call: HandlerCall,
+  ) {
+    this.claim = call.claim;
+  }
+
+  /** Saves take turns. Those behind a failed one fail too, or the checkpoint would pass over its work. */
+  async save(given: unknown): Promise<void> {
+    const chunk = typeof given === 'function' ? (given as Chunk) : undefined;
+    const { name } = this.call.run;
+    checkingTask(name, () => this.checkAllowed(chunk));
+    // The value is encoded at once, as the handler may go on to change it.
+    const step = chunk ?? checkingTask(name, () => encodeCheckpoint(given));
+    const saving = (this.pending ?? Promise.resolve()).then(() => this.store(step));
+    this.pending = saving;
+    try {
+      await saving;
+    } finally {
+      if (this.pending === saving) this.pending = undefined;
+    }
+  }
+
+  /** Waits for the saves that the handler did not await. Returns why the run's work is not whole, if it is not. */
+  async finish(): Promise<Failure | undefined> {
+    try {
+      while (this.pending) await this.pending;
+      return this.stop;
+    } catch (thrown) {
+      return { thrown };
+    }
+  }
+
+  private checkAllowed(chunk: Chunk | undefined): void {
+    const { settings, database } = this.parts;
+    if (!this.claim.isRunning) throw new Error('saveCheckpoint was called after the run had ended');
+    if (this.claim.policy.transactional) {
+      throw new Error(
+        'a transactional run cannot save a checkpoint, because a failure would roll back the work ' +
+          'before it. Remove transactional, and write each chunk in saveCheckpoint(async (manager) => …)',
+      );
+    }
+    if (database.targetOf().isOpen()) {
+      throw new Error(
+        'saveCheckpoint cannot be called inside a transaction, which might yet roll back the work ' +
+          'before it. Write each chunk in one call of saveCheckpoint(async (manager) => …)',
+      );
+    }
+    if (chunk && settings.separateDatabase) {
+      throw new Error(
+        "saveCheckpoint with a function needs the scheduler's tables in the app's DataSource, not " +
+          'in a separate database. Pass it a value, after the work',
+      );
+    }
+  }
+
+  private async store(step: Chunk | string): Promise<void> {
+    const { claim, call } = this;
+    if (this.stop) throw this.stop.thrown;
+    const saved = await (typeof step === 'string' ? this.storeValue(step) : this.storeChunk(step));
+    claim.task = { ...claim.task, checkpoints: saved.checkpoints };
+    call.run.checkpoint = JSON.parse(saved.json);
+    this.parts.onCheckpoint(claim);
+    // A checkpoint is where a run can stop without losing work, so its handler need not watch the signal.
+    if (claim.abortedBy) throw this.stopWith(claim.signal.reason);
+  }
+
+  private async storeValue(json: string): Promise<Encoded> {
+    const encoded = this.addToRow(json);
+    try {
+      await this.write(this.parts.database.queued, encoded);
+    } catch (error) {
+      if (isOutage(error)) throw this.stopAsLost(error);
+      throw error;
+    }
+    return encoded;
+  }
+
+  /** The row is locked only from the write until the commit, so a long chunk holds up no renewal. */
+  private async storeChunk(chunk: Chunk): Promise<Encoded> {
+    const { claim, call } = this;
+    const { transactions } = this.parts.database;
+    // Locks that are taken in the chunk last as long as its transaction, which they find through the run.
+    const run = new HandlerRun(call, claim.plan.run!);
+    let encoded: Encoded | undefined;
+    let isWritten = false;
+    const work = async (manager: EntityManager, rollBack: () => void): Promise<void> => {
+      // The wait for a connection may have used up the run's time, or its lease.
+      if (claim.timeoutError) throw claim.timeoutError;
+      if (claim.abortedBy === 'lease') throw this.stopWith(claim.signal.reason);
+      call.rollBack = rollBack;
+      run.manager = manager;
+      const value = await runAsPartOf(run, () => chunk(manager));
+      encoded = this.addToRow(checkingTask(run.name, () => encodeCheckpoint(value)));
+    };
+    const complete = async (store: Store): Promise<void> => {
+      await this.write(store, encoded!);
+      checkBeforeCommit(run);
+      isWritten = true;
+    };
+    await call.slot.reserveConnection(transactions.pool);
+    try {
+      await transactions.run(work, complete);
+      return encoded!;
+    } catch (error) {
+      if (error instanceof BrokenTransactionError) throw this.stopAsLost(error.cause);
+      // The chunk may have been committed, and a handler that tried it again would write it twice.
+      throw isWritten ? this.stopWith(error) : error;
+    } finally {
+      call.rollBack = undefined;
+      call.slot.releaseConnection();
+      await markTransactionEnded(run);
+    }
+  }
+
+  private addToRow(json: string): Encoded {
+    const { task, plan } = this.claim;
+    const checkpoints = withCheckpoint(task, plan.run!, json, this.parts.clock.latest());
+    checkingTask(this.call.run.name, () =>
+      checkJsonFits(this.parts.database.queued, checkpoints, 'the checkpoint'),
+    );
+    return { json, checkpoints };
+  }
+
+  /** This is the fence: a node that has lost its claim saves nothing, and its chunk is rolled back. */
+  private async write(store: Store, { checkpoints }: Encoded): Promise<void> {
+    if (await writeCheckpoints(store, this.claim.task, checkpoints)) return;
+    const message = 'the node no longer holds the task, so the checkpoint was not saved';
+    this.claim.abort('lease', message);
+    throw this.stopWith(new Error(message));
+  }
+
+  /** Only the row tells whether the save took effect, so the next attempt goes on from there. */
+  private stopAsLost(error: unknown): unknown {
+    this.call.hasLostConnection = true;
+    return this.stopWith(error);
+  }
+
+  private stopWith(error: unknown): unknown {
+    this.stop ??= { thrown: error };
+    return error;
+  }
+}
