@@ -32,13 +32,17 @@ const READS = {
   failedRuns: ['listRuns', { status: 'failed' }, 50],
   lostRuns: ['listRuns', { status: 'lost' }, 0],
   oldRuns: ['listRuns', { until: 3 * DAY }, 50],
+  runsOfOldMinute: ['listRuns', { during: 3 * DAY, limit: 10 }, 10],
+  failedOrLostRuns: ['listRuns', { status: ['failed', 'lost'], aborted: false }, 50],
+  nodeRuns: ['listRuns', { node: 'node-1' }, 50],
+  vainNodeRuns: ['listRuns', { node: 'nobody' }, 0],
   nodes: ['listNodes'],
   overview: ['overview'],
   health: ['health'],
 };
 
-/** These read nearly every name. */
-const SEARCHES = ['lateSearch', 'vainSearch'];
+/** These read nearly every name, or every run. */
+const SEARCHES = ['lateSearch', 'vainSearch', 'vainNodeRuns'];
 const LISTS = Object.keys(READS).filter(
   (key) => READS[key][0].startsWith('list') && !SEARCHES.includes(key),
 );
@@ -111,6 +115,10 @@ async function read(service, key) {
   const [method, given] = READS[key];
   const filter = given && { ...given };
   if (filter?.until) filter.until = new Date(now() - filter.until);
+  if (filter?.during) {
+    const from = now() - filter.during;
+    filter.during = { from: new Date(from), to: new Date(from + 60_000) };
+  }
   if (filter?.cursor) filter.cursor = (await service[method]({ limit: 500 })).nextCursor;
   let answer;
   const times = [];
@@ -129,7 +137,7 @@ their time, and one job has half of the runs. A time is the median of ${CALLS} c
   variants: [{ name: '250k', label: '250,000 tasks and as many runs', contender: 'ours' }],
   figures: {
     list: 'Slowest list, ms',
-    search: 'Search of every name, ms',
+    search: 'Search of every name or run, ms',
     overview: 'Overview, ms',
     health: 'Health, ms',
   },

@@ -23,7 +23,11 @@ const HISTORY = [
     handler: 'noop',
     finishedAt: NOW - 2 * SECOND - it * 25 * SECOND,
   })),
-  ...series(30, (it) => ({ name: 'broken', ...DECLINED, finishedAt: NOW - HOUR - it * SECOND })),
+  ...series(30, (it) => ({
+    name: 'broken',
+    ...DECLINED,
+    finishedAt: NOW - HOUR - (it + 1) * SECOND,
+  })),
   { name: 'endless', ...ABORTED, finishedAt: NOW - MINUTE },
   { name: 'refund', handler: 'noop', ...DECLINED, finishedAt: NOW - 15 * HOUR },
   { name: 'export', startedAt: INCIDENT - 45 * SECOND, finishedAt: INCIDENT + 105 * SECOND },
@@ -72,7 +76,7 @@ describeInBrowser("the dashboard's runs", (open, { startAdmin, database }) => {
     await show(`timeline?span=1m&until=${iso(INCIDENT + MINUTE)}`);
     const group = (name: string) => page.getByRole('region', { name, exact: true });
     const filling = group('node-1').getByRole('link', { name: /^export, .* after 2m 30s/ });
-    expect(await filling.getAttribute('style')).toBe('right: 0%; width: 100%;');
+    expect(await filling.getAttribute('style')).toContain('right: 0%; width: 100%;');
     await group('Did not run')
       .getByRole('link', { name: /^sync, .*: missed$/ })
       .waitFor();
@@ -89,10 +93,14 @@ describeInBrowser("the dashboard's runs", (open, { startAdmin, database }) => {
     await show(`timeline?span=1440m&until=${iso(NOW)}`);
     await link(page, `Succeeded ${(ORDERS + 2).toLocaleString('en-US')}`).waitFor();
     for (const count of ['Failed 31', 'Lost 1', 'Aborted 1']) await link(page, count).waitFor();
-    expect(await page.locator('.track a').count()).toBeLessThan(20);
-    const orders = await link(page, /^noop, .*3,000 runs succeeded/).boundingBox();
-    const track = await page.locator('.track').first().boundingBox();
-    expect(orders.width / track.width).toBeCloseTo((ORDERS * 25 * SECOND) / DAY, 1);
+    // Orders ran for the last 20 hours and 50 minutes, and each hour has a mark.
+    const orders = link(page, /^noop, .*succeeded/);
+    expect([20, 21, 22]).toContain(await orders.count());
+    const [first, track] = [
+      await orders.first().boundingBox(),
+      await page.locator('.track').first().boundingBox(),
+    ];
+    expect((first.x - track.x) / track.width).toBeCloseTo(1 - (ORDERS * 25 * SECOND) / DAY, 1);
 
     await link(page, /^refund, .*failed/).click();
     await page.getByRole('dialog', { name: 'Run of refund' }).getByText('declined').waitFor();
@@ -130,6 +138,24 @@ describeInBrowser("the dashboard's runs", (open, { startAdmin, database }) => {
     await chart.getByText('1 of 2').waitFor();
     expect(await chart.innerText()).toMatch(/Longest\s+2s/);
     expect(await page.getByRole('row', { name: /Lost/ }).innerText()).toContain('Unknown');
+  });
+
+  it('are among the latest failures if they were lost, but not if they were aborted', async () => {
+    await show('');
+    const failures = page.getByRole('region', { name: 'Latest failures' });
+    await failures.getByText('Lost on node-2, noticed').waitFor();
+    expect(await failures.locator('.name').allInnerTexts()).toEqual(['broken', 'refund', 'report']);
+    await link(page, 'All failures').click();
+    await lists(page, [...Array(30).fill('broken'), 'refund', 'report']);
+
+    await show('runs?aborted=true');
+    await page.getByText('Only the aborted runs').waitFor();
+    await page
+      .getByRole('row', { name: /^Aborted endless/ })
+      .first()
+      .getByText('an operator')
+      .click();
+    await page.getByRole('dialog').locator('.badge[data-tone=aborted]').waitFor();
   });
 
   it('are filtered by several statuses, a start time and a node', async () => {

@@ -59,8 +59,10 @@ describeEachDatabase('a timeline', (database) => {
     expect(day).toMatchObject({ from: new Date(from), to: new Date(START), folded: false });
     expect(totals(day)).toEqual(expected);
     const { marks } = day.lanes.find(({ handler }) => handler === 'work');
+    // An hour is a slice, in which a run ends every 20 s.
     expect(marks).toMatchObject([
-      { status: 'succeeded', from: new Date(from - 10), to: new Date(START), run: null },
+      { status: 'succeeded', count: 181, from: new Date(from - 10) },
+      ...Array(23).fill({ status: 'succeeded', count: 180, run: null }),
       ...['order-x', 'order-y'].map(() => ({
         status: 'failed',
         run: { name: expect.any(String) },

@@ -46,6 +46,8 @@ export interface RunGroup extends Readonly<Omit<TimelineLane, 'marks'>> {
 
 const MAX_LANES = 300;
 const MAX_MARKS = 5000;
+/** A dense lane gets a mark for each slice of time, so that the counts show when it was busiest. */
+const STEPS_IN_SLICE = 10;
 
 /** Returns the lanes. `step` is the time below which two marks cannot be told apart. */
 export function layOut(
@@ -70,13 +72,11 @@ function lanesOf(groups: readonly RunGroup[], step: number): TimelineLane[] {
   });
 }
 
-/** Merges the groups that would cover each other. Long runs that only follow each other stay apart. */
 function merge(groups: readonly RunGroup[], step: number): RunGroup[] {
   const merged: RunGroup[] = [];
   for (const group of groups) {
     const last = merged.at(-1);
-    const isLongRun = last?.run && last.lastEnd - last.firstStart >= step;
-    if (!last || group.firstStart >= last.lastEnd + (isLongRun ? 0 : step)) {
+    if (!last || !belongsTo(last, group, step)) {
       merged.push(group);
       continue;
     }
@@ -84,6 +84,18 @@ function merge(groups: readonly RunGroup[], step: number): RunGroup[] {
     merged[merged.length - 1] = { ...last, count: last.count + group.count, lastEnd, run: null };
   }
   return merged;
+}
+
+/** Whether `next` joins the mark before it. Long runs that only follow each other stay apart. */
+function belongsTo(mark: RunGroup, next: RunGroup, step: number): boolean {
+  const gap = next.firstStart - mark.lastEnd;
+  if (gap <= -step) return true;
+  if (gap >= step) return false;
+  // The next mark could cover all of a narrow one, so what begins just before a slice joins that slice.
+  const wideAt = mark.firstStart + 2 * step;
+  if (mark.lastEnd < wideAt) return true;
+  const sliceOf = (time: number): number => Math.floor(time / (step * STEPS_IN_SLICE));
+  return mark.run === null && sliceOf(next.firstStart) <= sliceOf(wideAt);
 }
 
 function markOf({ status, aborted, count, firstStart, lastEnd, run }: RunGroup): TimelineMark {

@@ -35,9 +35,9 @@ function Failure({ run }: { run: Run }): VNode {
           {run.error?.message || capitalize(run.status)}
         </a>
         <small>
-          {run.status === 'lost' ? 'Found lost' : 'Failed'}{' '}
+          {capitalize(run.status)}
+          {run.node !== null && ` on ${run.node}`}, {run.status === 'lost' && 'noticed '}
           <RelativeTime time={run.finishedAt ?? run.scheduledAt} />
-          {run.node !== null && ` on ${run.node}`}
         </small>
       </div>
     </li>

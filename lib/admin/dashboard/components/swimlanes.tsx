@@ -9,7 +9,7 @@ import {
   shownStatus,
 } from '../shared/format.js';
 import { linkTo, linkToRun, linkToTask } from '../shared/router.js';
-import type { Json, Run } from '../shared/types.js';
+import type { ClusterNode, Json } from '../shared/types.js';
 import { Icon } from './icon.js';
 import { Empty } from './states.js';
 
@@ -52,7 +52,7 @@ function axisLabels({ from, to }: Period): { time: number; label: string }[] {
 }
 
 /** Draws a group for each node, with a swimlane for each job or handler that ran there. */
-export function Swimlanes(props: { timeline: Timeline; liveNodes?: string[] }): VNode {
+export function Swimlanes(props: { timeline: Timeline; liveNodes?: ClusterNode[] }): VNode {
   const { timeline, liveNodes } = props;
   if (timeline.lanes.length === 0) {
     return (
@@ -62,7 +62,12 @@ export function Swimlanes(props: { timeline: Timeline; liveNodes?: string[] }): 
     );
   }
   const period = { from: Date.parse(timeline.from), to: Date.parse(timeline.to) };
-  const nodes = [...(liveNodes ?? []), ...timeline.lanes.flatMap(({ node }) => node ?? [])];
+  // A live node is listed even if it ran nothing, unless it started after the span.
+  const present = liveNodes?.filter(({ startedAt }) => Date.parse(startedAt) <= period.to) ?? [];
+  const nodes = [
+    ...present.map(({ nodeId }) => nodeId),
+    ...timeline.lanes.flatMap(({ node }) => node ?? []),
+  ];
   const groups: (string | null)[] = [...new Set(nodes)].sort(compareNames);
   if (timeline.lanes.some(({ node }) => node === null)) groups.push(null);
   return (
@@ -82,7 +87,7 @@ export function Swimlanes(props: { timeline: Timeline; liveNodes?: string[] }): 
           key={node ?? ''}
           node={node}
           lanes={timeline.lanes.filter((lane) => lane.node === node)}
-          isGone={node !== null && liveNodes?.includes(node) === false}
+          isGone={node !== null && liveNodes?.some(({ nodeId }) => nodeId === node) === false}
           period={period}
         />
       ))}
@@ -134,26 +139,35 @@ function Swimlane({ lane, period }: { lane: Lane; period: Period }): VNode {
       <div>
         {tracks.map(
           (track, index) =>
-            track.length > 0 && (
-              <div key={index} class="track">
-                {track.map((mark) => (
-                  <MarkLink
-                    key={`${mark.status} ${mark.from}`}
-                    mark={mark}
-                    lane={lane}
-                    period={period}
-                  />
-                ))}
-              </div>
-            ),
+            track.length > 0 && <Track key={index} marks={track} lane={lane} period={period} />,
         )}
       </div>
     </div>
   );
 }
 
-function MarkLink({ mark, lane, period }: { mark: Mark; lane: Lane; period: Period }): VNode {
-  const [start, end] = [mark.from, mark.to].map((time) => percentOf(Date.parse(time), period));
+/** A mark's height tells how many runs it stands for, compared with the others of its track. */
+function Track({ marks, lane, period }: { marks: Mark[]; lane: Lane; period: Period }): VNode {
+  const most = Math.max(...marks.map(({ count }) => count));
+  return (
+    <div class="track">
+      {marks.map((mark) => (
+        <MarkLink
+          key={`${mark.status} ${mark.from}`}
+          mark={mark}
+          share={mark.count / most}
+          lane={lane}
+          period={period}
+        />
+      ))}
+    </div>
+  );
+}
+
+function MarkLink(props: { mark: Mark; share: number; lane: Lane; period: Period }): VNode {
+  const { mark, share, lane, period } = props;
+  const start = percentOf(Date.parse(mark.from), period);
+  const end = percentOf(Date.parse(mark.to), period);
   const subject = mark.run?.name ?? labelOf(lane);
   const summary = summarizeMark(mark, lane);
   return (
@@ -166,7 +180,7 @@ function MarkLink({ mark, lane, period }: { mark: Mark; lane: Lane; period: Peri
       data-tone={shownStatus(mark)}
       // Succeeded runs get no tab stop, because hundreds of them would bury the failures.
       tabIndex={mark.status === 'succeeded' ? -1 : 0}
-      style={{ right: `${100 - end!}%`, width: `${end! - start!}%` }}
+      style={{ right: `${100 - end}%`, width: `${end - start}%`, scale: `1 ${(1 + share) / 2}` }}
     />
   );
 }
@@ -174,7 +188,7 @@ function MarkLink({ mark, lane, period }: { mark: Mark; lane: Lane; period: Peri
 /** Leads to the mark's only run, or else to the list of its runs. */
 function linkToMark(mark: Mark, { node, handler, name }: Lane, period: Period): string {
   const { status, aborted, run } = mark;
-  if (run) return linkToRun({ ...run, status } as Run);
+  if (run) return linkToRun({ ...run, status });
   const since = new Date(Math.max(Date.parse(mark.from), period.from)).toISOString();
   const until = new Date(Math.min(Date.parse(mark.to), period.to)).toISOString();
   return linkTo('runs', { name, handler, node, status, aborted: aborted || null, since, until });

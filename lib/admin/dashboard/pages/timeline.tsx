@@ -42,10 +42,7 @@ export function TimelinePage(): VNode {
         <WhenLoaded resource={timeline}>
           {(timeline) => (
             <>
-              <Swimlanes
-                timeline={timeline}
-                liveNodes={nodes.data?.items.map(({ nodeId }) => nodeId)}
-              />
+              <Swimlanes timeline={timeline} liveNodes={nodes.data?.items} />
               <Legend timeline={timeline} name={name} />
             </>
           )}
