@@ -12,8 +12,8 @@ async function expectTicks(list: Locator, expected: string[]): Promise<void> {
 }
 
 async function enterRange(page: Page, from: string, to: string): Promise<void> {
-  await page.getByLabel('From', { exact: true }).fill(from);
-  await page.getByLabel('To', { exact: true }).fill(to);
+  await page.getByRole('dialog').getByLabel('From', { exact: true }).fill(from);
+  await page.getByRole('dialog').getByLabel('To', { exact: true }).fill(to);
 }
 
 describeInBrowser("a task's page", (open, { startAdmin }) => {

@@ -54,8 +54,8 @@ describeInBrowser('a change whose answer is lost', (open, { startAdmin, database
     await reports('It is unknown whether invoice was asked to run');
 
     await button(page, 'Backfill').click();
-    await page.getByLabel('From', { exact: true }).fill('2020-01-01');
-    await page.getByLabel('To', { exact: true }).fill('2020-03-31');
+    await page.getByRole('dialog').getByLabel('From', { exact: true }).fill('2020-01-01');
+    await page.getByRole('dialog').getByLabel('To', { exact: true }).fill('2020-03-31');
     await button(page, 'Queue 3 ticks').click();
     await reports('Queued the backfill of invoice');
     await agreeTo(page, 'Cancel backfill');

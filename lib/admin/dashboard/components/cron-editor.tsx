@@ -7,6 +7,7 @@ import { useResource, useDebounced } from '../shared/resource.js';
 import { fieldsOf, isSameSchedule, previewPath, scheduleChange } from '../shared/schedule-edit.js';
 import type { NextRuns, Schedule, Task } from '../shared/types.js';
 import { Dialog } from './dialog.js';
+import { Expression } from './expression.js';
 import { ask, type ConfirmOptions, FailureNotice, notify } from './feedback.js';
 import { WhenLoaded, Notice } from './states.js';
 import { useSubmit } from './submit.js';
@@ -153,16 +154,17 @@ function Conflict(props: {
   schedule: Schedule;
   onResolve: (keep: 'theirs' | 'mine') => void;
 }): VNode {
-  const { description, cron, timeZone } = props.schedule;
+  const { schedule, onResolve } = props;
   return (
     <Notice tone="failed">
-      <strong>The schedule has changed since you opened it.</strong> It is now: {description}{' '}
-      {cron && <code>{cron}</code>} {timeZone}
+      <strong>The schedule has changed since you opened it.</strong>
+      <p>It is now: {schedule.description}</p>
+      <Expression schedule={schedule} />
       <div class="actions">
-        <button type="button" class="button small" onClick={() => props.onResolve('theirs')}>
+        <button type="button" class="button small" onClick={() => onResolve('theirs')}>
           Edit that one
         </button>
-        <button type="button" class="button small" onClick={() => props.onResolve('mine')}>
+        <button type="button" class="button small" onClick={() => onResolve('mine')}>
           Keep mine
         </button>
       </div>

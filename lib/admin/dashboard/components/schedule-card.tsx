@@ -3,23 +3,14 @@ import { readOnly, taskPath } from '../shared/api.js';
 import { describeSchedule, formatInZone, localZone } from '../shared/format.js';
 import { useResource } from '../shared/resource.js';
 import { closeDialog, linkToCalendar, openDialog, useRoute } from '../shared/router.js';
-import { hasTicks, type NextRuns, type Schedule, type Task } from '../shared/types.js';
+import { hasTicks, type NextRuns, type Task } from '../shared/types.js';
 import { Badge, Card, Fact, TaskLink } from './basics.js';
 import { CronEditor } from './cron-editor.js';
+import { Expression } from './expression.js';
 import { Icon } from './icon.js';
 import { TaskAction } from './task-actions.js';
 import { TickList } from './tick-list.js';
 import { BlockerDetails, NextRunTime } from './waiting.js';
-
-function Expression({ schedule }: { schedule: Schedule }): VNode | null {
-  if (!schedule.cron && !schedule.timeZone) return null;
-  return (
-    <span class="muted">
-      {schedule.cron && <code>{schedule.cron}</code>}{' '}
-      <span class="zone-name">{schedule.timeZone}</span>
-    </span>
-  );
-}
 
 /** A task's schedule and its next ticks, with the editor. */
 export function ScheduleCard({ task }: { task: Task }): VNode {

@@ -1,9 +1,10 @@
 import type { VNode } from 'preact';
-import { describeSchedule, summarizeRun } from '../shared/format.js';
+import { describeSchedule, shownStatus, summarizeRun } from '../shared/format.js';
 import { onRowClick, linkToRun, linkToTask, runKey } from '../shared/router.js';
 import type { ListedTask } from '../shared/steady-lists.js';
 import type { Run, Task } from '../shared/types.js';
 import { Badge, StateBadge, TaskLink } from './basics.js';
+import { Expression } from './expression.js';
 import { RunProgress } from './progress.js';
 import { TaskAction } from './task-actions.js';
 import { describeBlocker, LimitTags, NextRunTime } from './waiting.js';
@@ -60,7 +61,7 @@ function TaskRow({ task }: { task: ListedTask }): VNode {
         <span class="description" title={describeSchedule(schedule)}>
           {describeSchedule(schedule)}
         </span>
-        <small class="expression">
+        <small>
           {schedule.type !== 'once' && (
             <span class="tag" data-tone={task.source} title={SOURCES[task.source]}>
               {task.source}
@@ -71,8 +72,7 @@ function TaskRow({ task }: { task: ListedTask }): VNode {
               invalid edit
             </span>
           )}
-          {schedule.cron && <code>{schedule.cron}</code>}{' '}
-          <span class="zone-name">{schedule.timeZone}</span>
+          <Expression schedule={schedule} />
         </small>
         <LimitTags task={task} />
       </td>
@@ -98,27 +98,23 @@ function Subtitle({ task: { lastRun, recentRuns, handler } }: { task: Task }): V
     ? 'An operator aborted the last run'
     : lastRun.errorMessage || `The last run ended as ${lastRun.status}`;
   return (
-    <a class="reason" data-tone={toneOf(lastRun)} href={run && linkToRun(run)} title={text}>
+    <a class="reason" data-tone={shownStatus(lastRun)} href={run && linkToRun(run)} title={text}>
       {text}
     </a>
   );
 }
 
-function toneOf({ status, aborted }: Pick<Run, 'status' | 'aborted'>): string {
-  return aborted ? 'aborted' : status;
-}
-
 /** Shows the latest outcomes, with the newest on the right. */
 function Outcomes({ runs }: { runs: Run[] }): VNode {
   const shown = runs.slice(0, RECENT_RUNS).reverse();
-  const statuses = runs.map(toneOf).join(', ');
+  const statuses = runs.map(shownStatus).join(', ');
   return (
     <span class="outcomes" role="img" aria-label={`Latest runs first: ${statuses || 'none'}`}>
       {Array.from({ length: RECENT_RUNS - shown.length }, () => (
         <i />
       ))}
       {shown.map((run) => (
-        <i key={runKey(run)} data-tone={toneOf(run)} title={summarizeRun(run)} />
+        <i key={runKey(run)} data-tone={shownStatus(run)} title={summarizeRun(run)} />
       ))}
     </span>
   );

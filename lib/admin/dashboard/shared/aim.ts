@@ -87,10 +87,18 @@ function judgeClick(event: MouseEvent): void {
   if (!isByKey) followPointer(event);
 }
 
+/** The operator has asked for another page, so nothing on the last one is aimed at. */
+function forgetPage({ oldURL, newURL }: HashChangeEvent): void {
+  if (oldURL.split('?')[0] === newURL.split('?')[0]) return;
+  measure();
+  former = [];
+}
+
 export function watchAim(): void {
   const changes = { subtree: true, childList: true, characterData: true, attributes: true };
   new MutationObserver(measure).observe(document.body, changes);
   addEventListener('scroll', measure);
+  addEventListener('hashchange', forgetPage);
   addEventListener('pointermove', followPointer, true);
   addEventListener('wheel', followPointer, true);
   addEventListener('click', judgeClick, true);
