@@ -27,9 +27,16 @@ describeInBrowser('a change whose answer is lost', (open, { startAdmin, database
     admin = await startAdmin();
   });
 
-  it('is reported as saved if it was, and else as unknown', async () => {
+  it('is reported as saved if it was, as not saved if it was refused, and else as unknown', async () => {
     const page = await open(`${admin.url}#/task?name=report&edit=schedule`);
     await button(page, 'Monthly').click();
+    // A node of an older release refuses a condition like any parameter that it does not know.
+    await page.route(/ifVersion/, (route) =>
+      route.continue({ url: `${route.request().url()}&new=1` }),
+    );
+    await button(page, 'Save').click();
+    await page.getByText('Not saved. A node of an older release answered').waitFor();
+
     await loseAnswer(page, 504, false);
     await button(page, 'Save').click();
     await page.getByText('It is unknown whether the schedule was saved').waitFor();

@@ -172,7 +172,12 @@ describeEachDatabase('a hold', (database) => {
 
     expect(await hold('1m', 'shorter')).toEqual(first);
     const endless = await hold(undefined, 'endless');
-    expect(endless).toEqual({ ...first, until: null, reason: 'endless' });
+    expect(endless).toEqual({
+      ...first,
+      until: null,
+      reason: 'endless',
+      version: expect.any(String),
+    });
     expect(await hold('1d', 'a day')).toEqual(endless);
     expect(await scheduler.health()).toMatchObject({ tasks: { healthy: true }, holds: [endless] });
   });
