@@ -20,8 +20,9 @@ export function PolicyCard({ task }: { task: Task }): VNode {
     Retries: retry ? describeRetry(retry) : none,
     Timeout: timeout ? duration(timeout) : none,
     'Lock at most for': lockAtMostFor && duration(lockAtMostFor),
-    Transaction: transactional === undefined ? none : transactional ? 'Each run in one' : 'None',
-    'If its node dies': recover !== undefined && (recover ? 'Runs again' : 'The run is lost'),
+    Transaction: transactional === undefined ? none : transactional ? 'One for each run' : 'None',
+    'If its node dies':
+      recover !== undefined && (recover ? 'The run is repeated' : 'The run is lost'),
     'Overdue ticks': hasTicks && describeMisfire(policy),
     'Ticks during a run': hasTicks && policy.overlap && OVERLAPS[policy.overlap],
     Jitter: jitter && `Up to ${duration(jitter)}`,

@@ -65,7 +65,7 @@ export function TasksPage(): VNode {
       <PageHeader title="Tasks">
         {offersBulk && <FailedActions handler={handler} pages={lists.data!} />}
       </PageHeader>
-      <div class="actions" onKeyDown={(event) => void openOnlyResult(event, query)}>
+      <div class="actions task-filters" onKeyDown={(event) => void openOnlyResult(event, query)}>
         <SearchBox label="Search by name" parameter="search" />
         <Select label="Due" parameter="due" all="Due at any time" choices={DUE} />
         <Select label="Kind" parameter="kind" all="All kinds" choices={Object.entries(KINDS)} />
