@@ -21,12 +21,13 @@ import {
 import { startableSince } from '../task/nodes/hold-info.js';
 import { type Declarer, lastingDisagreement } from '../task/nodes/who-runs.js';
 import { type Schedule, scheduleKey, summarizeSchedule } from '../task/schedule/schedule.js';
-import { isClaimed, isOneOff, publicName, type Task } from '../task/task.js';
+import { type ClaimedTask, isClaimed, isOneOff, publicName, type Task } from '../task/task.js';
 import { ignoresTimeout, isHung, shownDueTime } from '../task/timing.js';
 import type { SchedulerHealth, TaskProblem } from '../task/views.js';
 import { formatDuration } from '../time/duration.js';
 import { findCalendarProblems } from './calendar-problems.js';
 import { findFullSlots, type FullSlots } from './full-slots.js';
+import { readActiveTimes } from './progress.js';
 import { stateOf } from './task-state.js';
 
 interface HealthContext {
@@ -34,6 +35,8 @@ interface HealthContext {
   readonly nodes: readonly ClusterNode[];
   readonly holds: readonly Hold[];
   readonly overdueAfter: number;
+  /** When a task's run last saved a checkpoint or reported progress, or 0. */
+  readonly activeAt: (task: Task) => number;
 }
 
 const MAX_PROBLEMS = 100;
@@ -58,9 +61,10 @@ export async function findProblems(
     MAX_PROBLEMS + 1,
   );
   const unmatched = await readUnmatchedRows(store, MAX_PROBLEMS + 1);
+  const activeAt = await readActiveTimes(store, suspects);
 
   const taskProblems = [
-    ...suspects.flatMap((task) => problemsOf(task, { now, nodes, holds, overdueAfter })),
+    ...suspects.flatMap((task) => problemsOf(task, { now, nodes, holds, overdueAfter, activeAt })),
     ...findFullSlots(suspects, nodes, now - overdueAfter).flatMap((full) =>
       saturationProblems(full, now),
     ),
@@ -91,7 +95,7 @@ function interleaveKinds(problems: readonly TaskProblem[]): TaskProblem[] {
 }
 
 function problemsOf(task: Task, context: HealthContext): TaskProblem[] {
-  const { now, nodes, holds, overdueAfter } = context;
+  const { now, nodes, holds, overdueAfter, activeAt } = context;
   const state = stateOf(task, nodes);
   const problems: TaskProblem[] = [];
   const add = (problem: TaskProblem['problem'], message: string): void => {
@@ -105,8 +109,8 @@ function problemsOf(task: Task, context: HealthContext): TaskProblem[] {
     add('orphaned', whyOrphaned(task, nodes));
   } else if (ignoresTimeout(task)) {
     add('hung', `Its run on ${task.claimedBy} goes on past its timeout, and keeps it locked.`);
-  } else if (isClaimed(task) && orElse(() => isHung(task, now), false)) {
-    add('hung', `Its run on ${task.claimedBy} has lasted ${formatRounded(now - task.claimedAt)}.`);
+  } else if (isClaimed(task) && orElse(() => isHung(task, now, activeAt(task)), false)) {
+    add('hung', whyHung(task, activeAt(task), now));
   } else if (startableSince(task, holds, nodes) <= now - overdueAfter) {
     const due = `It has been due for ${formatRounded(now - shownDueTime(task)!)}`;
     const limit = limitOf(task, task.policy.limit, nodes);
@@ -143,6 +147,12 @@ function saturationProblems({ node, pool, runs }: FullSlots, now: number): TaskP
 function unmatchedRowProblem(name: string): TaskProblem {
   const message = 'The schedule table has a row of this name, but there is no such task.';
   return { name, kind: null, problem: 'invalid-schedule', message };
+}
+
+function whyHung({ claimedBy, claimedAt }: ClaimedTask, activeAt: number, now: number): string {
+  return activeAt > claimedAt
+    ? `Its run on ${claimedBy} has made no progress for ${formatRounded(now - activeAt)}.`
+    : `Its run on ${claimedBy} has lasted ${formatRounded(now - claimedAt)}.`;
 }
 
 function whyOrphaned(task: Task, nodes: readonly ClusterNode[]): string {

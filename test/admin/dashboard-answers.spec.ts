@@ -3,7 +3,7 @@ import type { Page } from 'playwright-core';
 import { startNode } from '../engine/node.js';
 import { waitFor } from '../support/wait.js';
 import { type AdminApp, LIMITS, YEARLY } from './admin-app.js';
-import { button, describeInBrowser } from './browser.js';
+import { button, describeInBrowser, refresh } from './browser.js';
 
 function card(page: Page, name: string) {
   return page.getByRole('region', { name, exact: true });
@@ -188,17 +188,15 @@ describeInBrowser(
       await card(page, 'Payload').getByText('removed once the task is done').waitFor();
     });
 
-    it('keeps the focus on a job that a refresh moves down its list', async () => {
+    it('keeps the focus on a job that a refresh moves in its list', async () => {
       const admin = await startAdmin();
       const page = await open(admin.url);
       const jobs = card(page, 'Next jobs').locator('.name');
-      await jobs.first().focus();
-      const name = await jobs.first().innerText();
-      await admin.send('PUT', `/${name}`, { body: { cronExpression: '0 0 0 29 2 *' } });
-      for (const other of ['report', 'broken', 'endless'].filter((it) => it !== name)) {
-        await admin.send('PUT', `/${other}`, { body: { cronExpression: '0 0 0 1 * *' } });
-      }
-      await waitFor(async () => (await jobs.last().innerText()) === name);
+      await jobs.last().focus();
+      const name = await jobs.last().innerText();
+      await admin.send('PUT', `/${name}`, { body: { cronExpression: '* * * * *' } });
+      await refresh(page);
+      await waitFor(async () => (await jobs.first().innerText()) === name);
       expect(await page.evaluate('document.activeElement.textContent')).toBe(name);
     });
 

@@ -57,7 +57,7 @@ describeInBrowser('a node that was killed in a run', (open, { database, startAdm
     });
     const statuses = page.locator('tbody .badge');
     await attention.getByRole('link', { name: /run lost/ }).click();
-    await page.getByRole('region', { name: 'All tasks' }).getByText('killed').first().waitFor();
+    await page.getByRole('region', { name: 'All tasks' }).locator('tbody').waitFor();
     expect(await statuses.allInnerTexts()).toEqual(['Lost']);
 
     await page.getByRole('navigation').getByRole('link', { name: 'Nodes' }).click();

@@ -144,7 +144,9 @@ describeEachDatabase("the tasks' health", (database) => {
     await runAllDue(node);
 
     expect(await problems(node)).toEqual([
-      expect.stringMatching(/^broken failing: .* failed before the one that an operator aborted/),
+      expect.stringMatching(
+        /^broken failing: A run failed before the one that an operator aborted/,
+      ),
       'order failing: Its last run failed, and it will not be tried again: declined',
     ]);
     expect((await node.service.getTask('export-0')).lastRun).toMatchObject({ aborted: true });

@@ -16,7 +16,7 @@ describeEachDatabase('a node whose heartbeats end', (database) => {
     const beat = (label: string, details: Partial<ClusterNode> = {}) =>
       writeHeartbeat(store, { ...self, id: `z-${label}`, label, ...details }, LEASE);
     const states = async (includeDead?: boolean) =>
-      (await node.inspector.listNodes({ includeDead })).map((it) => `${it.nodeId} ${it.state}`);
+      (await node.service.listNodes({ includeDead })).map((it) => `${it.nodeId} ${it.state}`);
     return { cluster, node, store, beat, states };
   }
 
@@ -72,8 +72,8 @@ describeEachDatabase('a node whose heartbeats end', (database) => {
   });
 
   it('is not listed by a bad filter', async () => {
-    const { inspector } = (await start()).node;
-    await expect(inspector.listNodes({ includeDead: 'yes' })).rejects.toThrow(/includeDead.*"yes"/);
-    await expect(inspector.listNodes({ dead: true })).rejects.toThrow(/"dead"/);
+    const { service } = (await start()).node;
+    await expect(service.listNodes({ includeDead: 'yes' })).rejects.toThrow(/includeDead.*"yes"/);
+    await expect(service.listNodes({ dead: true })).rejects.toThrow(/"dead"/);
   });
 });

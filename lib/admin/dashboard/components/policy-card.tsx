@@ -22,7 +22,8 @@ export function PolicyCard({ task }: { task: Task }): VNode {
     'Lock at most for': lockAtMostFor && duration(lockAtMostFor),
     Transaction: transactional === undefined ? none : transactional ? 'One for each run' : 'None',
     'If its node dies':
-      recover !== undefined && (recover ? 'The run is repeated' : 'The run is lost'),
+      recover !== undefined &&
+      (recover ? 'The run is repeated' : 'The run is lost, unless it has a checkpoint'),
     'Overdue ticks': hasTicks && describeMisfire(policy),
     'Ticks during a run': hasTicks && policy.overlap && OVERLAPS[policy.overlap],
     Jitter: jitter && `Up to ${duration(jitter)}`,

@@ -22,12 +22,12 @@ export function NodesPage(): VNode {
         {({ items, dead = [] }) => (
           <>
             {items.length === 0 && <Empty icon="nodes" title="No node is live" tone="failed" />}
+            {dead.length > 0 && <DeadNodes nodes={dead} />}
             <div class="cards">
               {items.map((node) => (
                 <NodeCard key={keyOf(node)} node={node} running={running} />
               ))}
             </div>
-            {dead.length > 0 && <DeadNodes nodes={dead} />}
           </>
         )}
       </WhenLoaded>
