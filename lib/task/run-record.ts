@@ -47,7 +47,8 @@ export const GONE_IN_SHUTDOWN = 'its node went away during a shutdown, before th
 
 /** Returns how long a run took. A reaper's record ends when the reaper found it, which says nothing of that. */
 export function durationOf({ status, startedAt, finishedAt, error }: RunRecord): number | null {
-  const isEndUnknown = status === 'lost' || error?.message === GONE_IN_SHUTDOWN;
+  // After an abort, the reaper's error is the cause.
+  const isEndUnknown = status === 'lost' || (error?.cause ?? error)?.message === GONE_IN_SHUTDOWN;
   return startedAt === null || isEndUnknown ? null : finishedAt - startedAt;
 }
 

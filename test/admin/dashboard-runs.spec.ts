@@ -1,3 +1,5 @@
+import { currentRun } from 'nestjs-distributed-schedule';
+import { once } from 'node:events';
 import type { Page } from 'playwright-core';
 import { ABORTED, DECLINED, insertRecords, LOST, series } from '../monitoring/records.js';
 import { connect } from '../support/databases.js';
@@ -130,6 +132,18 @@ describeInBrowser("the dashboard's runs", (open, { startAdmin, database }) => {
       const span = { from: iso(NOW - (hours + 1) * HOUR), to: iso(NOW - hours * HOUR) };
       expect(await (await answer).json()).toMatchObject(span);
     }
+  });
+
+  it('show their progress in the list', async () => {
+    await admin.tasks.scheduleOnce('reindex', { delay: 0 }, async () => {
+      const run = currentRun();
+      run.progress({ done: 30, total: 120 });
+      await once(run.signal, 'abort');
+    });
+    await show('runs?status=running');
+    const bar = page.getByRole('progressbar', { name: 'Progress of reindex' });
+    expect(await bar.getAttribute('aria-valuenow')).toBe('25');
+    await admin.scheduler.abortRun('reindex');
   });
 
   it('have no duration if they were lost, in the table and in the chart', async () => {

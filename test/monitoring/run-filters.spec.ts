@@ -121,23 +121,31 @@ describeEachDatabase('the filters of runs', (database) => {
     }
   });
 
-  it('give no duration for a run that a shutdown left to the reaper', async () => {
-    const cluster = await manualCluster(database);
-    const held = gate();
-    const handlers = [{ name: 'work', run: held.run, policy: { recover: true } }];
-    const leaving = await cluster.node({ handlers, shutdownTimeout: 500 });
-    await leaving.tasks.schedule(dueNow('export'));
-    await held.start(leaving, 'export');
-    await leaving.close();
-    cluster.now += 2 * DAY;
-    const node = await cluster.node({ handlers: [{ ...handlers[0], run: () => {} }] });
-    await node.runDue();
+  it.each([false, true])(
+    'give no duration for a run that a shutdown left to the reaper (aborted: %s)',
+    async (aborted) => {
+      const cluster = await manualCluster(database);
+      const held = gate();
+      const handlers = [{ name: 'work', run: held.run, policy: { recover: true } }];
+      const leaving = await cluster.node({ handlers, shutdownTimeout: 500 });
+      await leaving.tasks.schedule(dueNow('export'));
+      await held.start(leaving, 'export');
+      await leaving.close();
+      cluster.now += 2 * DAY;
+      const node = await cluster.node({ handlers: [{ ...handlers[0], run: () => {} }] });
+      if (aborted) await node.service.abortRun('export');
+      await node.runDue();
 
-    expect(await history(node)).toMatchObject([
-      { status: 'skipped', error: { name: 'Interrupted' }, durationMs: null },
-      { status: 'succeeded', durationMs: 0 },
-    ]);
-  });
+      const [first] = await history(node);
+      const status = aborted ? 'failed' : 'skipped';
+      expect(first).toMatchObject({
+        status,
+        aborted,
+        startedAt: new Date(START),
+        durationMs: null,
+      });
+    },
+  );
 
   it('tell an aborted run by its own message, and not by that of a cause', async () => {
     const node = await (await manualCluster(database)).node();

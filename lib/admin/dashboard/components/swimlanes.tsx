@@ -203,7 +203,7 @@ function summarizeMark(mark: Mark, { node }: Lane): string {
   }
   const start = `${formatTime(from)}: ${shownStatus(mark)}`;
   if (status === 'lost') return `${start}${where}, noticed ${formatTime(to)}`;
-  if (status !== 'succeeded' && status !== 'failed') return start + where;
+  if (!['succeeded', 'failed'].includes(shownStatus(mark))) return start + where;
   return `${start} after ${formatDuration(Date.parse(to) - Date.parse(from))}${where}`;
 }
 
