@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { EntityManager } from 'typeorm';
 import { checkBeforeCommit, markTransactionEnded, runAsPartOf } from '../runtime/current-run.js';
 import type { Runtime } from '../runtime/runtime.js';
@@ -6,11 +7,14 @@ import { BrokenTransactionError } from '../store/database/run-transactions.js';
 import { writeCheckpoints } from '../store/queries/checkpoints.js';
 import { checkJsonFits } from '../store/queries/tasks.js';
 import type { Store } from '../store/store.js';
-import { checkingTask } from '../support/errors.js';
+import { backoffMs } from '../support/backoff.js';
+import { checkingTask, messageOf } from '../support/errors.js';
+import { show } from '../support/show.js';
 import { encodeCheckpoint, withCheckpoint } from '../task/run/checkpoints.js';
 import type { Claim } from './claim.js';
 import type { HandlerCall } from './handler-call.js';
 import { HandlerRun } from './handler-run.js';
+import type { Leases } from './leases.js';
 import type { Failure } from './run-result.js';
 
 type Chunk = (manager: EntityManager) => unknown;
@@ -22,7 +26,11 @@ interface Encoded {
 }
 
 /** What saving a checkpoint needs from the node. */
-export interface CheckpointParts extends Pick<Runtime, 'settings' | 'database' | 'clock'> {
+export interface CheckpointParts extends Pick<
+  Runtime,
+  'settings' | 'database' | 'clock' | 'reporter'
+> {
+  readonly leases: Leases;
   /** Called after each stored checkpoint. If it aborts the claim, the run stops there. */
   readonly onCheckpoint: (claim: Claim) => void;
 }
@@ -77,7 +85,7 @@ export class CheckpointSaver {
           'before it. Remove transactional, and write each chunk in saveCheckpoint(async (manager) => …)',
       );
     }
-    if (database.targetOf().isOpen()) {
+    if (database.isInTransaction()) {
       throw new Error(
         'saveCheckpoint cannot be called inside a transaction, which might yet roll back the work ' +
           'before it. Write each chunk in one call of saveCheckpoint(async (manager) => …)',
@@ -94,6 +102,7 @@ export class CheckpointSaver {
   private async store(step: Chunk | string): Promise<void> {
     const { claim, call } = this;
     if (this.stop) throw this.stop.thrown;
+    await this.parts.leases.catchUp(claim);
     const saved = await (typeof step === 'string' ? this.storeValue(step) : this.storeChunk(step));
     claim.task = { ...claim.task, checkpoints: saved.checkpoints };
     call.run.checkpoint = JSON.parse(saved.json);
@@ -113,20 +122,37 @@ export class CheckpointSaver {
     return encoded;
   }
 
-  /** The row is locked only from the write until the commit, so a long chunk holds up no renewal. */
+  /** Waits, with backoff, for as long as the chunk gets no connection. The run's signal ends the wait. */
   private async storeChunk(chunk: Chunk): Promise<Encoded> {
+    for (const startedAt = performance.now(); ;) {
+      const stored = await this.tryChunk(chunk);
+      if (stored) return stored;
+      if (this.claim.abortedBy) throw this.stopWith(this.claim.signal.reason);
+      await sleep(backoffMs(performance.now() - startedAt, this.parts.settings.pollInterval));
+    }
+  }
+
+  /**
+   * Returns undefined if no transaction could begin. The row is locked only from the write until the
+   * commit, so a long chunk holds up no renewal.
+   */
+  private async tryChunk(chunk: Chunk): Promise<Encoded | undefined> {
     const { claim, call } = this;
     const { transactions } = this.parts.database;
+    const release = await transactions.pool.admitChunk();
     // Locks that are taken in the chunk last as long as its transaction, which they find through the run.
     const run = new HandlerRun(call, claim.plan.run!);
     let encoded: Encoded | undefined;
     let isWritten = false;
     const work = async (manager: EntityManager, rollBack: () => void): Promise<void> => {
+      run.manager = manager;
       // The wait for a connection may have used up the run's time, or its lease.
       if (claim.timeoutError) throw claim.timeoutError;
       if (claim.abortedBy === 'lease') throw this.stopWith(claim.signal.reason);
-      call.rollBack = rollBack;
-      run.manager = manager;
+      call.rollBack = (): void => {
+        rollBack();
+        release();
+      };
       const value = await runAsPartOf(run, () => chunk(manager));
       encoded = this.addToRow(checkingTask(run.name, () => encodeCheckpoint(value)));
     };
@@ -135,19 +161,28 @@ export class CheckpointSaver {
       checkBeforeCommit(run);
       isWritten = true;
     };
-    await call.slot.reserveConnection(transactions.pool);
     try {
       await transactions.run(work, complete);
-      return encoded!;
+      return encoded;
     } catch (error) {
-      if (error instanceof BrokenTransactionError) throw this.stopAsLost(error.cause);
+      if (error instanceof BrokenTransactionError) {
+        if (run.manager !== undefined) throw this.stopAsLost(error.cause);
+        this.reportWait(error.cause);
+        return undefined;
+      }
       // The chunk may have been committed, and a handler that tried it again would write it twice.
       throw isWritten ? this.stopWith(error) : error;
     } finally {
       call.rollBack = undefined;
-      call.slot.releaseConnection();
+      release();
       await markTransactionEnded(run);
     }
+  }
+
+  private reportWait(cause: unknown): void {
+    this.parts.reporter.warnOnce(
+      `Task ${show(this.call.run.name)} waits for a connection to save a checkpoint: ${messageOf(cause)}`,
+    );
   }
 
   private addToRow(json: string): Encoded {

@@ -11,7 +11,6 @@ import type { ClaimedTask } from '../task/task.js';
 import { Claim } from './claim.js';
 import { type ClaimBatch, type ClaimTarget, waitingSinceOf } from './claim-target.js';
 import { executeRun, reportUnrunnable, type RunParts } from './execute-run.js';
-import type { Leases } from './leases.js';
 import { type LimitClaimerParts, prepareLimitedClaim } from './limit-claimer.js';
 import type { QueueState } from './queues.js';
 import { Slot, type Slots } from './slots.js';
@@ -26,9 +25,7 @@ interface StartedRuns extends Omit<ClaimReply, 'tasks'> {
   readonly dueTimes?: ReadonlyMap<QueueState, number>;
 }
 
-interface ClaimerParts extends RunParts, Pick<Runtime, 'guest' | 'holds' | 'outage'> {
-  readonly leases: Leases;
-}
+type ClaimerParts = RunParts & Pick<Runtime, 'guest' | 'holds' | 'outage'>;
 
 /**
  * Decides what may start on this node, claims it, and starts its runs. Every run begins here, so a

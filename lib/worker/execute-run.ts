@@ -74,7 +74,7 @@ export async function executeRun(
     if (policy.transactional) await slot.reserveConnection(transactions.pool);
 
     // 3. The handler runs, unless a slow reply or a frozen process has used up the lease.
-    const call = new HandlerCall(parts, claim, slot, plan.run);
+    const call = new HandlerCall(parts, claim, plan.run);
     let result: RunResult | undefined;
     if (claim.mayStart) {
       let failure: Failure | undefined;

@@ -5,7 +5,6 @@ import { type CheckpointParts, CheckpointSaver } from './checkpoint-saver.js';
 import type { Claim } from './claim.js';
 import { HandlerRun, type RunControls } from './handler-run.js';
 import type { ProgressWriter } from './progress-writer.js';
-import type { Slot } from './slots.js';
 
 /** What the methods of a run need from its node. */
 export interface CallParts extends CheckpointParts {
@@ -30,7 +29,6 @@ export class HandlerCall implements RunControls {
   constructor(
     private readonly parts: CallParts,
     readonly claim: Claim,
-    readonly slot: Slot,
     attempt: Run,
   ) {
     this.run = new HandlerRun(this, attempt);

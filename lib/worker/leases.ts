@@ -50,6 +50,16 @@ export class Leases {
     this.watchdog.within(claim.safeUntil - now);
   }
 
+  /**
+   * Renews a claim's lease now if it has missed a renewal. A renewal skips locked rows, and a run that
+   * saves checkpoints back to back has its row locked nearly all the time. Never rejects.
+   */
+  async catchUp(claim: Claim): Promise<void> {
+    const ageMs = this.safeUntil(performance.now()) - claim.safeUntil;
+    if (ageMs > 1.5 * this.intervalMs)
+      await this.renewal.run().catch(this.parts.reporter.unexpected);
+  }
+
   release(claim: Claim): void {
     this.claims.delete(claim);
   }

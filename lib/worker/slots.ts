@@ -41,17 +41,10 @@ export class Slot {
     this.slots.running++;
   }
 
-  /** Waits until a transactional run, or a chunk of a run, may take a connection of the app's pool. */
+  /** Waits until a transactional run may take a connection of the app's pool. */
   async reserveConnection(pool: PoolShare): Promise<void> {
     await pool.admitRun();
     this.pool = pool;
-  }
-
-  /** Gives back the connection, if the run has one. */
-  releaseConnection(): void {
-    this.pool?.releaseRun();
-    this.pool = undefined;
-    this.onFreed();
   }
 
   /** Lets another handler start, while this claim's completion is still to be stored. */
@@ -59,7 +52,8 @@ export class Slot {
     if (!this.isRunning) return;
     this.isRunning = false;
     this.slots.running--;
-    this.releaseConnection();
+    this.pool?.releaseRun();
+    this.onFreed();
   }
 
   /** Frees all that the claim still takes up. */

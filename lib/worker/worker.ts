@@ -1,3 +1,4 @@
+import { currentRun } from '../runtime/current-run.js';
 import type { RunInterceptor } from '../runtime/events.js';
 import type { Runtime } from '../runtime/runtime.js';
 import type { Listener } from '../store/dialect.js';
@@ -63,6 +64,8 @@ export class Worker {
     this.onDemand = new OnDemand({ ...parts, queues, claimer });
     this.listening = new Routine(async () => this.listener?.listen(), reporter.unexpected);
 
+    // A checkpoint must not be saved inside a transaction that the handler has opened.
+    database.watchTransactions(() => currentRun() !== undefined);
     recoveries.on('idle', () => poller.pollNow());
     publisher.on('written', (task) => {
       if (task.dueAt !== null) poller.expect(queues.ofTask(task), task.dueAt);

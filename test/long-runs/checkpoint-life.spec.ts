@@ -22,7 +22,7 @@ describeEachDatabase("a checkpoint's life", (database) => {
     const steps: Step[] = [];
     const seen: unknown[] = [];
     let now = START;
-    let died = deferred();
+    let [died, gone] = [deferred(), deferred()];
     const work = (run) => {
       seen.push(run.checkpoint);
       return steps.shift()!(run, node);
@@ -36,7 +36,7 @@ describeEachDatabase("a checkpoint's life", (database) => {
     return {
       seen,
       node: () => node,
-      die: (() => (died.resolve(), new Promise(() => {}))) as Step,
+      die: (() => (died.resolve(), gone.promise)) as Step,
       stored: async () =>
         (await node.dataSource.query('SELECT checkpoints FROM scheduler_task')).map(
           (row) => row.checkpoints,
@@ -52,8 +52,9 @@ describeEachDatabase("a checkpoint's life", (database) => {
             node.runDue().then(() => runDueAt(node)),
           ])
         ) {
-          died = deferred();
           await crash(node);
+          gone.resolve();
+          [died, gone] = [deferred(), deferred()];
           now += MINUTE;
           node = await boot();
         }

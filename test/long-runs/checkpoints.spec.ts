@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { InvalidTaskError } from 'nestjs-distributed-schedule';
 import { Engine } from '../../lib/engine.js';
 import { dueNow, history, recorded, startNode } from '../engine/node.js';
@@ -119,6 +120,49 @@ describeEachDatabase('saveCheckpoint', (database) => {
       ),
       'Task "task-1": saveCheckpoint was called after the run had ended',
     ]);
+  });
+
+  it("is refused inside the handler's own transaction, and works after it", async () => {
+    const { perform, dataSource, entries } = await openShop(database);
+    const messages: string[] = [];
+    await perform(async ({ saveCheckpoint }) => {
+      await dataSource.transaction(async () => messages.push(await messageOf(saveCheckpoint(1))));
+      await entries.manager.transaction(async () =>
+        messages.push(await messageOf(saveCheckpoint(() => 2))),
+      );
+      messages.push(await messageOf(saveCheckpoint(3)));
+    }, PLAIN);
+
+    const refused = expect.stringContaining('cannot be called inside a transaction');
+    expect(messages).toEqual([refused, refused, 'saved']);
+  });
+
+  it('lets a transactional task in between chunks that follow each other at once', async () => {
+    const more = database.name === 'sqlite' ? {} : { poolSize: 3 };
+    const { perform, add } = await openShop(database, {}, more);
+    const begun = deferred();
+    let hasRun = false;
+    const exporting = perform(async (run) => {
+      while (!hasRun) await run.saveCheckpoint(() => (begun.resolve(), setImmediate(1)));
+    }, PLAIN);
+    await begun.promise;
+    const other = await perform(() => add('other')).finally(() => (hasRun = true));
+
+    expect(statuses([...other, ...(await exporting)])).toEqual(['succeeded', 'succeeded']);
+  });
+
+  it('leaves the rest of the process its turns, however quickly it is called', async () => {
+    const { perform } = await openShop(database);
+    const runs = await perform(async (run) => {
+      for (const step of [1, () => 1]) {
+        let hasHadTurn = false;
+        void setImmediate().then(() => (hasHadTurn = true));
+        for (let left = 100; left > 0; left--) await run.saveCheckpoint(step);
+        expect(hasHadTurn).toBe(true);
+      }
+    }, PLAIN);
+
+    expect(runs).toMatchObject([{ status: 'succeeded', error: null }]);
   });
 
   it('takes a value but no function with a separate database', async () => {
@@ -346,4 +390,41 @@ describeEachDatabase(
     });
   },
   SERVERS,
+);
+
+describeEachDatabase(
+  'a checkpoint under load',
+  (database) => {
+    it('keeps its lease and hears of an abort, although its saves keep the row locked', async () => {
+      const { perform, dataSource } = await openShop(database, { lease: '2s' });
+      await dataSource.query(`CREATE FUNCTION slow() RETURNS trigger
+        AS 'BEGIN PERFORM pg_sleep(0.02); RETURN NULL; END' LANGUAGE plpgsql`);
+      await dataSource.query(`CREATE TRIGGER slow AFTER UPDATE OF checkpoints ON scheduler_task
+        FOR EACH ROW EXECUTE FUNCTION slow()`);
+      const runs = await perform(async (run) => {
+        // These take longer than the lease.
+        for (let index = 0; index < 120; index++) await run.saveCheckpoint(index);
+        await dataSource.query('UPDATE scheduler_task SET abort_requested = 1');
+        for (let index = 0; index < 100; index++) await run.saveCheckpoint(index);
+      }, PLAIN);
+
+      expect(runs).toMatchObject([{ status: 'failed', aborted: true }]);
+    });
+
+    it("waits for a connection of the app's busy pool, and is no loss", async () => {
+      const extra = { max: 2, connectionTimeoutMillis: 1000 };
+      const { perform, dataSource, node } = await openShop(database, {}, { extra });
+      const runs = await perform(async (run) => {
+        const runners = [dataSource.createQueryRunner(), dataSource.createQueryRunner()];
+        await Promise.all(runners.map((runner) => runner.connect()));
+        const saving = run.saveCheckpoint(() => 1);
+        await waitFor(() => node.logs.some((line) => line.includes('waits for a connection')));
+        await Promise.all(runners.map((runner) => runner.release()));
+        await saving;
+      }, PLAIN);
+
+      expect(statuses(runs)).toEqual(['succeeded']);
+    });
+  },
+  ['postgres'],
 );

@@ -75,5 +75,9 @@ describeEachDatabase("an operator's abort", (database) => {
       { name: 'task' },
     ]);
     expect(alerts).toEqual([]);
+
+    await abort('task', () => Promise.reject(new Error('the disk is full')));
+    expect((await node.inspector.getTask('task'))!.consecutiveFailures).toBe(1);
+    expect(alerts).toEqual(['error', 'failing']);
   });
 });

@@ -11,6 +11,7 @@ import { engineGrants } from '../trial/grants.js';
 import { interceptDrops } from '../typeorm-internals/drops.js';
 import { Integration, type TransactionSources } from '../typeorm-internals/integration.js';
 import { OpenRun } from '../typeorm-internals/open-run.js';
+import { isInOwnTransaction, watchOwnTransactions } from '../typeorm-internals/own-transactions.js';
 import type { Restore } from '../typeorm-internals/patch.js';
 import { ConnectionQueue } from './connection-queue.js';
 import { checkManager, joinTransaction } from './joined-connection.js';
@@ -57,6 +58,7 @@ export class Database {
   readonly keeper: TableKeeper;
   private readonly integration: Integration;
   private readonly ignoreDrops: Restore;
+  private stopWatching?: Restore;
   private isClosed = false;
 
   private constructor(
@@ -153,6 +155,16 @@ export class Database {
     return OpenRun.of(this.dataSource)?.isOpen === true;
   }
 
+  /** Has `isInTransaction` also notice each `dataSource.transaction` that begins while `isWatched` is true. */
+  watchTransactions(isWatched: () => boolean): void {
+    this.stopWatching = watchOwnTransactions(this.dataSource, isWatched);
+  }
+
+  /** Whether the calling code is in an open transaction: a run's, a library's, or a watched one. */
+  isInTransaction(): boolean {
+    return this.targetOf().isOpen() || isInOwnTransaction();
+  }
+
   /** Creates a listener for tasks that other nodes schedule, if the database has notifications. */
   createListener(onDue: OnDue): Listener | undefined {
     const pool = (): DataSource => this.ownConnection.pool as DataSource;
@@ -163,6 +175,7 @@ export class Database {
   close(): Promise<void> {
     this.isClosed = true;
     this.ignoreDrops();
+    this.stopWatching?.();
     this.integration.close();
     return this.ownConnection.close();
   }

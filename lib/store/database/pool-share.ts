@@ -11,29 +11,42 @@ import { ConnectionQueue } from './connection-queue.js';
 export class PoolShare {
   private readonly queue: ConnectionQueue;
   private readonly runs: Semaphore;
+  private readonly mostRuns: number;
+  /** The transactional runs that have a connection, or wait for one. */
+  private admittedRuns = 0;
   /** False if the share is one connection. A run then takes it beside a call, which must not wait for it. */
   private readonly countsRuns: boolean;
 
   constructor(poolSize: number, waitLimitMs: number) {
     this.queue = new ConnectionQueue(Math.max(1, poolSize - 1), waitLimitMs);
-    this.runs = new Semaphore(Math.max(1, poolSize - 2));
+    this.mostRuns = Math.max(1, poolSize - 2);
+    this.runs = new Semaphore(this.mostRuns);
     this.countsRuns = poolSize > 2;
   }
 
-  /** How many more runs would be admitted at once. */
+  /** How many more runs may be claimed. Chunks do not count, or back-to-back ones would never let a run in. */
   get freeForRuns(): number {
-    return this.runs.free;
+    return Math.max(0, this.mostRuns - this.admittedRuns);
   }
 
-  /** Waits for other runs only. Calls may be waiting for locked rows, and must not make a tick late. */
-  async admitRun(): Promise<void> {
-    await this.runs.acquire();
-    if (this.countsRuns) this.queue.permits.acquireNow();
+  admitRun(): Promise<void> {
+    this.admittedRuns++;
+    return this.acquire();
   }
 
   releaseRun(): void {
-    if (this.countsRuns) this.queue.permits.release();
-    this.runs.release();
+    this.admittedRuns--;
+    this.release();
+  }
+
+  /** Admits the transaction of one checkpoint. Returns its release, which may be called more than once. */
+  async admitChunk(): Promise<() => void> {
+    await this.acquire();
+    let isHeld = true;
+    return (): void => {
+      if (isHeld) this.release();
+      isHeld = false;
+    };
   }
 
   /**
@@ -43,5 +56,16 @@ export class PoolShare {
   forCalls(connection: Connection): Connection {
     const queued = this.queue.wrap(connection);
     return switching(() => (isInOpenHandler() ? connection : queued));
+  }
+
+  /** Waits for other runs only. Calls may be waiting for locked rows, and must not make a tick late. */
+  private async acquire(): Promise<void> {
+    await this.runs.acquire();
+    if (this.countsRuns) this.queue.permits.acquireNow();
+  }
+
+  private release(): void {
+    if (this.countsRuns) this.queue.permits.release();
+    this.runs.release();
   }
 }

@@ -1,4 +1,5 @@
 // The basic changes to a task's row. Each is a pure function from the row to its next state.
+import { wasAborted } from '../abort.js';
 import type { Policy } from '../policy.js';
 import { presentFor } from '../schedule/bounds.js';
 import { positionOfNewTask } from '../schedule/position.js';
@@ -158,7 +159,17 @@ export function requestRun(task: Task, now: number, passesHold = false): Task {
   const nextAttempt = next?.recovery && next.at > now ? { ...next, at: now } : next;
   const requestedAt = task.requestedAt ?? now;
   const { notes } = passesHold ? withNotes(task, { passesHold: requestedAt }) : task;
-  return withChanges(task, { requestedAt, nextAttempt, notes, ended: null, expiresAt: null });
+  // An aborted one-off has one failure only so that it is listed among the failed ones.
+  const isAborted = task.ended === 'failed' && wasAborted(task.lastOutcome, task.lastError);
+  const failures = isAborted && task.failures === 1 ? 0 : task.failures;
+  return withChanges(task, {
+    requestedAt,
+    nextAttempt,
+    notes,
+    failures,
+    ended: null,
+    expiresAt: null,
+  });
 }
 
 /** A task keeps its version of an unchanged calendar, because only `followCalendar` moves ticks to another. */
