@@ -6,7 +6,6 @@ import { loadDump } from '../upgrades/tables.js';
 import { openLockTable } from './open-store.js';
 
 const DUMPED_AT = START + 10 * MINUTE;
-const LAST_FENCE = 9;
 const PAYLOAD = { order: '주문 😀', note: `"it's" \\` };
 const byName = ([a], [b]) => a.localeCompare(b);
 
@@ -16,13 +15,14 @@ for (const format of [1, 2]) {
 
 function defineTests(database: TestDatabase, format: number) {
   async function open(at: number) {
-    const { options } = await loadDump(database, format);
+    const { options, dataSource } = await loadDump(database, format);
+    const [{ fence }] = await dataSource.query('SELECT MAX(fence) AS fence FROM scheduler_task');
 
     const time = { now: at };
     const clock = () => time.now;
     const runs: unknown[][] = [];
     const note = (payload, { name, attempt, fencingToken }) =>
-      runs.push([name, attempt, payload, fencingToken > LAST_FENCE]);
+      runs.push([name, attempt, payload, fencingToken > Number(fence)]);
     const run = (taskRun?) => note(undefined, taskRun);
     const node = await startNode(options, {
       clock,
@@ -62,12 +62,13 @@ function defineTests(database: TestDatabase, format: number) {
     ]);
     expect((await inspector.getTask('waiting')).payload).toEqual(PAYLOAD);
     const error = { message: 'declined', stack: 'Error: declined', cause: { name: 'TypeError' } };
+    const fencingToken = format === 2 && database.name === 'postgres' ? 1004 : 4;
     expect(await history(node)).toMatchObject([
       { name: 'done', status: 'succeeded', node: 'old-node', scheduledAt: new Date(START) },
       { name: 'retrying', status: 'failed', error },
       { name: 'failed', status: 'failed', error },
       { name: 'minutely', status: 'missed', ticks: 9 },
-      { name: 'minutely', status: 'succeeded', fencingToken: 4 },
+      { name: 'minutely', status: 'succeeded', fencingToken },
     ]);
     expect(JSON.stringify(await inspector.listNodes())).toContain('"old-node"');
     expect(node.logs.filter((line) => !line.startsWith('log:'))).toEqual([]);

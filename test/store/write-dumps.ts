@@ -10,6 +10,7 @@ import { dueNow, startNode } from '../engine/node.js';
 import { gate, HOUR, job, MINUTE, START, succeed } from '../monitoring/manual-cluster.js';
 import { cleanUp } from '../support/cleanup.js';
 import { databases } from '../support/databases.js';
+import { fillBilling } from './billing-rows.js';
 import { openLockTable } from './open-store.js';
 
 function decline(): never {
@@ -77,9 +78,11 @@ function dump({ type, host, port, username, database }: Record<string, string>):
       .replace(/^\n+/gm, '');
   }
   const flags = ['--compact', '--skip-extended-insert', '--default-character-set=utf8mb4'];
-  return run('mariadb-dump', `-h${host}`, `-P${port}`, `-u${username}`, ...flags, database).replace(
-    /^\/\*.*\n/gm,
-    '',
+  return (
+    run('mariadb-dump', `-h${host}`, `-P${port}`, `-u${username}`, ...flags, database)
+      .replace(/^\/\*.*\n/gm, '')
+      // Without the session's settings, the server refuses a value for the generated last column.
+      .replace(/^(INSERT INTO `scheduler_run` .*),[^,]+\);$/gm, '$1,DEFAULT);')
   );
 }
 
@@ -88,6 +91,7 @@ async function main(folder: string): Promise<void> {
   for (const database of databases) {
     const options = await database.create();
     await fill(options);
+    await fillBilling(options);
     const file = join(folder, `${database.name}.sql`);
     writeFileSync(file, dump(options as unknown as Record<string, string>), { flag: 'wx' });
   }

@@ -5,12 +5,18 @@ import { dialectOf } from '../../lib/store/drivers/dialect-of.js';
 import { connect, type TestDatabase } from '../support/databases.js';
 
 /** A new database with the dump of format 1, and a DataSource on it with one connection. */
-export async function loadFormat1(
+export function loadFormat1(database: TestDatabase) {
+  return loadDump(database, 1);
+}
+
+/** The same for any stored format. */
+export async function loadDump(
   database: TestDatabase,
+  format: number,
 ): Promise<{ options: DataSourceOptions; dataSource: DataSource }> {
   const options = await database.create();
   const dataSource = await connect({ ...options, poolSize: 1 } as DataSourceOptions);
-  const file = join(__dirname, '..', 'store', 'format-1', `${database.name}.sql`);
+  const file = join(__dirname, '..', 'store', `format-${format}`, `${database.name}.sql`);
   const statements = readFileSync(file, 'utf8').split(/;\n/).filter(Boolean);
   for (const statement of statements) await dataSource.query(statement);
   return { options, dataSource };
