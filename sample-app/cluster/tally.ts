@@ -11,6 +11,8 @@ export class Tally {
   add(report: RunReport): void {
     this.reports.push(report);
     const { name, tick, status, attempt, node } = report;
+    // A run that a shutdown has interrupted starts again with the same attempt.
+    if (status === 'skipped') this.firsts.delete(JSON.stringify([name, tick, attempt]));
     if (status !== 'running' && status !== 'succeeded') return;
     const key = JSON.stringify([name, tick, status === 'running' ? attempt : status]);
     const first = this.firsts.get(key);

@@ -133,17 +133,24 @@ describeEachDatabase('the sample cluster', (database) => {
     expect(scrape).toMatch(/^scheduled_task_duration\w*_bucket\{.*status="success"/m);
   });
 
-  it('runs a reminder during the slow batch, which Ctrl-C then waits for', async () => {
+  it('runs a reminder during the slow batch, which Ctrl-C then stops at a checkpoint', async () => {
     const { dashboardUrl, launcher } = sample;
     const batch = `${dashboardUrl}/reindex-catalog`;
     await post(`${batch}/run`);
-    await waitFor(async () => (await get(batch)).state === 'running');
+    await waitFor(async () => (await get(batch)).running?.progress);
 
     expect((await post(`${dashboardUrl}/weekday-reminders/run?wait=30s`)).status).toBe(200);
-    expect(await get(batch)).toMatchObject({ state: 'running', policy: { pool: 'batch' } });
+    expect(await get(batch)).toMatchObject({
+      state: 'running',
+      policy: { pool: 'batch' },
+      running: { progress: { total: 4, message: expect.stringMatching(/^Indexing /) } },
+    });
 
     expect(await launcher.kill('SIGINT')).toEqual({ code: 0, signal: null });
-    expect(launcher.output).toMatch(/Shutting down[^]*node-\d +reindex-catalog +succeeded/);
+    expect(launcher.output).toMatch(/Shutting down[^]*node-\d +reindex-catalog +skipped/);
+    expect(
+      await manager.query('SELECT name FROM scheduler_task WHERE checkpoints IS NOT NULL'),
+    ).toEqual([{ name: 'reindex-catalog' }]);
     expect(await manager.query('SELECT * FROM scheduler_node')).toEqual([]);
   });
 });

@@ -11,6 +11,7 @@ import { ListingsService } from '../shop/listings/listings.service.js';
 import { Order } from '../shop/orders/order.entity.js';
 import { OrdersModule } from '../shop/orders/orders.module.js';
 import { OrdersService } from '../shop/orders/orders.service.js';
+import { SearchIndex } from '../shop/partners/partners.module.js';
 import { Payout, Seller } from '../shop/payouts/payout.entities.js';
 import { PayoutsModule } from '../shop/payouts/payouts.module.js';
 import { Report } from '../shop/reports/report.entity.js';
@@ -309,6 +310,24 @@ describeEachDatabase('the shop', (database) => {
         { error: { name: 'NonRetryableError' } },
       ]);
     });
+  });
+
+  it('indexes each product once, although a deploy interrupts the job', async () => {
+    const { app, scheduler } = await open(CatalogModule);
+    const add = jest.spyOn(app.get(SearchIndex), 'add');
+    scheduler.interrupt('reindex-catalog', { afterCheckpoint: 2 });
+
+    expect(await scheduler.run('reindex-catalog')).toMatchObject({ checkpoint: 'cup' });
+    expect(await scheduler.run('reindex-catalog')).toMatchObject({
+      status: 'succeeded',
+      progress: { done: 3, total: 4, message: 'Indexing teapot' },
+    });
+    expect(add.mock.calls.map(([sku]) => sku)).toEqual([
+      'barley-tea',
+      'cup',
+      'green-tea',
+      'teapot',
+    ]);
   });
 
   it('restocks what runs low, and says why it cannot import prices', async () => {
