@@ -131,6 +131,7 @@ describeInBrowser('the dashboard', (open, { database, startAdmin }) => {
     await reaches(admin, 'busy', 'running');
     for (const name of ['busy', 'broken']) await admin.scheduler.pauseTask(name);
 
+    await visit('');
     const listed: Record<string, string[]> = {};
     for (const label of [
       'Running',
@@ -141,7 +142,6 @@ describeInBrowser('the dashboard', (open, { database, startAdmin }) => {
       'Failed',
       'Aborted',
     ]) {
-      await visit('');
       const link = page.getByRole('link', { name: new RegExp(`^${label} \\d`) });
       const count = parseInt(await link.locator('strong').innerText());
       await link.click();
@@ -149,6 +149,7 @@ describeInBrowser('the dashboard', (open, { database, startAdmin }) => {
       await page.locator('tbody').first().waitFor();
       listed[label] = await page.locator('tbody .name').allInnerTexts();
       expect([label, listed[label].length]).toEqual([label, count]);
+      await page.goBack();
     }
     expect(listed).toMatchObject({
       Running: ['busy'],
@@ -188,16 +189,35 @@ describeInBrowser(
       await card(page, 'Payload').getByText('removed once the task is done').waitFor();
     });
 
-    it('keeps the focus on a job that a refresh moves in its list', async () => {
+    it('keeps the focus on a problem while others come, and in its card once it has gone', async () => {
       const admin = await startAdmin();
+      await admin.scheduler.runAndWait('broken');
       const page = await open(admin.url);
-      const jobs = card(page, 'Next jobs').locator('.name');
-      await jobs.last().focus();
-      const name = await jobs.last().innerText();
-      await admin.send('PUT', `/${name}`, { body: { cronExpression: '* * * * *' } });
+      const attention = card(page, 'Needs attention');
+      await attention.getByRole('link', { name: 'broken' }).focus();
+      await admin.tasks.scheduleOnce('bounced', { delay: 0 }, { handler: 'mail' });
+      await reaches(admin, 'bounced', 'failed');
       await refresh(page);
-      await waitFor(async () => (await jobs.first().innerText()) === name);
-      expect(await page.evaluate('document.activeElement.textContent')).toBe(name);
+      await attention.getByRole('link', { name: 'bounced' }).waitFor();
+      expect(await page.evaluate('document.activeElement.textContent')).toBe('broken');
+
+      await admin.scheduler.pauseTask('broken');
+      await refresh(page);
+      await attention.getByRole('link', { name: 'broken' }).waitFor({ state: 'detached' });
+      expect(await page.evaluate('document.activeElement.ariaLabel')).toBe('Needs attention');
+    });
+
+    it('does not say that all is well on the word of a node that checks no nodes', async () => {
+      const page = await open((await startAdmin()).url);
+      await page.getByText('All is well').waitFor();
+      await page.route(/\/-\/health$/, async (route) => {
+        const { node, tasks } = await (await route.fetch()).json();
+        await route.fulfill({ json: { node, tasks } });
+      });
+      await refresh(page);
+      await card(page, 'Needs attention').getByText('of an older release').waitFor();
+      expect(await page.getByText('All is well').count()).toBe(0);
+      await page.unrouteAll({ behavior: 'ignoreErrors' });
     });
 
     it('shows the whole zone at every width, clear of the page', async () => {
