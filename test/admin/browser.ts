@@ -19,6 +19,8 @@ export const OPERATOR = { username: 'ops', password: 'secret' };
 /** What a suite runs on. */
 export interface Setup {
   database: TestDatabase;
+  /** Defines a slow test that no database can change, on SQLite alone. */
+  itOnce: (title: string, test: () => Promise<void>) => void;
   /** Starts an app, by default on a new database. On a database server it is behind `basicAuth`. */
   startAdmin: (options?: AppOptions) => Promise<AdminApp>;
 }
@@ -83,6 +85,7 @@ export function describeInBrowser(
 
       define(open, {
         database,
+        itOnce: database.name === 'sqlite' ? it : () => {},
         startAdmin: async (options = {}) =>
           startAdmin({
             basicAuth,

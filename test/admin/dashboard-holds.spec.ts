@@ -11,7 +11,7 @@ function banners(page: Page): Locator {
   return page.getByRole('region', { name: 'Holds' }).getByRole('status');
 }
 
-describeInBrowser('a hold in the dashboard', (open, { database: kind, startAdmin }) => {
+describeInBrowser('a hold in the dashboard', (open, { database: kind, itOnce, startAdmin }) => {
   it('stops everything from the overview, and is released after a confirmation', async () => {
     const admin = await startAdmin({ basicAuth: OPERATOR });
     const page = await open(admin.url, { httpCredentials: OPERATOR });
@@ -112,26 +112,29 @@ describeInBrowser('a hold in the dashboard', (open, { database: kind, startAdmin
     expect(await holdFor('In 15 minutes')).toEqual(['partner', 60]);
   });
 
-  it("is a banner on every page of a phone, whoever set it, and its users' text stays text", async () => {
-    const admin = await startAdmin({ limits: LIMITS });
-    const viewport = { width: 360, height: 700 };
-    const page = await open(`${admin.url}#/nodes`, { viewport });
-    await page.getByRole('heading', { name: 'node-1' }).waitFor();
-    await admin.scheduler.hold({ handler: 'report', by: MARKUP, reason: `${MARKUP}!` });
-    await admin.scheduler.hold({ limit: 'mailer', by: 'W'.repeat(255), reason: 'W'.repeat(500) });
-    await banners(page).nth(1).waitFor();
+  itOnce(
+    "is a banner on every page of a phone, whoever set it, and its users' text stays text",
+    async () => {
+      const admin = await startAdmin({ limits: LIMITS });
+      const viewport = { width: 360, height: 700 };
+      const page = await open(`${admin.url}#/nodes`, { viewport });
+      await page.getByRole('heading', { name: 'node-1' }).waitFor();
+      await admin.scheduler.hold({ handler: 'report', by: MARKUP, reason: `${MARKUP}!` });
+      await admin.scheduler.hold({ limit: 'mailer', by: 'W'.repeat(255), reason: 'W'.repeat(500) });
+      await banners(page).nth(1).waitFor();
 
-    for (const place of [...PAGES, 'no-such-page']) {
-      await page.goto(`${admin.url}#/${place}`);
-      await page.reload();
-      await banners(page).getByText(MARKUP, { exact: true }).waitFor();
-      await banners(page).getByText(`${MARKUP}!`).waitFor();
-      await waitFor(async () => (await page.getByLabel('Loading').count()) === 0);
-      const width = await page.evaluate('document.documentElement.scrollWidth');
-      expect([place, width, await banners(page).count()]).toEqual([place, viewport.width, 2]);
-      expect(await page.locator('img[src=x]').count()).toBe(0);
-    }
-  });
+      for (const place of [...PAGES, 'no-such-page']) {
+        await page.goto(`${admin.url}#/${place}`);
+        await page.reload();
+        await banners(page).getByText(MARKUP, { exact: true }).waitFor();
+        await banners(page).getByText(`${MARKUP}!`).waitFor();
+        await waitFor(async () => (await page.getByLabel('Loading').count()) === 0);
+        const width = await page.evaluate('document.documentElement.scrollWidth');
+        expect([place, width, await banners(page).count()]).toEqual([place, viewport.width, 2]);
+        expect(await page.locator('img[src=x]').count()).toBe(0);
+      }
+    },
+  );
 
   it('names the nodes of the old release, which ignore it', async () => {
     const database = await kind.create();

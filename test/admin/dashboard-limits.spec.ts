@@ -62,7 +62,7 @@ describeInBrowser('limits in the dashboard', (open, { database: kind, startAdmin
     expect(await width()).toBe(viewport.width);
 
     await page.getByRole('link', { name: 'ann-2' }).click();
-    expect(await textOf(page.getByRole('region', { name: 'Details' }))).toContain(
+    expect(await textOf(page.getByRole('region', { name: 'Policy' }))).toContain(
       `Limit partner Limit key ${key} Priority Low`,
     );
     expect([await width(), await page.locator('img[src=x]').count()]).toEqual([viewport.width, 0]);

@@ -97,7 +97,7 @@ describeInBrowser('the dashboard', (open, setup) => {
     expect(await admin.scheduler.getTask('..')).toBeNull();
   });
 
-  it('refreshes itself, and says when it cannot', async () => {
+  setup.itOnce('refreshes itself, and says when it cannot', async () => {
     const page = await open(`${admin.url}#/tasks?search=newcomer`);
     await page.getByText('No task matches').waitFor();
     await admin.tasks.scheduleTask('newcomer', YEARLY, { handler: 'noop' });
@@ -111,32 +111,35 @@ describeInBrowser('the dashboard', (open, setup) => {
     await page.getByRole('heading', { name: 'node-1' }).waitFor();
   });
 
-  it('fits a phone on every page, and follows or overrides the dark setting', async () => {
-    await admin.tasks.scheduleTask('W'.repeat(255), YEARLY, { handler: 'noop' });
-    await admin.scheduler.runAndWait('W'.repeat(255));
-    await admin.scheduler.setCalendar('W'.repeat(100), {});
-    const longNames = [`task?name=${'W'.repeat(255)}`, `calendar?name=${'W'.repeat(100)}`];
-    const viewport = { width: 360, height: 700 };
-    const page = await open(admin.url, { viewport, colorScheme: 'dark' });
-    for (const place of [...PAGES, ...longNames]) {
-      await page.goto(`${admin.url}#/${place}`);
-      await page.reload();
-      await page.locator('.loaded').first().waitFor();
-      await waitFor(async () => (await page.getByLabel('Loading').count()) === 0);
-      const width = await page.evaluate('document.documentElement.scrollWidth');
-      expect([place, width]).toEqual([place, viewport.width]);
-    }
+  setup.itOnce(
+    'fits a phone on every page, and follows or overrides the dark setting',
+    async () => {
+      await admin.tasks.scheduleTask('W'.repeat(255), YEARLY, { handler: 'noop' });
+      await admin.scheduler.runAndWait('W'.repeat(255));
+      await admin.scheduler.setCalendar('W'.repeat(100), {});
+      const longNames = [`task?name=${'W'.repeat(255)}`, `calendar?name=${'W'.repeat(100)}`];
+      const viewport = { width: 360, height: 700 };
+      const page = await open(admin.url, { viewport, colorScheme: 'dark' });
+      for (const place of [...PAGES, ...longNames]) {
+        await page.goto(`${admin.url}#/${place}`);
+        await page.reload();
+        await page.locator('.loaded').first().waitFor();
+        await waitFor(async () => (await page.getByLabel('Loading').count()) === 0);
+        const width = await page.evaluate('document.documentElement.scrollWidth');
+        expect([place, width]).toEqual([place, viewport.width]);
+      }
 
-    const red = async () =>
-      parseInt(
-        (await page.evaluate<string>('getComputedStyle(document.body).backgroundColor')).slice(4),
-      );
-    expect(await red()).toBeLessThan(50);
-    await page.getByRole('button', { name: 'Theme: system' }).click();
-    await page.reload();
-    await page.getByRole('button', { name: 'Theme: light' }).waitFor();
-    expect(await red()).toBeGreaterThan(200);
-  });
+      const red = async () =>
+        parseInt(
+          (await page.evaluate<string>('getComputedStyle(document.body).backgroundColor')).slice(4),
+        );
+      expect(await red()).toBeLessThan(50);
+      await page.getByRole('button', { name: 'Theme: system' }).click();
+      await page.reload();
+      await page.getByRole('button', { name: 'Theme: light' }).waitFor();
+      expect(await red()).toBeGreaterThan(200);
+    },
+  );
 
   it('signs in, and offers no action or payload that the options forbid', async () => {
     const viewer = await setup.startAdmin({
