@@ -10,7 +10,12 @@ import type { Store } from '../store/store.js';
 import { backoffMs } from '../support/backoff.js';
 import { checkingTask, messageOf } from '../support/errors.js';
 import { show } from '../support/show.js';
-import { encodeCheckpoint, withCheckpoint } from '../task/run/checkpoints.js';
+import {
+  encodeCheckpoint,
+  isSaved,
+  savedValueOf,
+  withCheckpoint,
+} from '../task/run/checkpoints.js';
 import type { Claim } from './claim.js';
 import type { HandlerCall } from './handler-call.js';
 import { HandlerRun } from './handler-run.js';
@@ -18,12 +23,6 @@ import type { Leases } from './leases.js';
 import type { Failure } from './run-result.js';
 
 type Chunk = (manager: EntityManager) => unknown;
-
-/** A checkpoint as JSON, and the row's `checkpoints` with it. */
-interface Encoded {
-  readonly json: string;
-  readonly checkpoints: string;
-}
 
 /** What saving a checkpoint needs from the node. */
 export interface CheckpointParts extends Pick<
@@ -103,27 +102,35 @@ export class CheckpointSaver {
     const { claim, call } = this;
     if (this.stop) throw this.stop.thrown;
     await this.parts.leases.catchUp(claim);
-    const saved = await (typeof step === 'string' ? this.storeValue(step) : this.storeChunk(step));
-    claim.task = { ...claim.task, checkpoints: saved.checkpoints };
-    call.run.checkpoint = JSON.parse(saved.json);
+    try {
+      const storing = typeof step === 'string' ? this.storeValue(step) : this.storeChunk(step);
+      const checkpoints = await storing;
+      claim.task = { ...claim.task, checkpoints };
+    } finally {
+      // A chunk that was rolled back may have changed the handler's copy, so a failure renews it too.
+      call.run.checkpoint = savedValueOf(claim.task, claim.plan.run!);
+    }
     this.parts.onCheckpoint(claim);
     // A checkpoint is where a run can stop without losing work, so its handler need not watch the signal.
     if (claim.abortedBy) throw this.stopWith(claim.signal.reason);
   }
 
-  private async storeValue(json: string): Promise<Encoded> {
-    const encoded = this.addToRow(json);
+  /** Like `storeChunk`, returns the row's new `checkpoints`. */
+  private async storeValue(json: string): Promise<string> {
+    const { task, plan } = this.claim;
+    // The same value again is no headway, and must not save a run that then kills its node from failing.
+    const checkpoints = isSaved(task, plan.run!, json) ? task.checkpoints! : this.addToRow(json);
     try {
-      await this.write(this.parts.database.queued, encoded);
+      await this.write(this.parts.database.queued, checkpoints);
     } catch (error) {
       if (isOutage(error)) throw this.stopAsLost(error);
       throw error;
     }
-    return encoded;
+    return checkpoints;
   }
 
   /** Waits, with backoff, for as long as the chunk gets no connection. The run's signal ends the wait. */
-  private async storeChunk(chunk: Chunk): Promise<Encoded> {
+  private async storeChunk(chunk: Chunk): Promise<string> {
     for (const startedAt = performance.now(); ;) {
       const stored = await this.tryChunk(chunk);
       if (stored) return stored;
@@ -136,13 +143,13 @@ export class CheckpointSaver {
    * Returns undefined if no transaction could begin. The row is locked only from the write until the
    * commit, so a long chunk holds up no renewal.
    */
-  private async tryChunk(chunk: Chunk): Promise<Encoded | undefined> {
+  private async tryChunk(chunk: Chunk): Promise<string | undefined> {
     const { claim, call } = this;
     const { transactions } = this.parts.database;
     const release = await transactions.pool.admitChunk();
     // Locks that are taken in the chunk last as long as its transaction, which they find through the run.
     const run = new HandlerRun(call, claim.plan.run!);
-    let encoded: Encoded | undefined;
+    let checkpoints: string | undefined;
     let isWritten = false;
     const work = async (manager: EntityManager, rollBack: () => void): Promise<void> => {
       run.manager = manager;
@@ -154,16 +161,16 @@ export class CheckpointSaver {
         release();
       };
       const value = await runAsPartOf(run, () => chunk(manager));
-      encoded = this.addToRow(checkingTask(run.name, () => encodeCheckpoint(value)));
+      checkpoints = this.addToRow(checkingTask(run.name, () => encodeCheckpoint(value)));
     };
     const complete = async (store: Store): Promise<void> => {
-      await this.write(store, encoded!);
+      await this.write(store, checkpoints!);
       checkBeforeCommit(run);
       isWritten = true;
     };
     try {
       await transactions.run(work, complete);
-      return encoded;
+      return checkpoints;
     } catch (error) {
       if (error instanceof BrokenTransactionError) {
         if (run.manager !== undefined) throw this.stopAsLost(error.cause);
@@ -185,17 +192,17 @@ export class CheckpointSaver {
     );
   }
 
-  private addToRow(json: string): Encoded {
+  private addToRow(json: string): string {
     const { task, plan } = this.claim;
     const checkpoints = withCheckpoint(task, plan.run!, json, this.parts.clock.latest());
     checkingTask(this.call.run.name, () =>
       checkJsonFits(this.parts.database.queued, checkpoints, 'the checkpoint'),
     );
-    return { json, checkpoints };
+    return checkpoints;
   }
 
   /** This is the fence: a node that has lost its claim saves nothing, and its chunk is rolled back. */
-  private async write(store: Store, { checkpoints }: Encoded): Promise<void> {
+  private async write(store: Store, checkpoints: string): Promise<void> {
     if (await writeCheckpoints(store, this.claim.task, checkpoints)) return;
     const message = 'the node no longer holds the task, so the checkpoint was not saved';
     this.claim.abort('lease', message);

@@ -5,7 +5,8 @@ import type { Listener } from '../store/dialect.js';
 import { withDeadline } from '../support/deadline.js';
 import { showSome } from '../support/errors.js';
 import { Routine } from '../support/routine.js';
-import { publicName, type Task } from '../task/task.js';
+import { lastSavedAt } from '../task/run/checkpoints.js';
+import { isOneOff, publicName, type Task } from '../task/task.js';
 import type { RunDueResult } from '../task/control-views.js';
 import { formatDuration } from '../time/duration.js';
 import type { Claim } from './claim.js';
@@ -51,8 +52,8 @@ export class Worker {
       progress: (this.progress = new ProgressWriter(parts)),
       onCheckpoint: (claim: Claim) => {
         // The run has shown that it does not kill its node at once, so other recoveries need not wait.
-        recoveries.delete(claim);
-        if (this.isStopping) claim.abortForShutdown();
+        if (lastSavedAt(claim.task) !== undefined) recoveries.delete(claim);
+        if (this.isStopping && mayGoOnElsewhere(claim.task)) claim.abortForShutdown();
         this.afterCheckpoint?.(claim);
       },
       completer: new Completer(parts),
@@ -164,4 +165,10 @@ export class Worker {
   private claimedNames(): string[] {
     return this.leases.all.map(({ task }) => publicName(task));
   }
+}
+
+/** A one-off whose function only this process holds ends with the process, so it had better try to finish. */
+function mayGoOnElsewhere(task: Task): boolean {
+  const isOwnFunction = task.kind === 'function' && task.parent === null && task.holders.length < 2;
+  return !(isOwnFunction && isOneOff(task));
 }

@@ -151,6 +151,50 @@ describeEachDatabase("a checkpoint's life", (database) => {
     expect(await statuses()).toEqual([...Array(5).fill('lost'), 'failed', 'succeeded']);
   });
 
+  it('resets no losses when the same value is saved again', async () => {
+    const { runAt, die, node } = await setUp(null);
+    await runAt(0, saveAnd(7, die), saveAnd(7, die), saveAnd(7, die));
+
+    expect(await node().inspector.getTask('task')).toMatchObject({ state: 'failed' });
+  });
+
+  it('keeps its retries when a tick fell due before a crash', async () => {
+    const { runAt, die, seen } = await setUp(HOURLY, { retry: { attempts: 3, delay: '1m' } });
+    await runAt(2 * HOUR - 1000, saveAnd(1, die), fail);
+    await runAt(2 * HOUR + 5 * MINUTE, fail);
+    await runAt(2 * HOUR + 10 * MINUTE, succeed, succeed);
+
+    expect(seen).toEqual([undefined, 1, 1, 1, undefined]);
+  });
+
+  it('moves with a failed one-off, but not with one that moves itself', async () => {
+    const { runAt, seen, node } = await setUp(null);
+    const moveTo = (time) => node().tasks.reschedule('task', new Date(START + time));
+    await runAt(0, saveAnd(1, fail));
+    await runAt(MINUTE);
+    await moveTo(HOUR);
+    await runAt(
+      HOUR,
+      saveAnd(2, () => moveTo(2 * HOUR)),
+    );
+    await runAt(2 * HOUR, succeed);
+
+    expect(seen).toEqual([undefined, 1, undefined]);
+  });
+
+  it('ends with a backfill that is cancelled', async () => {
+    const { runAt, seen, node } = await setUp(HOURLY, { retry: { attempts: 2, delay: '20m' } });
+    const queue = () =>
+      node().backfills.queue('task', { from: new Date(START - HOUR), to: new Date(START - HOUR) });
+    await queue();
+    await runAt(0, saveAnd(1, fail));
+    await node().backfills.cancel('task');
+    await queue();
+    await runAt(MINUTE, succeed);
+
+    expect(seen).toEqual([undefined, undefined]);
+  });
+
   it('leaves a run that keeps dying in one chunk to fail for good, with its checkpoint', async () => {
     const { runAt, die, seen, node } = await setUp(null);
     await runAt(0, saveAnd(1, die), die, die);

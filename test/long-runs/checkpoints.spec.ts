@@ -201,6 +201,33 @@ describeEachDatabase('saveCheckpoint', (database) => {
     expect([resumedAt, await ids()]).toEqual(['ab', ['a', 'b']]);
   });
 
+  it('undoes what a failed chunk has changed in run.checkpoint', async () => {
+    const { perform } = await openShop(database);
+    let seen;
+    await perform(async (run) => {
+      await run.saveCheckpoint({ page: 1 });
+      await messageOf(
+        run.saveCheckpoint(() => ((run.checkpoint as any).page++, Promise.reject(new Error('no')))),
+      );
+      seen = run.checkpoint;
+    }, PLAIN);
+
+    expect(seen).toEqual({ page: 1 });
+  });
+
+  it('lets a function that no other node holds finish in a shutdown', async () => {
+    const node = await startNode(await withEntries(database), { shutdownTimeout: '10m' });
+    const [reached, stopping] = [deferred(), deferred()];
+    const work = (run) => writeEntries(run, 3, () => (reached.resolve(), stopping.promise));
+    await node.tasks.schedule({ name: 'task', when: { delay: 0 }, work });
+    await reached.promise;
+    const stopped = node.stop();
+    stopping.resolve();
+    await stopped;
+
+    expect(statuses(await history(node))).toEqual(['succeeded']);
+  });
+
   it('ends the run only after a save that the handler did not await', async () => {
     const { perform, add, ids } = await openShop(database);
     const runs = await perform(

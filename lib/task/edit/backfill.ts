@@ -1,5 +1,6 @@
 import { hasBegunFirstTick, sizeOfBackfill, ticksOfBackfill, withTicks } from '../backfill.js';
 import type { Policy } from '../policy.js';
+import { withoutBackfillCheckpoint } from '../run/checkpoints.js';
 import { planLoss } from '../run/plan.js';
 import { isClaimed, type Task, withNotes } from '../task.js';
 import { withChanges, withEndState } from '../timing.js';
@@ -35,6 +36,7 @@ export function dropBackfill(task: Task, policy: Policy, reason: string): Task {
   const span = { first: Math.min(...ticks), last: Math.max(...ticks), count: ticks.length, reason };
   return withChanges(task, {
     backfill: null,
+    checkpoints: withoutBackfillCheckpoint(task),
     superseded: isRunning ? supersede(task, policy, false) : task.superseded,
     skipped: ticks.length === 0 ? task.skipped : [...(task.skipped ?? []), span],
   });

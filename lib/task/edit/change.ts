@@ -1,6 +1,7 @@
 // The basic changes to a task's row. Each is a pure function from the row to its next state.
 import { wasAborted } from '../abort.js';
 import type { Policy } from '../policy.js';
+import { movedCheckpoint } from '../run/checkpoints.js';
 import { presentFor } from '../schedule/bounds.js';
 import { positionOfNewTask } from '../schedule/position.js';
 import { rulesOf, versionOf, withVersion } from '../schedule/rules.js';
@@ -111,7 +112,11 @@ export function reschedule(
   if (!isOneOff(task) && !isOneOff({ schedule }))
     return retime(task, scheduleFields(task, schedule), context, startsAnew);
   if (isSameSchedule(schedule, task.schedule)) return task;
-  return replaceTask(task, { ...task, schedule }, context);
+  const moved = replaceTask(task, { ...task, schedule }, context);
+  // A half-done one-off that is only moved must not repeat its chunks. A run in progress finishes them itself.
+  const goesOn =
+    task.checkpoints !== null && isOneOff(moved) && !isClaimed(task) && task.ended !== 'done';
+  return goesOn ? { ...moved, checkpoints: movedCheckpoint(task, moved) } : moved;
 }
 
 /** Moves a cron that names no zone to the zone of another process. */

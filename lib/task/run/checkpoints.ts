@@ -48,6 +48,22 @@ export function withCheckpoint(task: ClaimedTask, run: Run, json: string, savedA
   return JSON.stringify([...parse(task).filter((other) => !isOf(tick)(other)), saved]);
 }
 
+/** Whether the run's tick has this value as its checkpoint already. */
+export function isSaved(task: Task, run: Run, json: string): boolean {
+  return JSON.stringify(savedValueOf(task, run)) === json;
+}
+
+/** Returns the row's checkpoints without that of its backfill. */
+export function withoutBackfillCheckpoint(task: Task): string | null {
+  return format(parse(task).filter(({ kind }) => kind !== 'backfill'));
+}
+
+/** Returns a one-off's checkpoint, for the task that takes its place at another time. */
+export function movedCheckpoint(task: Task, { createdAt }: Task): string | null {
+  const own = parse(task).filter(isOf({ createdAt: task.createdAt, kind: 'once' }));
+  return format(own.map((checkpoint) => ({ ...checkpoint, createdAt })));
+}
+
 /** Returns when the claim that holds the row has last saved a checkpoint, if it has. */
 export function lastSavedAt(task: Task): number | undefined {
   if (task.checkpoints === null) return undefined;
@@ -76,8 +92,7 @@ export function checkpointsAfter(
     claim === task.claim && task.superseded?.repeatable === false;
   const all = parse(task);
   const kept = all.filter((it) => !hasEnded(it) && !isStray(it) && mayStillRun(it, after));
-  if (kept.length === all.length) return task.checkpoints;
-  return kept.length === 0 ? null : JSON.stringify(kept);
+  return kept.length === all.length ? task.checkpoints : format(kept);
 }
 
 function mayStillRun(tick: TickId, task: Task): boolean {
@@ -104,4 +119,8 @@ function isOf(tick: TickId): (other: TickId) => boolean {
 
 function parse({ checkpoints }: Task): Checkpoint[] {
   return checkpoints === null ? [] : (JSON.parse(checkpoints) as Checkpoint[]);
+}
+
+function format(checkpoints: readonly Checkpoint[]): string | null {
+  return checkpoints.length === 0 ? null : JSON.stringify(checkpoints);
 }

@@ -4,6 +4,7 @@ import type { RunError } from '../run-record.js';
 import {
   type Attempt,
   type ClaimedTask,
+  firstOpenTick,
   isClaimed,
   isOneOff,
   type NextAttempt,
@@ -107,7 +108,17 @@ export function nextAttemptAfter(
   if (result.status !== 'failed' || retry === undefined || failures >= retry.attempts) return null;
   const wait =
     retry.delay && Math.min(retry.delay * retry.factor ** (failures - 1), retry.maxDelay);
-  return { ...next, at: result.retryAt ?? result.at + Math.round(wait), losses, recovery: false };
+  const at = result.retryAt ?? result.at + Math.round(wait);
+  return { ...next, at, losses, recovery: precedesOverdueTick(task, policy) };
+}
+
+/**
+ * A tick that fell due before a crash or a deploy is still open. Had the run not been interrupted, that
+ * tick would have been skipped, so it must not end the retries of work that is half done.
+ */
+function precedesOverdueTick(task: ClaimedTask, policy: Policy): boolean {
+  if (task.nextAttempt?.recovery !== true || isOneOff(task)) return false;
+  return (firstOpenTick(task) ?? Infinity) <= task.claimedAt && hasCheckpoint(task, policy);
 }
 
 /** A run that saves a checkpoint makes headway, so it will end however often it loses its node. */

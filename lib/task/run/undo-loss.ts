@@ -76,7 +76,8 @@ function isStillWanted(task: Task, claimed: ClaimedTask): boolean {
 /** Removes the loss from the last run's fields, and restores a checkpoint that it ended. The start stays, as after a skipped run. */
 function withoutOutcome(task: Task, claimed: ClaimedTask): Task {
   if (!endsWithLossOf(task, claimed)) return task;
-  const { lastOutcome, lastFinishedAt, lastError, checkpoints } = claimed;
+  const { lastOutcome, lastFinishedAt, lastError } = claimed;
+  const { checkpoints } = claimed.parent === null ? claimed : task;
   const failures = Math.max(0, task.failures - 1);
   return { ...task, failures, lastOutcome, lastFinishedAt, lastError, checkpoints };
 }
