@@ -6,12 +6,13 @@ import { waitFor } from '../support/wait.js';
 jest.setTimeout(180_000);
 
 const CHUNKS = 200;
+const ALL_CHUNKS = Array.from({ length: CHUNKS }, (_, index) => index + 1);
 const FAULTS = ['kill', 'kill', 'deploy', 'kill', 'kill', 'kill', 'deploy'] as const;
 
 describeEachDatabase(
   'an export in real processes',
   (database) => {
-    it('leaves each of 200 chunks exactly once, through five kill -9 and two deploys', async () => {
+    async function setUp() {
       const options = await database.create();
       const admin = await startNode(options, { runTasks: false });
       const sql = (text) => admin.dataSource.query(text);
@@ -24,7 +25,11 @@ describeEachDatabase(
           database: options,
           chunks: CHUNKS,
         });
+      return { admin, sql, written, boot };
+    }
 
+    it('leaves each of 200 chunks exactly once, through five kill -9 and two deploys', async () => {
+      const { admin, sql, written, boot } = await setUp();
       let node = await boot().ready();
       await admin.controls.runNow('export');
       for (const [index, fault] of FAULTS.entries()) {
@@ -52,11 +57,30 @@ describeEachDatabase(
       await node.request('allow', CHUNKS);
       await recorded(admin, { status: 'succeeded' });
 
-      expect(await written()).toEqual(Array.from({ length: CHUNKS }, (_, index) => index + 1));
+      expect(await written()).toEqual(ALL_CHUNKS);
       expect((await history(admin)).map(({ status }) => status)).toEqual([
         ...FAULTS.map((fault) => (fault === 'kill' ? 'lost' : 'skipped')),
         'succeeded',
       ]);
+    });
+
+    it('commits no chunk of a frozen node that wakes up after another has gone on', async () => {
+      const { admin, written, boot } = await setUp();
+      const frozen = await boot().ready();
+      await frozen.request('allow', 10);
+      await admin.controls.runNow('export');
+      await frozen.waitForMessage(({ waitsIn }) => waitsIn === 11);
+      frozen.freeze();
+      const next = await boot().ready();
+      await next.request('allow', 20);
+      await next.waitForMessage(({ waitsIn }) => waitsIn === 21);
+      frozen.thaw();
+      await frozen.request('allow', CHUNKS);
+      await frozen.waitForOutput('the node no longer holds the task');
+      await next.request('allow', CHUNKS);
+      await recorded(admin, { status: 'succeeded' });
+
+      expect(await written()).toEqual(ALL_CHUNKS);
     });
   },
   ['postgres', 'mariadb', 'mysql'],
