@@ -1,6 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { EntityManager } from 'typeorm';
-import { checkBeforeCommit, markTransactionEnded, runAsPartOf } from '../runtime/current-run.js';
+import {
+  checkBeforeCommit,
+  currentManager,
+  markTransactionEnded,
+  runAsPartOf,
+} from '../runtime/current-run.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { isOutage } from '../store/connection.js';
 import { BrokenTransactionError } from '../store/database/run-transactions.js';
@@ -49,7 +54,7 @@ export class CheckpointSaver {
     this.claim = call.claim;
   }
 
-  /** Saves take turns. Those behind a failed one fail too, or the checkpoint would pass over its work. */
+  /** Saves take turns. Those that wait behind one when it fails fail too, as their caller cannot have known. */
   async save(given: unknown): Promise<void> {
     const chunk = typeof given === 'function' ? (given as Chunk) : undefined;
     const { name } = this.call.run;
@@ -84,7 +89,7 @@ export class CheckpointSaver {
           'before it. Remove transactional, and write each chunk in saveCheckpoint(async (manager) => …)',
       );
     }
-    if (database.isInTransaction()) {
+    if (database.isInTransaction() || currentManager() !== undefined) {
       throw new Error(
         'saveCheckpoint cannot be called inside a transaction, which might yet roll back the work ' +
           'before it. Write each chunk in one call of saveCheckpoint(async (manager) => …)',
@@ -147,8 +152,7 @@ export class CheckpointSaver {
     const { claim, call } = this;
     const { transactions } = this.parts.database;
     const release = await transactions.pool.admitChunk();
-    // Locks that are taken in the chunk last as long as its transaction, which they find through the run.
-    const run = new HandlerRun(call, claim.plan.run!);
+    const run = this.runOfChunk();
     let checkpoints: string | undefined;
     let isWritten = false;
     const work = async (manager: EntityManager, rollBack: () => void): Promise<void> => {
@@ -184,6 +188,13 @@ export class CheckpointSaver {
       release();
       await markTransactionEnded(run);
     }
+  }
+
+  /** A chunk's `currentRun()` has the chunk's manager, through which locks find the transaction that they last for. */
+  private runOfChunk(): HandlerRun {
+    const run = new HandlerRun(this.call, this.claim.plan.run!);
+    // A stream or a timer that began in the chunk goes on to see this run.
+    return Object.defineProperty(run, 'checkpoint', { get: () => this.call.run.checkpoint });
   }
 
   private reportWait(cause: unknown): void {

@@ -25,6 +25,8 @@ interface Checkpoint extends TickId {
   /** The token of the claim that saved it. */
   readonly claim: string;
   readonly savedAt: number;
+  /** Set if that claim went on from the checkpoint of an earlier one. */
+  readonly resumed?: true;
   readonly value: unknown;
 }
 
@@ -44,8 +46,21 @@ export function savedValueOf(task: Task, run: Run): unknown {
 /** Returns the row's `checkpoints` with the run's new one. `json` is from `encodeCheckpoint`. */
 export function withCheckpoint(task: ClaimedTask, run: Run, json: string, savedAt: number): string {
   const tick = tickIdOf(task, run);
-  const saved: Checkpoint = { ...tick, claim: task.claim, savedAt, value: JSON.parse(json) };
+  const resumed = hasResumed(task, run) || undefined;
+  const saved: Checkpoint = {
+    ...tick,
+    claim: task.claim,
+    savedAt,
+    resumed,
+    value: JSON.parse(json),
+  };
   return JSON.stringify([...parse(task).filter((other) => !isOf(tick)(other)), saved]);
+}
+
+/** Whether the claim that holds the row went on from the checkpoint of an earlier attempt. */
+export function hasResumed(task: Task, run: Run): boolean {
+  const last = parse(task).find(isOf(tickIdOf(task, run)));
+  return last !== undefined && (last.claim !== task.claim || last.resumed === true);
 }
 
 /** Whether the run's tick has this value as its checkpoint already. */

@@ -7,6 +7,7 @@ import type { RowChange } from '../row-change.js';
 import { recordOfRun, recordOfSkipped, recordOfTicks, type RunRecord } from '../run-record.js';
 import {
   type ClaimedTask,
+  cursorOf,
   type Draft,
   firstOpenTick,
   isOneOff,
@@ -23,11 +24,12 @@ import {
   cadenceOf,
   dueTimeOf,
   dueTimeOfTick,
+  isDependant,
   passTicks,
   tickAfterRun,
   withEndState,
 } from '../timing.js';
-import { checkpointsAfter } from './checkpoints.js';
+import { checkpointsAfter, hasResumed } from './checkpoints.js';
 import { isExcused, type Plan } from './plan.js';
 import { nextAttemptAfter, resultOfAbort, type RunResult } from './retry.js';
 
@@ -89,6 +91,8 @@ export function completeRun(
   if (task.checkpoints !== null) {
     const goesOn = !result || nextAttempt !== null || after.ended === 'failed';
     after.checkpoints = checkpointsAfter(task, run, after, goesOn);
+    // The earlier chunks have not seen what a dependency did since the first attempt, so that is still owed a run.
+    if (run && isDependant(task) && hasResumed(task, run)) after.dependencyCursor = cursorOf(task);
   }
   after.dueAt = dueTimeOf(after, policy);
   // A finished child is deleted, because its parent remembers the run.
