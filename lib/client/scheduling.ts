@@ -21,7 +21,7 @@ import {
 import { show } from '../support/show.js';
 import { checkCount, checkKeys, checkName, isStorable } from '../support/validation.js';
 import type { Precondition } from '../task/control-views.js';
-import { cancelTask, replaceTask, reschedule } from '../task/edit/change.js';
+import { cancelTask, moveTask, reschedule } from '../task/edit/change.js';
 import { isAdded, nodeOfHolder } from '../task/holders.js';
 import { parsePayload, type PayloadSchema, validatePayload } from '../task/payload.js';
 import { rulesOf } from '../task/schedule/rules.js';
@@ -125,7 +125,7 @@ export class Scheduling {
       const schedule = scheduleAt(when, edit.now);
       const homeZone = task.homeZone ?? (schedule.type === 'once' ? null : processZone());
       const after = asksAgain(when, task)
-        ? replaceTask(task, { ...task, schedule }, edit.contextOf(task))
+        ? moveTask(task, schedule, edit.contextOf(task))
         : reschedule({ ...task, homeZone }, schedule, edit.contextOf(task), true);
       edit.write(task, after);
       return true;

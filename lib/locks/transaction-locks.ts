@@ -106,7 +106,8 @@ export class TransactionLocks {
         if (keepFor > 0) startTimer(keepFor + KEEP_MARGIN_MS, unlock, false);
       });
       // A release would reveal a lock that the store has lost. A kept lock needs its own check.
-      if (isKept) await lease.verify();
+      // On SQLite that check would wait for this transaction, whose write lock keeps all others out anyway.
+      if (isKept && !this.sqlite) await lease.verify();
     };
     return new Hold(lease, { startLimits, release }, this);
   }

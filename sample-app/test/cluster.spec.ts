@@ -143,7 +143,12 @@ describeEachDatabase('the sample cluster', (database) => {
     expect(await get(batch)).toMatchObject({
       state: 'running',
       policy: { pool: 'batch' },
-      running: { progress: { total: 4, message: expect.stringMatching(/^Indexing /) } },
+      running: {
+        progress: {
+          total: await manager.count(Product),
+          message: expect.stringMatching(/^Indexing /),
+        },
+      },
     });
 
     expect(await launcher.kill('SIGINT')).toEqual({ code: 0, signal: null });

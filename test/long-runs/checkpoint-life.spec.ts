@@ -172,6 +172,7 @@ describeEachDatabase("a checkpoint's life", (database) => {
     const moveTo = (time) => node().tasks.reschedule('task', new Date(START + time));
     await runAt(0, saveAnd(1, fail));
     await runAt(MINUTE);
+    await node().tasks.reschedule('task', { delay: '1m' });
     await moveTo(HOUR);
     await runAt(
       HOUR,

@@ -381,6 +381,33 @@ describeEachDatabase(
       expect(await node.dataSource.manager.count(Entry)).toBe(3);
     });
 
+    it("is refused in a query runner's transaction, but not beside one of parallel code", async () => {
+      const { perform, dataSource } = await openShop(database);
+      const messages: string[] = [];
+      await perform(async ({ saveCheckpoint }) => {
+        const [begun, saved] = [deferred(), deferred()];
+        const inTransaction = async () => {
+          const runner = dataSource.createQueryRunner();
+          await runner.connect();
+          await runner.startTransaction();
+          messages.push(await messageOf(saveCheckpoint(1)));
+          begun.resolve();
+          await saved.promise;
+          await runner.commitTransaction();
+          messages.push(await messageOf(saveCheckpoint(3)));
+          await runner.release();
+        };
+        const beside = async () => {
+          await begun.promise;
+          messages.push(await messageOf(saveCheckpoint(2)));
+          saved.resolve();
+        };
+        await Promise.all([inTransaction(), beside()]);
+      }, PLAIN);
+
+      expect(messages).toEqual([expect.stringContaining('inside a transaction'), 'saved', 'saved']);
+    });
+
     it('keeps its lease through a chunk that lasts longer than that', async () => {
       const { perform, add, node } = await openShop(database, { lease: '1s' });
       const other = await connect({ ...node.dataSource.options, synchronize: false } as any);

@@ -20,7 +20,10 @@ class Jobs {
   async export(run: TaskRun) {
     for (let id = ((run.checkpoint as number) ?? 0) + 1; id <= 5; id++) {
       await run.saveCheckpoint(async (manager) => {
-        await this.locks.withLock(`entry-${id}`, () => manager.insert(Entry, { id: String(id) }));
+        // The job holds the first of these locks already.
+        await this.locks.withLock(['export', `entry-${id}`], () =>
+          manager.insert(Entry, { id: String(id) }),
+        );
         return id;
       });
       run.progress({ done: id, total: 5 });

@@ -11,8 +11,12 @@ import { engineGrants } from '../trial/grants.js';
 import { interceptDrops } from '../typeorm-internals/drops.js';
 import { Integration, type TransactionSources } from '../typeorm-internals/integration.js';
 import { OpenRun } from '../typeorm-internals/open-run.js';
-import { isInOwnTransaction, watchOwnTransactions } from '../typeorm-internals/own-transactions.js';
-import type { Restore } from '../typeorm-internals/patch.js';
+import {
+  isInOwnTransaction,
+  watchCallbacks,
+  watchRunners,
+} from '../typeorm-internals/own-transactions.js';
+import { type Restore, restoreAll } from '../typeorm-internals/patch.js';
 import { ConnectionQueue } from './connection-queue.js';
 import { checkManager, joinTransaction } from './joined-connection.js';
 import { PoolShare } from './pool-share.js';
@@ -155,9 +159,13 @@ export class Database {
     return OpenRun.of(this.dataSource)?.isOpen === true;
   }
 
-  /** Has `isInTransaction` also notice each `dataSource.transaction` that begins while `isWatched` is true. */
+  /** Has `isInTransaction` also notice each transaction that the app begins while `isWatched` is true. */
   watchTransactions(isWatched: () => boolean): void {
-    this.stopWatching = watchOwnTransactions(this.dataSource, isWatched);
+    // A single connection has one runner for all code, and our statements wait for its transaction.
+    const watchers = this.own.dialect.driver.hasOneConnection
+      ? [watchCallbacks]
+      : [watchCallbacks, watchRunners];
+    this.stopWatching = restoreAll(watchers.map((watch) => watch(this.dataSource, isWatched)));
   }
 
   /** Whether the calling code is in an open transaction: a run's, a library's, or a watched one. */

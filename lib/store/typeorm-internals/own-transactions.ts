@@ -1,31 +1,50 @@
+// TypeORM keeps no async context for the transactions that an app opens itself, so these patches do.
 import { AsyncLocalStorage } from 'node:async_hooks';
-import type { DataSource, EntityManager } from 'typeorm';
+import type { DataSource, EntityManager, QueryRunner } from 'typeorm';
 import { patch, type Restore } from './patch.js';
 
 type Transaction = (this: EntityManager, ...values: unknown[]) => Promise<unknown>;
 
-const callbacks = new AsyncLocalStorage<{ isOpen: boolean }>();
+/** Holds the function that tells whether a transaction around the calling code is still open. */
+const transactions = new AsyncLocalStorage<() => boolean>();
 
-/**
- * Marks the callbacks of `dataSource.transaction`, for which TypeORM keeps no context. Calls for which
- * `isWatched` is false are left as they are, so the rest of the app pays nothing.
- */
-export function watchOwnTransactions(dataSource: DataSource, isWatched: () => boolean): Restore {
+/** Whether the calling code is in a watched transaction that has not ended. */
+export function isInOwnTransaction(): boolean {
+  return transactions.getStore()?.() === true;
+}
+
+/** Watches each `dataSource.transaction` for which `isWatched` is true, so the rest of the app pays nothing. */
+export function watchCallbacks(dataSource: DataSource, isWatched: () => boolean): Restore {
   return patch<Transaction>(
     dataSource.manager,
     'transaction',
     (transaction) =>
       function (...values) {
         if (!isWatched()) return transaction.apply(this, values);
-        const callback = { isOpen: true };
-        return callbacks
-          .run(callback, () => transaction.apply(this, values))
-          .finally(() => (callback.isOpen = false));
+        let isOpen = true;
+        return transactions
+          .run(
+            () => isOpen,
+            () => transaction.apply(this, values),
+          )
+          .finally(() => (isOpen = false));
       },
   );
 }
 
-/** Whether the calling code is in the callback of a watched transaction that has not ended. */
-export function isInOwnTransaction(): boolean {
-  return callbacks.getStore()?.isOpen === true;
+/** The same for `startTransaction` of a new query runner. Its caller is in the transaction, and no parallel code. */
+export function watchRunners(dataSource: DataSource, isWatched: () => boolean): Restore {
+  type Create = DataSource['createQueryRunner'];
+  return patch<Create>(dataSource, 'createQueryRunner', (create) => (mode) => {
+    const runner = create.call(dataSource, mode);
+    if (!isWatched()) return runner;
+    patch<QueryRunner['startTransaction']>(runner, 'startTransaction', (start) => (level) => {
+      const isOuterOpen = isInOwnTransaction() ? transactions.getStore() : undefined;
+      transactions.enterWith(
+        () => (runner.isTransactionActive && !runner.isReleased) || isOuterOpen?.() === true,
+      );
+      return start.call(runner, level);
+    });
+    return runner;
+  });
 }

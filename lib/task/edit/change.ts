@@ -112,8 +112,13 @@ export function reschedule(
   if (!isOneOff(task) && !isOneOff({ schedule }))
     return retime(task, scheduleFields(task, schedule), context, startsAnew);
   if (isSameSchedule(schedule, task.schedule)) return task;
+  return moveTask(task, schedule, context);
+}
+
+/** Replaces a task with one that has the same work under another schedule. */
+export function moveTask(task: Task, schedule: Schedule, context: ChangeContext): Task {
   const moved = replaceTask(task, { ...task, schedule }, context);
-  // A half-done one-off that is only moved must not repeat its chunks. A run in progress finishes them itself.
+  // A half-done one-off that is only moved must not repeat its chunks. One that is moved in mid-run is to run anew.
   const goesOn =
     task.checkpoints !== null && isOneOff(moved) && !isClaimed(task) && task.ended !== 'done';
   return goesOn ? { ...moved, checkpoints: movedCheckpoint(task, moved) } : moved;
