@@ -1,4 +1,5 @@
 import type { Locator, Page } from 'playwright-core';
+import { waitFor } from '../support/wait.js';
 import { type AdminApp, YEARLY } from './admin-app.js';
 import { button, describeInBrowser, refresh } from './browser.js';
 
@@ -57,7 +58,7 @@ describeInBrowser('a click in the dashboard', (open, { startAdmin }) => {
     await button(page, 'Resume').click();
     await button(page, 'Pause').waitFor();
     await button(page, 'Theme: system').dblclick();
-    await button(page, 'Theme: light').waitFor();
+    await button(page, 'Theme: dark').waitFor();
 
     await button(page, 'Run now').focus();
     await page.keyboard.down('Enter');
@@ -142,6 +143,66 @@ describeInBrowser('a click in the dashboard', (open, { startAdmin }) => {
     await button(page, 'Resume: push-4').click();
     await decline(page, 'Resume push-4?');
     expect(changes()).toEqual([]);
+  });
+
+  it('is not questioned after a change that the operator made, or saw before taking aim', async () => {
+    await addOrders('meant-1', 'meant-2', 'meant-3');
+    const page = await open(`${admin.url}#/task?name=meant-1`);
+    const click = async (name: string, next: string, after: number) => {
+      await stopTime(page, after);
+      await button(page, name).click();
+      await button(page, next).or(page.getByRole('dialog')).waitFor();
+      expect([name, await page.getByRole('dialog').count()]).toEqual([name, 0]);
+    };
+    await button(page, 'Pause').waitFor();
+    await click('Pause', 'Resume', 2000);
+    await click('Resume', 'Pause', 600);
+
+    // Another task's page has its buttons at the same places.
+    await page.goto(`${admin.url}#/task?name=meant-2`);
+    await page.getByRole('heading', { name: 'meant-2' }).waitFor();
+    await click('Pause', 'Resume', 0);
+
+    await page.goto(`${admin.url}#/tasks?search=meant-`);
+    await button(page, 'Pause: meant-1').waitFor();
+    await page.getByLabel('Search by name').fill('meant-3');
+    await button(page, 'Pause: meant-1').waitFor({ state: 'detached' });
+    await click('Pause: meant-3', 'Resume: meant-3', 600);
+
+    await page.mouse.move(5, 5);
+    await admin.scheduler.resumeTask('meant-3');
+    await refresh(page);
+    await button(page, 'Pause: meant-3').waitFor();
+    await stopTime(page, 100);
+    await button(page, 'Pause: meant-3').hover();
+    await click('Pause: meant-3', 'Resume: meant-3', 5000);
+    expect(changes()).toHaveLength(5);
+  });
+
+  it('is not questioned where a row was that changed before the operator scrolled', async () => {
+    await admin.tasks.scheduleTask('scrolled', YEARLY, NOOP);
+    for (let run = 0; run < 12; run++) await admin.scheduler.runAndWait('scrolled');
+    const page = await open(`${admin.url}#/task?name=scrolled`, {
+      viewport: { width: 1280, height: 400 },
+    });
+    const rows = page.locator('tbody tr');
+    const scrollTo = (y: number) =>
+      page.evaluate(`new Promise((resolve) => {
+        addEventListener('scroll', resolve, { once: true });
+        scrollTo(0, ${y});
+      })`);
+    await rows.nth(11).waitFor();
+    await waitFor(async () => (await page.getByLabel('Loading').count()) === 0);
+    // The table's head stays in view, so a new run moves the rows where Pause is at the top of the page.
+    await scrollTo((await rows.first().boundingBox())!.y - 40);
+    await stopTime(page, 2000);
+    await admin.scheduler.runAndWait('scrolled');
+    await refresh(page);
+    await rows.nth(12).waitFor();
+    await scrollTo(0);
+    await button(page, 'Pause').click();
+    await button(page, 'Resume').or(page.getByRole('dialog')).waitFor();
+    expect(changes()).toEqual(['Paused "scrolled"']);
   });
 
   it('asks if a row has moved under a finger, and counts a double tap once', async () => {

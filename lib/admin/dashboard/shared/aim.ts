@@ -3,6 +3,8 @@
 
 /** How long before a click the operator may have taken aim. */
 const AIM_TIME = 1500;
+/** How long the operator takes to see a change that they have asked for. */
+const REACTION_TIME = 400;
 /** A mouse that moves less than this rests, and keeps its aim. */
 const REST_DISTANCE = 12;
 const KEPT_UNDER_MOUSE = 8;
@@ -12,6 +14,8 @@ interface Target {
   element: HTMLElement;
   box: DOMRect;
   meaning: string;
+  /** Whether the operator has asked for its next change: they used it, or it is in a dialog or a list that they left. */
+  isToChange: boolean;
 }
 
 let shown: Target[] = [];
@@ -19,6 +23,7 @@ let view = { scroll: 0, height: 0 };
 /** Targets that have since moved, gone or changed their meaning, oldest first. */
 let former: (Target & { until: number })[] = [];
 let rest = { x: -1, y: -1, since: 0 };
+/** The page's button that was clicked last, until it changes its meaning. */
 let lastClicked: Element | null = null;
 let isInDoubt = false;
 
@@ -43,6 +48,7 @@ function measure(): void {
     element,
     box: element.getBoundingClientRect(),
     meaning: meaningOf(element),
+    isToChange: element.closest('dialog, .loaded[aria-busy=true]') !== null,
   }));
   view = { scroll: scrollY, height: document.body.scrollHeight };
   // A page that keeps its height has scrolled only because the operator scrolled it.
@@ -56,14 +62,22 @@ function measure(): void {
     );
   });
   const time = performance.now();
+  for (const { box } of former) box.y -= scrolled;
   const underMouse = former.filter(
-    ({ box, until }) => until > rest.since - AIM_TIME && covers(box, rest.x, rest.y),
+    ({ box, until, isToChange }) =>
+      !isToChange && until > rest.since && covers(box, rest.x, rest.y),
   );
   former = [
     ...underMouse.filter(({ until }) => until <= time - AIM_TIME).slice(0, KEPT_UNDER_MOUSE),
     ...former.filter(({ until }) => until > time - AIM_TIME),
-    ...changed.map((target) => ({ ...target, until: time })),
+    ...changed.map((target) => ({
+      ...target,
+      isToChange: target.isToChange || target.element === lastClicked,
+      until: time,
+    })),
   ];
+  const used = changed.find(({ element }) => element === lastClicked);
+  if (used && used.meaning !== meaningOf(used.element)) lastClicked = null;
 }
 
 function followPointer({ clientX: x, clientY: y, type, timeStamp }: MouseEvent): void {
@@ -76,20 +90,18 @@ function judgeClick(event: MouseEvent): void {
   const button = (event.target as Element).closest('button');
   const isByKey = detail === 0;
   const hasRested = !isByKey && Math.hypot(x - rest.x, y - rest.y) < REST_DISTANCE;
-  isInDoubt = former.some(({ element, box, meaning, until }) => {
-    // The operator expects the button that they have just used to change.
-    const aimedAt = hasRested && element !== lastClicked ? rest.since : timeStamp;
-    if (!button || until <= aimedAt - AIM_TIME) return false;
+  const aimedAt = Math.min(timeStamp - AIM_TIME, hasRested ? rest.since : Infinity);
+  isInDoubt = former.some(({ element, box, meaning, isToChange, until }) => {
+    if (!button || until <= (isToChange ? timeStamp - REACTION_TIME : aimedAt)) return false;
     if (element === button) return meaning !== meaningOf(button);
     return !isByKey && covers(box, x, y) && !element.contains(button);
   });
-  lastClicked = button;
+  if (!button?.closest('dialog')) lastClicked = button;
   if (!isByKey) followPointer(event);
 }
 
-/** The operator has asked for another page, so nothing on the last one is aimed at. */
-function forgetPage({ oldURL, newURL }: HashChangeEvent): void {
-  if (oldURL.split('?')[0] === newURL.split('?')[0]) return;
+/** The operator has asked for another page or size, so nothing on the last one is aimed at. */
+function forgetPage(): void {
   measure();
   former = [];
 }
@@ -99,6 +111,7 @@ export function watchAim(): void {
   new MutationObserver(measure).observe(document.body, changes);
   addEventListener('scroll', measure);
   addEventListener('hashchange', forgetPage);
+  addEventListener('resize', forgetPage);
   addEventListener('pointermove', followPointer, true);
   addEventListener('wheel', followPointer, true);
   addEventListener('click', judgeClick, true);

@@ -3,6 +3,8 @@
 
 const REPEAT_TIME = 500;
 const TAP_DISTANCE = 24;
+/** The preferences change nothing but this page, and the theme is reached by clicking on. */
+const BUTTON = 'button:not(.preferences *)';
 
 interface Press {
   event: PointerEvent;
@@ -35,7 +37,7 @@ function notePress(event: PointerEvent): void {
 function dropSecondClick(event: MouseEvent): void {
   if (!isSecondClick(event)) return;
   const isOnOtherLayer = previous?.isInDialog !== current?.isInDialog;
-  if (!isOnOtherLayer && !(event.target as Element).closest('button')) return;
+  if (!isOnOtherLayer && !(event.target as Element).closest(BUTTON)) return;
   event.preventDefault();
   event.stopPropagation();
 }
@@ -49,7 +51,7 @@ function noteKey({ key, repeat, timeStamp }: KeyboardEvent): void {
 
 /** Enter presses a button or submits a form as it goes down, and Space presses a button as it comes up. */
 function dropSecondKey(event: KeyboardEvent): void {
-  const [key, targets] = event.type === 'keydown' ? ['Enter', 'button, dialog'] : [' ', 'button'];
+  const [key, targets] = event.type === 'keydown' ? ['Enter', `${BUTTON}, dialog`] : [' ', BUTTON];
   const isSecond = event.key === key && lastKey?.isSecond;
   if (isSecond && (event.target as Element).closest(targets)) event.preventDefault();
 }
