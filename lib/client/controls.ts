@@ -3,6 +3,7 @@ import type { Edit } from '../runtime/editor.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { readHolds } from '../store/queries/holds.js';
 import { readNodes } from '../store/queries/nodes.js';
+import { lockScheduleRow } from '../store/queries/schedule-lock.js';
 import {
   deleteScheduleRows,
   readScheduleRows,
@@ -79,10 +80,19 @@ export class Controls {
     const version = checkingTask(name, () => parsePrecondition(precondition));
     const changed = await this.withTask(name, async (task, edit) => {
       refuseIfChanged(task, version);
+      const fields = checkingTask(name, () => this.parseUpdate(task, update));
+      // An edit by SQL does not take the task's lock, and the task follows it only at the next refresh.
+      await lockScheduleRow(edit.store, name);
       const present = (await readScheduleRows(edit.store, [name])).get(name);
-      // Someone may have edited the row by SQL, which the task follows only at the next refresh.
       if (version) refuseIfChanged(followRow(task, present, edit.contextOf(task)), version);
-      const row = checkingTask(name, () => this.updatedRow(task, present, update));
+      const row = {
+        name,
+        cronExpression: null,
+        timeZone: null,
+        enabled: true,
+        ...present,
+        ...fields,
+      };
       const saysNothing = row.enabled && row.cronExpression === null && row.timeZone === null;
       await (saysNothing
         ? deleteScheduleRows(edit.store, [name])
@@ -195,11 +205,8 @@ export class Controls {
     return this.withTask(name, decide, store);
   }
 
-  private updatedRow(
-    task: Task,
-    present: ScheduleRow | undefined,
-    update: ScheduleUpdate,
-  ): ScheduleRow {
+  /** Returns the columns that an update sets. */
+  private parseUpdate(task: Task, update: ScheduleUpdate): Partial<ScheduleRow> {
     checkKeys(update, ['cronExpression', 'timeZone', 'enabled'], 'the update');
     const { cronExpression, timeZone, enabled } = update;
     // Only what is given is checked, so that a row which is invalid already can still be paused.
@@ -207,11 +214,9 @@ export class Controls {
     const given = parseScheduleRow(fields, task);
     if (given.warning) this.parts.reporter.warnOnce(`Task ${show(task.name)}: ${given.warning}`);
     return {
-      name: task.name,
-      cronExpression: cronExpression === undefined ? (present?.cronExpression ?? null) : given.cron,
-      timeZone: timeZone === undefined ? (present?.timeZone ?? null) : given.timeZone,
-      enabled:
-        enabled === undefined ? (present?.enabled ?? true) : checkBoolean(enabled, 'enabled'),
+      ...(cronExpression !== undefined && { cronExpression: given.cron }),
+      ...(timeZone !== undefined && { timeZone: given.timeZone }),
+      ...(enabled !== undefined && { enabled: checkBoolean(enabled, 'enabled') }),
     };
   }
 

@@ -107,6 +107,50 @@ describeEachDatabase('a change that names what its author saw', (database) => {
     await waitFor(async () => (await admin.get('/by-sql')).schedule.cron === '0 5 * * *');
   });
 
+  // SQLite has one writer at a time.
+  (database.name === 'sqlite' ? () => {} : it)(
+    'keeps an edit by SQL that commits while it waits',
+    async () => {
+      const { namespace } = await admin.scheduler.overview();
+      const [editor, observer] = [await connect(options), await connect(options)];
+      const waiting =
+        database.name === 'postgres'
+          ? "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+          : `SELECT 1 FROM information_schema.processlist
+           WHERE db = DATABASE() AND id <> CONNECTION_ID() AND info REGEXP '(INTO|DELETE FROM) .?scheduler_schedule'`;
+      const race = async (edit: string, change: () => Promise<unknown>) => {
+        let outcome: Promise<unknown> | undefined;
+        await editor.transaction(async (manager) => {
+          await manager.query(edit);
+          outcome = change().catch((error: unknown) => error);
+          await waitFor(async () => (await observer.query(waiting)).length > 0);
+        });
+        return outcome;
+      };
+      const name = 'raced';
+      const setCron = (cron: string) =>
+        `UPDATE scheduler_schedule SET cron_expression = '${cron}' WHERE name = '${name}'`;
+      const shown = async () => {
+        const { schedule, paused } = await admin.get(`/${name}`);
+        return [schedule.cron, paused];
+      };
+      await admin.tasks.scheduleTask(name, YEARLY, NOOP);
+
+      await race(
+        `INSERT INTO scheduler_schedule (namespace, name, cron_expression) VALUES ('${namespace}', '${name}', '0 5 1 1 *')`,
+        () => admin.scheduler.pauseTask(name),
+      );
+      expect(await shown()).toEqual(['0 5 1 1 *', true]);
+      await race(setCron('0 6 1 1 *'), () => admin.scheduler.resumeTask(name));
+      expect(await shown()).toEqual(['0 6 1 1 *', false]);
+      const ifVersion = await versionOf(name);
+      expect(
+        await race(setCron('0 7 1 1 *'), () => admin.scheduler.resetSchedule(name, { ifVersion })),
+      ).toBeInstanceOf(ConflictError);
+      await waitFor(async () => (await shown())[0] === '0 7 1 1 *');
+    },
+  );
+
   it('neither cancels, runs nor backfills a task that was replaced', async () => {
     await admin.tasks.scheduleOnce('order', { delay: '1d' }, NOOP);
     const stale = `ifVersion=${await versionOf('order')}`;
