@@ -9,7 +9,7 @@ import type { RunInfo } from '../task/run-views.js';
 import { type Cursor, nextCursor } from './cursor.js';
 import { addProgress } from './progress.js';
 import type { ParsedRunFilter } from './run-filter.js';
-import { runInProgress } from './task-info.js';
+import { findChildCreators, runInProgress, runsOf } from './running.js';
 
 /** Returns a page of runs: runs in progress first, then history. */
 export async function listRuns(store: Store, filter: ParsedRunFilter): Promise<Page<RunInfo>> {
@@ -29,7 +29,12 @@ export async function listRuns(store: Store, filter: ParsedRunFilter): Promise<P
   const records = isFull ? [] : await readHistory(store, history, limit + 1);
 
   const running = stillRunning(claimed, records);
-  const runs = [...running.map(runInProgress), ...records.map(runInfoOf)];
+  const creators = await findChildCreators(store, running);
+  // A claim without a run keeps its place, so that the cursor passes it.
+  const runs = [
+    ...running.map((task) => (creators.has(task) ? null : runInProgress(task))),
+    ...records.map(runInfoOf),
+  ];
   const cursors = [
     ...running.map(({ claimedAt, name }): Cursor => ({ at: 'claim', claimedAt, name })),
     ...records.map(({ finishedAt, id }): Cursor => ({ at: 'record', finishedAt, id })),
@@ -49,7 +54,7 @@ export async function recentRuns(
   if (byName.size === 0) return byName;
   const claimed = await readClaimed(store, { names });
   const records = await readRecentHistory(store, [...byName.keys()], perTask);
-  const running = stillRunning(claimed, records).flatMap((task) => runInProgress(task) ?? []);
+  const running = await runsOf(store, stillRunning(claimed, records));
   for (const run of [...running, ...records.map(runInfoOf)]) {
     const runs = byName.get(run.name);
     if (runs && runs.length < perTask) runs.push(run);

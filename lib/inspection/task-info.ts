@@ -5,15 +5,14 @@ import type { TaskBlock } from '../task/limits/views.js';
 import type { ClusterNode } from '../task/nodes/cluster-node.js';
 import { wholePolicyOf } from '../task/nodes/whole-policy.js';
 import { type TaskLookup, waitingFor } from '../task/edit/dependencies.js';
-import { NEVER_MISFIRES, planClaim } from '../task/run/plan.js';
-import { dateOrNull, runInfoOf } from '../task/run/run-info.js';
-import { publicHandler, recordOfRun } from '../task/run-record.js';
+import { dateOrNull } from '../task/run/run-info.js';
+import { publicHandler } from '../task/run-record.js';
 import { describeSchedule } from '../task/schedule/schedule.js';
 import { type ClaimedTask, isClaimed, type Task, unlessGone } from '../task/task.js';
 import { effectiveSchedule, needsZone, shownDueTime, upcomingTicks } from '../task/timing.js';
-import type { RunInfo } from '../task/run-views.js';
 import { versionOfTask } from '../task/version.js';
 import type { TaskInfo, TaskState } from '../task/views.js';
+import { createsChild, runInProgress } from './running.js';
 import { stateOf } from './task-state.js';
 
 /** The state of the cluster that a task's public view depends on. */
@@ -22,14 +21,6 @@ export interface ClusterSnapshot {
   readonly nodes: readonly ClusterNode[];
   /** The claimed child rows, in which overlapping ticks run, newest first. */
   readonly children: readonly ClaimedTask[];
-}
-
-/** Returns the run of a claimed row, or null if the claim runs nothing. */
-export function runInProgress(task: ClaimedTask): RunInfo | null {
-  const run = orElse(() => planClaim(task, task.policy, NEVER_MISFIRES).run, null);
-  if (run === null) return null;
-  const record = recordOfRun(task, run, { status: 'succeeded', at: task.claimedAt, error: null });
-  return { ...runInfoOf(record), status: 'running', finishedAt: null, durationMs: null };
 }
 
 /** Whether the row is listed as a task. Child rows and cancelled tasks are not. */
@@ -57,9 +48,10 @@ export function taskInfoOf(
   const { limitKey = null, ...policy } = wholePolicy ?? task.policy;
   const { override, backfill, lastOutcome, lastFinishedAt, lastError: errorMessage } = task;
   const state = shownState(task, snapshot);
-  const claimed = isClaimed(task)
-    ? task
-    : snapshot.children.find((row) => row.parent === task.name);
+  const claimed =
+    isClaimed(task) && !createsChild(task, snapshot)
+      ? task
+      : snapshot.children.find((row) => row.parent === task.name);
   const schedule = effectiveSchedule(task);
   const inCode = effectiveSchedule({ ...task, override: null });
   const isOverridden =

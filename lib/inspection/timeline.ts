@@ -7,7 +7,7 @@ import type { RunInfo } from '../task/run-views.js';
 import { layOut, type RunGroup, type Timeline } from '../task/run/timeline.js';
 import { HistoryCache } from './history-cache.js';
 import { parseTimelineRequest, type TimelineRequest } from './run-filter.js';
-import { runInProgress } from './task-info.js';
+import { runsOf } from './running.js';
 
 /** The resolution. On a laptop a step is as wide as the narrowest mark. */
 const STEPS_IN_SPAN = 240;
@@ -34,11 +34,10 @@ export class TimelineReader {
     const step = Math.ceil(span / STEPS_IN_SPAN);
     // The claims are read first, so that a run which ends meanwhile is not left out.
     const names = name === undefined ? undefined : [name];
-    const claimed = await readClaimed(this.store, { names, during });
+    const inProgress = await runsOf(this.store, await readClaimed(this.store, { names, during }));
     const ended = await this.readEnded(name, during, step);
     const recorded = new Set(ended.map(keyOf));
-    const running = claimed
-      .flatMap((task) => runInProgress(task) ?? [])
+    const running = inProgress
       .map((run) => groupOf(run, now))
       .filter((group) => !recorded.has(keyOf(group)));
     const layout = layOut([...ended, ...running], step);
