@@ -1,10 +1,42 @@
-import type { Page, Route } from 'playwright-core';
+import type { Locator, Page, Request, Route } from 'playwright-core';
 import { startProcess } from '../support/processes.js';
 import { throughProxy } from '../support/proxy.js';
 import { waitFor } from '../support/wait.js';
 import { describeInBrowser } from './browser.js';
 
-const WITHIN = { timeout: 10_000 };
+const STEP = 500;
+
+/** Puts a page on a clock that the test can stop. */
+async function withClock(page: Page): Promise<Page> {
+  await page.clock.install();
+  await page.reload();
+  return loaded(page);
+}
+
+/** Stops the page's clock, so that a loaded machine uses up none of its 10 s. */
+async function stopClock(page: Page): Promise<void> {
+  // The clock runs on until the call arrives, and cannot be paused in its past.
+  await waitFor(async () => {
+    const soon = (await page.evaluate<number>('Date.now()')) + STEP;
+    return page.clock.pauseAt(soon).then(
+      () => true,
+      () => false,
+    );
+  });
+}
+
+/** Lets 10 s pass on the page's clock, and expects the text by then. A node that answers takes none of that time. */
+async function expectWithin10s(text: Locator, node: 'answers' | 'hangs'): Promise<void> {
+  const page = text.page();
+  const probes: Request[] = [];
+  page.on('request', (request) => request.url().endsWith('/icon.svg') && probes.push(request));
+  for (let passed = 0; passed < 10_000; passed += STEP) {
+    await page.clock.runFor(STEP);
+    if (node === 'answers') await Promise.all(probes.splice(0).map((probe) => probe.response()));
+  }
+  await text.waitFor();
+  await page.clock.resume();
+}
 
 function notice(page: Page) {
   return page.getByRole('alert').filter({ hasText: 'This may be out of date' });
@@ -45,16 +77,18 @@ describeInBrowser(
       const pages: Page[] = [];
       // The calendars are polled only every 15 s.
       for (const place of ['', 'task?name=report', 'calendars']) {
-        pages.push(await loaded(await open(`${admin.url}#/${place}`)));
+        pages.push(await withClock(await open(`${admin.url}#/${place}`)));
       }
       const [overview] = pages;
       await overview.getByText('All is well').waitFor();
       expect(await countGreen(overview)).toBeGreaterThan(0);
 
+      const late = await withClock(await open(admin.url));
+      await Promise.all([...pages, late].map(stopClock));
       proxy.silence();
-      const noticed = Promise.all(pages.map((page) => notice(page).waitFor(WITHIN)));
-      const late = await open(admin.url);
-      await Promise.all([noticed, late.getByText(/database does not answer/).waitFor(WITHIN)]);
+      await late.reload();
+      const texts = [...pages.map(notice), late.getByText(/database does not answer/)];
+      await Promise.all(texts.map((text) => expectWithin10s(text, 'answers')));
       await Promise.all(pages.map((page) => expectStale(page, /database/)));
 
       proxy.restore();
@@ -72,18 +106,17 @@ describeInBrowser(
       const config = { dataSource: await database.create(), nodeId: 'frozen' };
       const node = startProcess('test/admin/fixtures/node.ts', config);
       const url = await node.request('url');
-      const overview = await loaded(await open(url));
-      const nodes = await loaded(await open(`${url}#/nodes`));
-      const late = await loaded(await open(`${url}#/nodes`));
+      const overview = await withClock(await open(url));
+      const nodes = await withClock(await open(`${url}#/nodes`));
+      const late = await withClock(await open(`${url}#/nodes`));
       await overview.getByText('All is well').waitFor();
 
+      await Promise.all([overview, nodes, late].map(stopClock));
       node.freeze();
       const cause = /The node that serves this page does not answer/;
       await late.getByRole('link', { name: 'Limits' }).click();
-      await Promise.all([
-        ...[overview, nodes].map((page) => notice(page).waitFor(WITHIN)),
-        late.locator('.empty').getByText(cause).waitFor(WITHIN),
-      ]);
+      const texts = [notice(overview), notice(nodes), late.locator('.empty').getByText(cause)];
+      await Promise.all(texts.map((text) => expectWithin10s(text, 'hangs')));
       await Promise.all([overview, nodes].map((page) => expectStale(page, cause)));
 
       node.thaw();
@@ -93,7 +126,7 @@ describeInBrowser(
     });
 
     it('claims nothing when its tab returns, until it has fresh data', async () => {
-      const page = await loaded(await open((await startAdmin()).url));
+      const page = await withClock(await open((await startAdmin()).url));
       await page.getByText('All is well').waitFor();
       const setHidden = (value: boolean) =>
         page.evaluate(`Object.defineProperty(document, 'hidden', { value: ${value}, configurable: true });
@@ -101,10 +134,11 @@ describeInBrowser(
       const held: Route[] = [];
       await setHidden(true);
       await page.route(/\/-\/overview/, (route) => void held.push(route));
-      await page.clock.setSystemTime(Date.now() + 600_000);
+      // With the clock stopped, no read can time out and make the page stale that way.
+      await page.clock.pauseAt(Date.now() + 600_000);
       await setHidden(false);
 
-      await page.getByText('The data is too old to tell').waitFor({ timeout: 3000 });
+      await page.getByText('The data is too old to tell').waitFor();
       expect(await countGreen(page)).toBe(0);
       await waitFor(() => held.length > 0);
       await page.unrouteAll({ behavior: 'ignoreErrors' });
