@@ -75,6 +75,7 @@ describeInBrowser('the dashboard', (open, { database, startAdmin }) => {
       expect(await page.locator('.title .badge').innerText()).toBe(badge);
       expect(await card(page, 'Details').locator('.badge').innerText()).toBe('Aborted');
       expect(await page.getByRole('alert').count()).toBe(0);
+      await card(page, 'Durations').getByText('0 of 0').waitFor();
     }
     await visit('');
     await page.getByText('All is well').waitFor();

@@ -151,6 +151,24 @@ describeInBrowser('an action in the dashboard', (open, { startAdmin }) => {
     expect(await save('Cron expression', '0 5 * * *')).toContain('"0 5 * * *", timeZone null');
   });
 
+  it('says whether Run now goes on from the checkpoint of a run that failed', async () => {
+    await admin.scheduler.runAndWait('broken');
+    await admin.tasks.scheduleOnce('letter', { delay: 0 }, { handler: 'mail' });
+    await waitFor(async () => (await admin.get('/letter')).state === 'failed');
+    const page = await open(admin.url);
+    for (const [name, says] of [
+      ['broken', 'starts from the beginning, even if the last run saved a checkpoint'],
+      ['letter', 'from its checkpoint if it saved one'],
+    ]) {
+      await page.goto(`${admin.url}#/task?name=${name}`);
+      await page.getByRole('heading', { name }).waitFor();
+      await button(page, 'Run now').click();
+      await page.getByRole('dialog').getByText(says).waitFor();
+      await button(page, 'Go back').click();
+      await page.getByRole('dialog').waitFor({ state: 'detached' });
+    }
+  });
+
   it('says what Run now uses up and sets off, and asks before a cron drops a dependency', async () => {
     await admin.tasks.scheduleOnce('sales', new Date('2060-03-01T09:00Z'), NOOP);
     const page = await open(`${admin.url}#/task?name=sales`);

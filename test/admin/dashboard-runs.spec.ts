@@ -146,6 +146,15 @@ describeInBrowser("the dashboard's runs", (open, { startAdmin, database }) => {
     await admin.scheduler.abortRun('reindex');
   });
 
+  it("show an error's whole message on hover, and its beginning on a tablet", async () => {
+    await show('runs?status=failed&name=refund');
+    const size = page.viewportSize()!;
+    await page.setViewportSize({ width: 820, height: 800 });
+    const cell = page.getByRole('cell').filter({ has: page.getByTitle(DECLINED.error.message) });
+    expect((await cell.boundingBox())!.width).toBeGreaterThan(190);
+    await page.setViewportSize(size);
+  });
+
   it('have no duration if they were lost, in the table and in the chart', async () => {
     await show('task?name=report');
     const chart = page.getByRole('region', { name: 'Durations' });

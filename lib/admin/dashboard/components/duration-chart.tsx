@@ -25,12 +25,14 @@ export function DurationChart({ runs }: { runs: Run[] }): VNode {
     sorted.length === 0 ? '—' : formatDuration(sorted[Math.ceil(share * sorted.length) - 1]!);
   const top = roundUp(sorted.at(-1) ?? 0);
   const succeeded = ended.filter((run) => run.status === 'succeeded').length;
+  // An abort says nothing about the task, so it counts neither way.
+  const unaborted = ended.filter((run) => !run.aborted).length;
   const width = `${100 / Math.max(MIN_SLOTS, ended.length)}%`;
   return (
     <div class="padded">
       <dl class="facts figures">
         <Fact term="Succeeded">
-          {succeeded} of {ended.length}
+          {succeeded} of {unaborted}
         </Fact>
         <Fact term="Median">{quantile(0.5)}</Fact>
         <Fact term="95th percentile">{quantile(0.95)}</Fact>

@@ -44,7 +44,12 @@ export function RunsTable({ runs, named }: { runs: Run[]; named?: boolean }): VN
               {run.attempt > 1 && <span class="tag">Attempt {run.attempt}</span>}
               {run.ticks > 1 && <span class="tag">{plural(run.ticks, 'tick')}</span>}
               {run.error && (
-                <a class="reason" data-tone={shownStatus(run)} href={linkToRun(run)}>
+                <a
+                  class="reason"
+                  data-tone={shownStatus(run)}
+                  href={linkToRun(run)}
+                  title={run.error.message}
+                >
                   {run.error.message || run.error.name}
                 </a>
               )}

@@ -130,12 +130,16 @@ function usesUpDeadline({ schedule, state }: Task): boolean {
 }
 
 function describeRun(task: Task): string {
-  const { schedule, nextRunAt } = task;
+  const { schedule, nextRunAt, lastRun } = task;
   if (usesUpDeadline(task)) {
     return `This uses up its deadline: it runs now, and not on ${formatTime(nextRunAt ?? schedule.at!)}.`;
   }
-  if (schedule.type === 'once') return 'It runs again on the first node that is free.';
-  return 'It runs once on the first node that is free. Its schedule stays as it is.';
+  if (schedule.type === 'once') {
+    return 'It runs again on the first node that is free, from its checkpoint if it saved one.';
+  }
+  const once = 'It runs once on the first node that is free. Its schedule stays as it is.';
+  if (!lastRun || lastRun.status === 'succeeded') return once;
+  return `${once} It starts from the beginning, even if the last run saved a checkpoint.`;
 }
 
 async function perform(key: keyof typeof ACTIONS, task: Task): Promise<void> {

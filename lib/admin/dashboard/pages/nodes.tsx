@@ -22,7 +22,7 @@ export function NodesPage(): VNode {
         {({ items, dead = [] }) => (
           <>
             {items.length === 0 && <Empty icon="nodes" title="No node is live" tone="failed" />}
-            {dead.length > 0 && <DeadNodes nodes={dead} />}
+            {dead.length > 0 && <DeadNodes nodes={dead} live={items} />}
             <div class="cards">
               {items.map((node) => (
                 <NodeCard key={keyOf(node)} node={node} running={running} />
@@ -40,15 +40,22 @@ function keyOf({ nodeId, startedAt }: ClusterNode): string {
   return `${nodeId} ${startedAt}`;
 }
 
-function RunsLink({ node: { nodeId, startedAt } }: { node: ClusterNode }): VNode {
+/** Returns when the next process with a dead node's `nodeId` started. Later runs under that id are not its own. */
+function replacedAt({ nodeId, seenAt }: ClusterNode, nodes: ClusterNode[]): string | undefined {
+  const later = nodes.filter((node) => node.nodeId === nodeId && node.startedAt > seenAt);
+  return later.map(({ startedAt }) => startedAt).sort()[0];
+}
+
+function RunsLink({ node, until }: { node: ClusterNode; until?: string }): VNode {
+  const { nodeId, startedAt: since } = node;
   return (
-    <a href={linkTo('runs', { node: nodeId, since: startedAt })} aria-label={`Runs on ${nodeId}`}>
+    <a href={linkTo('runs', { node: nodeId, since, until })} aria-label={`Runs on ${nodeId}`}>
       Its runs
     </a>
   );
 }
 
-function DeadNodes({ nodes }: { nodes: ClusterNode[] }): VNode {
+function DeadNodes({ nodes, live }: { nodes: ClusterNode[]; live: ClusterNode[] }): VNode {
   return (
     <Card title="Died in the last hour">
       <ul class="rows">
@@ -61,7 +68,7 @@ function DeadNodes({ nodes }: { nodes: ClusterNode[] }): VNode {
                 {formatElapsed(Date.parse(node.seenAt) - Date.parse(node.startedAt))} up
               </small>
             </div>
-            <RunsLink node={node} />
+            <RunsLink node={node} until={replacedAt(node, [...nodes, ...live])} />
             <Badge status="dead" />
           </li>
         ))}
