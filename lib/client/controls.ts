@@ -3,10 +3,9 @@ import type { Edit } from '../runtime/editor.js';
 import type { Runtime } from '../runtime/runtime.js';
 import { readHolds } from '../store/queries/holds.js';
 import { readNodes } from '../store/queries/nodes.js';
-import { lockScheduleRow } from '../store/queries/schedule-lock.js';
 import {
   deleteScheduleRows,
-  readScheduleRows,
+  lockScheduleRow,
   writeScheduleRow,
 } from '../store/queries/schedules.js';
 import { readChildNames, readFailedNames, wouldLockGap } from '../store/queries/tasks.js';
@@ -82,8 +81,7 @@ export class Controls {
       refuseIfChanged(task, version);
       const fields = checkingTask(name, () => this.parseUpdate(task, update));
       // An edit by SQL does not take the task's lock, and the task follows it only at the next refresh.
-      await lockScheduleRow(edit.store, name);
-      const present = (await readScheduleRows(edit.store, [name])).get(name);
+      const present = await lockScheduleRow(edit.store, name);
       if (version) refuseIfChanged(followRow(task, present, edit.contextOf(task)), version);
       const row = {
         name,

@@ -11,7 +11,7 @@ import {
 import { onCleanup } from '../support/cleanup.js';
 import { describeEachDatabase } from '../support/databases.js';
 import { deferred, waitFor } from '../support/wait.js';
-import { simulate, START, timeline, typeOrm } from './app.js';
+import { JOB_POLICY, simulate, START, timeline, typeOrm } from './app.js';
 
 const HOURLY = '0 * * * *';
 const at = (minutes: number) => new Date(Date.parse(START) + minutes * 60_000);
@@ -184,8 +184,8 @@ describeEachDatabase("the app's own CronJob in the registry", (database) => {
     add('strict', { threshold: 5000 });
     await scheduler.advance(0);
     expect((await scheduler.listTasks()).map(({ policy }) => policy)).toEqual([
-      {},
-      { misfire: 'skip', misfireThreshold: 5000 },
+      JOB_POLICY,
+      { ...JOB_POLICY, misfire: 'skip', misfireThreshold: 5000 },
     ]);
   });
 

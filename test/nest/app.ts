@@ -18,6 +18,17 @@ export type App = TestingModule & { logs: string[] };
 /** A Monday. */
 export const START = '2030-01-07T00:00:00.000Z';
 
+/** The policy of a job that sets none. */
+export const JOB_POLICY = {
+  misfire: 'fire-once',
+  misfireThreshold: 60_000,
+  overlap: 'skip',
+  recover: false,
+  transactional: false,
+  priority: 'normal',
+  jitter: 0,
+};
+
 export const QUICK = { pollInterval: 50, refreshInterval: 200 };
 
 /** Boots a Nest application, which is closed afterwards. `logs` holds `level: message`. */

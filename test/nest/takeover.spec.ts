@@ -19,7 +19,7 @@ import {
 } from 'nestjs-distributed-schedule';
 import { sqlite } from '../support/databases.js';
 import { waitFor } from '../support/wait.js';
-import { boot, bootNode, QUICK, simulate, START, timeline, typeOrm } from './app.js';
+import { JOB_POLICY, boot, bootNode, QUICK, simulate, START, timeline, typeOrm } from './app.js';
 
 /** A provider whose one method `job` has these decorators, the first on top. */
 function jobWith(...decorators) {
@@ -159,7 +159,7 @@ describe('the stock options', () => {
     [[Interval(1000), TaskOptions({ recover: true })], {}, { recover: true }],
   ])('become a policy (%#)', async (decorators, defaults, policy) => {
     const { scheduler } = await simulate({ providers: [jobWith(...decorators)] }, { defaults });
-    expect((await scheduler.listTasks())[0].policy).toEqual(policy);
+    expect((await scheduler.listTasks())[0].policy).toEqual({ ...JOB_POLICY, ...policy });
   });
 
   it('include every CronExpression', async () => {

@@ -69,6 +69,25 @@ export async function readScheduleRows(
   return byName(found);
 }
 
+/**
+ * Locks and reads a task's row in the schedule table, and waits for anyone who is editing it. A missing
+ * row cannot be locked, so this adds one that overrides nothing.
+ */
+export async function lockScheduleRow(
+  store: Store,
+  name: string,
+): Promise<ScheduleRow | undefined> {
+  const { connection, dialect, tables, namespace } = store;
+  await connection.query(sql`
+    INSERT INTO ${tables.schedule} (namespace, name, enabled) VALUES (${namespace}, ${name}, true)
+    ${dialect.upsert('namespace, name', ['name'])}`);
+  // On InnoDB, only a locking read sees past the snapshot of a caller's transaction.
+  const { rows } = await connection.query(sql`
+    SELECT t.name AS row_name, t.cron_expression, t.time_zone, t.enabled FROM ${tables.schedule} t
+    WHERE t.namespace = ${namespace} AND t.name = ${name} ${dialect.lock('wait')}`);
+  return byName(rows).get(name);
+}
+
 /** Adds or overwrites a row of the schedule table. */
 export async function writeScheduleRow(store: Store, row: ScheduleRow): Promise<void> {
   await store.connection.query(sql`
