@@ -1,9 +1,8 @@
 // The conditions that keep a control from acting on a later state than its caller saw.
-import { types } from 'node:util';
-import { ConflictError, orElse } from '../support/errors.js';
+import { ConflictError } from '../support/errors.js';
 import { show } from '../support/show.js';
-import { checkCount, checkKeys, checkName } from '../support/validation.js';
-import { NEVER_MISFIRES, planClaim } from '../task/run/plan.js';
+import { checkCount, checkDate, checkKeys, checkName } from '../support/validation.js';
+import { plannedRun } from '../task/run/plan.js';
 import type { ClaimedTask, Task } from '../task/task.js';
 import { versionOfTask } from '../task/version.js';
 
@@ -30,11 +29,9 @@ export function parseAbortOptions(options: unknown): (task: ClaimedTask) => bool
   );
   if (fencingToken !== undefined) checkCount(fencingToken, 'fencingToken', Number.MAX_SAFE_INTEGER);
   const tick = parseDate(scheduledAt, 'scheduledAt');
-  const tickOf = (task: ClaimedTask): number | undefined =>
-    orElse(() => planClaim(task, task.policy, NEVER_MISFIRES).run?.scheduledAt, undefined);
   return (task) =>
     (fencingToken === undefined || task.fence === fencingToken) &&
-    (tick === undefined || tickOf(task) === tick);
+    (tick === undefined || plannedRun(task)?.scheduledAt === tick);
 }
 
 /** Checks a `FailedFilter`. */
@@ -47,7 +44,5 @@ export function parseFailedFilter(filter: unknown): { handler?: string; until: n
 }
 
 function parseDate(value: unknown, what: string): number | undefined {
-  if (value === undefined) return undefined;
-  if (types.isDate(value) && !Number.isNaN(value.getTime())) return value.getTime();
-  throw new Error(`${what} must be a valid Date, got ${show(value)}`);
+  return value === undefined ? undefined : checkDate(value, what);
 }

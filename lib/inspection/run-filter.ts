@@ -4,6 +4,7 @@ import { show } from '../support/show.js';
 import {
   checkBoolean,
   checkChoice,
+  checkDate,
   checkName,
   type FieldParsers,
   type ParsedFields,
@@ -26,8 +27,8 @@ const RUN_FILTER = {
   status: optional(checkStatuses),
   aborted: optional(checkBoolean),
   during: optional(checkSpan),
-  since: optional(checkTime),
-  until: optional(checkTime),
+  since: optional(checkDate),
+  until: optional(checkDate),
   limit: checkPageSize,
   cursor: optional((value) => decodeCursor(value, ['claim', 'record'])),
 } satisfies FieldParsers<keyof RunFilter>;
@@ -51,7 +52,7 @@ const TIMELINE_REQUEST = {
     if (span <= LONGEST_SPAN_DAYS * 24 * 3_600_000) return span;
     throw new Error(`${key} must be at most ${LONGEST_SPAN_DAYS} days, got ${show(value)}`);
   },
-  to: optional(checkTime),
+  to: optional(checkDate),
 } satisfies FieldParsers<keyof TimelineRequest>;
 
 export type ParsedRunFilter = ParsedFields<typeof RUN_FILTER>;
@@ -82,7 +83,7 @@ function checkStatuses(value: unknown, what: string): RunStatus[] {
 function checkSpan(value: unknown, what: string): { from?: number; to?: number } {
   // A date has no keys, and would pass as a span without ends.
   if (types.isDate(value)) throw new Error(`${what} must be { from, to }, got ${show(value)}`);
-  const end = optional((time, key) => checkTime(time, `${what}.${key}`));
+  const end = optional((time, key) => checkDate(time, `${what}.${key}`));
   const span = parseFields(value, { from: end, to: end }, what);
   checkOrder(['from', span.from], ['to', span.to]);
   return span;
@@ -94,9 +95,4 @@ function checkOrder([firstName, first]: NamedTime, [lastName, last]: NamedTime):
   if (first === undefined || last === undefined || first <= last) return;
   const [start, end] = [first, last].map((time) => show(new Date(time)));
   throw new Error(`${firstName} ${start} is after ${lastName} ${end}`);
-}
-
-function checkTime(value: unknown, what: string): number {
-  if (types.isDate(value) && !Number.isNaN(value.getTime())) return value.getTime();
-  throw new Error(`${what} must be a valid Date, got ${show(value)}`);
 }

@@ -6,11 +6,11 @@ import { orElse } from '../support/errors.js';
 import type { ClusterNode } from '../task/nodes/cluster-node.js';
 import { wholePolicyOf } from '../task/nodes/whole-policy.js';
 import type { Policy } from '../task/policy.js';
-import { NEVER_MISFIRES, planClaim, runsAsChild } from '../task/run/plan.js';
+import { plannedRun, runsAsChild } from '../task/run/plan.js';
 import { runInfoOf } from '../task/run/run-info.js';
 import { recordOfRun } from '../task/run-record.js';
 import type { RunInfo } from '../task/run-views.js';
-import type { ClaimedTask, Run } from '../task/task.js';
+import type { ClaimedTask } from '../task/task.js';
 
 /** An older claim creates no child: its node has another `overlap`, as in a deploy, or has died with it. */
 const CREATES_CHILD_WITHIN = 2000;
@@ -58,8 +58,4 @@ export async function runsOf(store: Store, claimed: readonly ClaimedTask[]): Pro
 function wouldCreateChild(task: ClaimedTask, policy: Policy): boolean {
   const run = plannedRun(task);
   return run !== null && orElse(() => runsAsChild(task, run, policy), false);
-}
-
-function plannedRun(task: ClaimedTask): Run | null {
-  return orElse(() => planClaim(task, task.policy, NEVER_MISFIRES).run, null);
 }

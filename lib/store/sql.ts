@@ -1,4 +1,4 @@
-import type { Encoding } from './encoding.js';
+import { type Encoding, escapeJson } from './encoding.js';
 
 /** A statement or a part of one. Its values stay apart from its text until a database's `query` sends it. */
 export class Sql {
@@ -43,6 +43,11 @@ export class ByEncoding {
   choose(encoding: Encoding | undefined): unknown {
     return encoding ? this.adapt(encoding) : this.usual;
   }
+}
+
+/** JSON as a parameter. It escapes the characters that the database's encoding may lack. */
+export function storableJson(json: string): ByEncoding {
+  return new ByEncoding(json, (encoding) => escapeJson(json, encoding));
 }
 
 /** Builds a statement. A nested `Sql` is inlined, and any other value becomes a parameter. */

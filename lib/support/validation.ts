@@ -1,3 +1,4 @@
+import { types } from 'node:util';
 import { show } from './show.js';
 
 /** The most characters in the name of a task or handler. */
@@ -15,6 +16,12 @@ export function checkName(value: unknown, what = 'name', limit = MAX_NAME_LENGTH
     throw new Error(`the ${what} ${show(value)} holds a NUL or half of a surrogate pair`);
   }
   return value;
+}
+
+/** Returns a Date's time in epoch milliseconds, or throws if the value is no valid Date. */
+export function checkDate(value: unknown, what: string): number {
+  if (types.isDate(value) && !Number.isNaN(value.getTime())) return value.getTime();
+  throw new Error(`${what} must be a valid Date, got ${show(value)}`);
 }
 
 /** Whether every database stores this text unchanged. */

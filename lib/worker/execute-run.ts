@@ -79,11 +79,11 @@ export async function executeRun(
     if (claim.mayStart) {
       let failure: Failure | undefined;
       try {
-        await startHandler(parts, claim, slot, call);
+        await startHandler(parts, call, slot);
       } catch (thrown) {
         failure = { thrown };
       }
-      result = endHandler(parts, claim, call, failure);
+      result = endHandler(parts, call, failure);
     }
     slot.endRun();
     if (result === undefined) return await completeUnstarted(parts, claim, PUT_BACK);
@@ -116,22 +116,17 @@ export function reportUnrunnable(reporter: Reporter, task: Task, error: unknown)
 }
 
 /** Calls the handler inside its wrappers and time limits. */
-function startHandler(
-  parts: RunParts,
-  claim: Claim,
-  slot: Slot,
-  call: HandlerCall,
-): Promise<unknown> {
+function startHandler(parts: RunParts, call: HandlerCall, slot: Slot): Promise<unknown> {
+  const { claim } = call;
   const { task, policy } = claim;
   const job = parts.catalog.jobOf(task);
   const start = (): Promise<void> =>
-    (policy.transactional ? callInTransaction : callHandler)(parts, claim, call);
+    (policy.transactional ? callInTransaction : callHandler)(parts, call);
 
   if (job) job.runsInProgress++;
   if (task.parent === null) job?.observe(task);
   claim.isRunning = true;
   return withTimeLimits(
-    claim,
     call,
     () => runAsPartOf(call.run, wrapCall(parts, claim, call.run, start)),
     () => onIgnoredTimeout(parts, claim, slot),
@@ -141,10 +136,10 @@ function startHandler(
 /** Returns how the handler ended, or undefined if it was never called. */
 function endHandler(
   { catalog, clock }: RunParts,
-  claim: Claim,
   call: HandlerCall,
   failure?: Failure,
 ): RunResult | undefined {
+  const { claim } = call;
   const job = catalog.jobOf(claim.task);
   claim.isRunning = false;
   if (job) job.runsInProgress--;
@@ -152,11 +147,12 @@ function endHandler(
   // A wrapper or a schema may have thrown only because the signal aborted. That is no failure.
   const { stage } = call;
   if (stage === 'declined' || (stage !== 'handler' && !claim.mayStart)) return undefined;
-  return resultOf(claim, call, clock, failure);
+  return resultOf(call, clock, failure);
 }
 
 /** Validates the payload, checks the claim once more, and calls the app's code. */
-async function callHandler({ catalog }: RunParts, claim: Claim, call: HandlerCall): Promise<void> {
+async function callHandler({ catalog }: RunParts, call: HandlerCall): Promise<void> {
+  const { claim } = call;
   const { task } = claim;
   const handler = catalog.handlerOf(task);
   const work = catalog.jobOf(task)?.registration ?? catalog.functions.find(task);
@@ -186,20 +182,20 @@ async function callHandler({ catalog }: RunParts, claim: Claim, call: HandlerCal
 }
 
 /** Calls the handler and writes its completion in one transaction, so that both commit or neither. */
-async function callInTransaction(parts: RunParts, claim: Claim, call: HandlerCall): Promise<void> {
-  const { run } = call;
+async function callInTransaction(parts: RunParts, call: HandlerCall): Promise<void> {
+  const { claim, run } = call;
   const work = async (manager: EntityManager, rollBack: () => void): Promise<void> => {
     // The wait for a connection may have used up the run's time.
     if (claim.timeoutError) throw claim.timeoutError;
     call.stage = 'wrappers';
     call.rollBack = rollBack;
     run.manager = manager;
-    await callHandler(parts, claim, call);
+    await callHandler(parts, call);
   };
   const complete = async (store: Store): Promise<void> => {
     if (claim.timeoutError) throw claim.timeoutError;
     const { task, policy, plan } = claim;
-    const ended = { task, policy, plan, result: resultOf(claim, call, parts.clock) };
+    const ended = { task, policy, plan, result: resultOf(call, parts.clock) };
     const completion = (await completeLocked(store, [ended], 'wait')).completions.get(ended);
     if (completion === undefined) {
       throw new Error(`the node no longer holds ${show(run.name)}, so its writes are rolled back`);

@@ -5,7 +5,6 @@ import { PayloadRefusal } from '../task/payload.js';
 import { describeError } from '../task/run-record.js';
 import { requestedRetryTime, retryRequestOf } from '../task/run/retry-errors.js';
 import { resultOfAbort, resultOfShutdown, type RunResult } from '../task/run/retry.js';
-import type { Claim } from './claim.js';
 import type { HandlerCall } from './handler-call.js';
 
 /** The retries of a task without `retry`, after a `RetryAfterError`, or a passing failure that left nothing behind. */
@@ -17,17 +16,13 @@ export interface Failure {
 }
 
 /** Classifies how a run ended. */
-export function resultOf(
-  claim: Claim,
-  call: HandlerCall,
-  clock: DatabaseClock,
-  failure?: Failure,
-): RunResult {
+export function resultOf(call: HandlerCall, clock: DatabaseClock, failure?: Failure): RunResult {
+  const { claim } = call;
   const { task } = claim;
   const at = Math.max(clock.latest(), task.claimedAt);
   if (failure || claim.timeoutError) {
     const thrown = claim.timeoutError ?? failure?.thrown;
-    return { ...resultOfFailure(claim, call, at, thrown, clock.ofApp()), thrown };
+    return { ...resultOfFailure(call, at, thrown, clock.ofApp()), thrown };
   }
   const reason = skipReasonOf(call.run);
   if (reason === undefined) return { status: 'succeeded', at, error: null };
@@ -40,12 +35,12 @@ export function resultOf(
 }
 
 function resultOfFailure(
-  { task, policy, abortedBy, isSignalUsed, timeoutError }: Claim,
-  { stage, hasLostConnection }: HandlerCall,
+  { claim, stage, hasLostConnection }: HandlerCall,
   at: number,
   thrown: unknown,
   appNow: number | undefined,
 ): RunResult {
+  const { task, policy, abortedBy, isSignalUsed, timeoutError } = claim;
   if (abortedBy === 'shutdown') return resultOfShutdown(task, policy, at);
   const error = describeError(thrown);
   if (stage === 'opening' && (timeoutError || hasLostConnection)) {

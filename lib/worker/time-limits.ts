@@ -1,6 +1,5 @@
 import { startTimer } from '../support/timer.js';
 import { formatDuration } from '../time/duration.js';
-import type { Claim } from './claim.js';
 import type { HandlerCall } from './handler-call.js';
 
 /** A handler that has not returned this long after its `timeout` is taken to ignore it. */
@@ -11,11 +10,11 @@ const TIMEOUT_GRACE_MS = 250;
  * After `timeout` the handler is still waited for; after `lockAtMostFor` it is not.
  */
 export function withTimeLimits(
-  claim: Claim,
   call: HandlerCall,
   start: () => Promise<unknown>,
   onIgnoredTimeout: () => void,
 ): Promise<unknown> {
+  const { claim } = call;
   const { timeout, lockAtMostFor } = claim.policy;
   if (timeout === undefined && lockAtMostFor === undefined) return start();
 

@@ -1,5 +1,4 @@
-import { escapeJson } from '../encoding.js';
-import { ByEncoding, sql } from '../sql.js';
+import { sql, storableJson } from '../sql.js';
 import { type LeaseKey, newToken, type Store } from '../store.js';
 
 /**
@@ -13,7 +12,7 @@ export async function writeCheckpoints(
 ): Promise<boolean> {
   const { affected } = await connection.query(sql`
     UPDATE ${tables.task}
-    SET checkpoints = ${new ByEncoding(json, (it) => escapeJson(json, it))}, revision = ${newToken()}
+    SET checkpoints = ${storableJson(json)}, revision = ${newToken()}
     WHERE namespace = ${namespace} AND name = ${name} AND claim = ${claim}`);
   return affected > 0;
 }

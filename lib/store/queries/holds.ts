@@ -1,7 +1,6 @@
 import { randomInt } from 'node:crypto';
 import type { Hold } from '../../task/hold.js';
-import { escapeJson } from '../encoding.js';
-import { ByEncoding, sql } from '../sql.js';
+import { sql, storableJson } from '../sql.js';
 import { inTransaction, type Store } from '../store.js';
 
 /** All holds of a namespace, ended ones too. */
@@ -46,7 +45,7 @@ export function changeHold(
       await connection.query(sql`DELETE FROM ${tables.hold} WHERE ${isScope}`);
     } else if (after !== before) {
       const json = JSON.stringify(after);
-      const details = new ByEncoding(json, (encoding) => escapeJson(json, encoding));
+      const details = storableJson(json);
       // A random revision changes the sum even if someone has deleted a row meanwhile.
       await connection.query(sql`
         UPDATE ${tables.hold} SET revision = ${randomInt(1, 2 ** 31)}, details = ${details}

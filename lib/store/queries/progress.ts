@@ -2,8 +2,7 @@
 // neither locks a task's row nor changes that row's revision.
 import type { StoredProgress } from '../../task/progress.js';
 import { queryColumn } from '../connection.js';
-import { escapeJson } from '../encoding.js';
-import { ByEncoding, sql } from '../sql.js';
+import { sql, storableJson } from '../sql.js';
 import type { Store } from '../store.js';
 
 /** Replaces a node's progress. Returns false if the node has no row, as after it was taken for dead. */
@@ -14,7 +13,7 @@ export async function writeProgress(
 ): Promise<boolean> {
   const json = JSON.stringify(runs);
   const { affected } = await connection.query(sql`
-    UPDATE ${tables.node} SET progress = ${new ByEncoding(json, (it) => escapeJson(json, it))}
+    UPDATE ${tables.node} SET progress = ${storableJson(json)}
     WHERE namespace = ${namespace} AND id = ${node}`);
   return affected > 0;
 }

@@ -1,3 +1,4 @@
+import { orElse } from '../../support/errors.js';
 import { DEFAULT_POLICY, type Policy } from '../policy.js';
 import {
   type ClaimedTask,
@@ -64,6 +65,11 @@ export function planClaim(task: ClaimedTask, policy: Policy, waitingSince = Infi
   if (tickAt === null || dueAt > claimedAt) return { run: null, dueAt, missed: [] };
   if (isOneOff(task)) return { run: firstAttempt('tick', tickAt), dueAt, missed: [] };
   return planTick(task, tickAt, policy, waitingSince);
+}
+
+/** Returns the run of a claim as operators see it. Null if it runs nothing, or this node cannot read its schedule. */
+export function plannedRun(task: ClaimedTask): Run | null {
+  return orElse(() => planClaim(task, task.policy, NEVER_MISFIRES).run, null);
 }
 
 /** Returns the run that `runNow` has requested, if any. */

@@ -17,7 +17,7 @@ import { RunProgress } from '../components/progress.js';
 import { ScheduleCard } from '../components/schedule-card.js';
 import { Empty, WhenLoaded, Notice } from '../components/states.js';
 import { TaskAction } from '../components/task-actions.js';
-import { plural } from '../shared/format.js';
+import { plural, shownStatus } from '../shared/format.js';
 import { linkBackToTasks, linkTo, linkToRun, useRoute } from '../shared/router.js';
 import { useResource } from '../shared/resource.js';
 import { isFailing, type Page, type Run, type Task } from '../shared/types.js';
@@ -133,7 +133,7 @@ function DetailsCard({ task, last }: { task: Task; last?: Run }): VNode {
           </Fact>
         ) : (
           <Fact term="Last run">
-            {lastRun && <Badge status={lastRun.aborted ? 'aborted' : lastRun.status} />}
+            {lastRun && <Badge status={shownStatus(lastRun)} />}
             {lastRun ? <RelativeTime time={lastRun.finishedAt} /> : <span class="muted">—</span>}
             {last?.node && <a href={linkToRun(last)}>on {last.node}</a>}
           </Fact>
